@@ -10,8 +10,8 @@ from scipy.optimize import minimize
 import dashpot as dp
 from benchmarks.harness import Row, check, faster, timed
 from benchmarks.modes import ALPHA, BETA, Model
-from dashpot._design.optimization.candidates import resolve_candidates
-from dashpot._design.optimization.quadratic import Energy
+from dashpot._design.dampers.candidates import resolve_candidates
+from dashpot._design.dampers.objectives.quadratic import Energy
 
 
 def run(*, quick: bool) -> Iterator[Row]:

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 import dashpot as dp
 from benchmarks.harness import Row, Timing, at_most, check, faster, timed
-from dashpot._cli.study_cluster import dask_client
+from dashpot._cli.options.cluster import dask_client
 
 
 def designs(count: int, storeys: int) -> list[dp.System]:

@@ -14,8 +14,8 @@ from typer.testing import CliRunner
 
 import dashpot as dp
 from dashpot._cli import app
-from dashpot._linalg import subspace
-from dashpot._modes import lowest_damping
+from dashpot._linalg.sparse import subspace
+from dashpot._modes.sparse import damping as lowest_damping
 
 N = 4000
 RAYLEIGH = dp.Rayleigh(alpha=0.05, beta=1e-6)

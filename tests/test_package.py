@@ -21,19 +21,22 @@ def loaded_by(code):
     ("code", "also"),
     [
         ("from dashpot import *", {"typer", "rich"}),
-        ("import " + ", ".join(f"dashpot._cli.{name}" for name in COMMANDS), {"rich.console"}),
+        (
+            "import " + ", ".join(f"dashpot._cli.commands.{name}" for name in COMMANDS),
+            {"rich.console"},
+        ),
     ],
 )
 def test_import_loads_nothing_heavy(code, also):
     loaded = loaded_by(code)
-    assert "dashpot._design.equivalent" in loaded
+    assert "dashpot._design.equivalent.build" in loaded
     assert (HEAVY | also | {"jinja2"}) & loaded == set()
 
 
 def test_a_command_loads_no_other():
     run = "app(['analyze', '--example', 'two-carts'], standalone_mode=False)"
     loaded = loaded_by(f"from dashpot._cli import app; {run}")
-    assert [name for name in COMMANDS if f"dashpot._cli.{name}" in loaded] == ["analyze"]
+    assert [name for name in COMMANDS if f"dashpot._cli.commands.{name}" in loaded] == ["analyze"]
 
 
 def test_the_package_is_marked_as_typed():

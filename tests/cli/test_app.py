@@ -38,7 +38,7 @@ def before_solving(monkeypatch):
             action()
             return dp.complex_modes(system, count=count, max_frequency_hz=max_frequency_hz)
 
-        monkeypatch.setattr(import_module("dashpot._cli.analyze"), "complex_modes", solve)
+        monkeypatch.setattr(import_module("dashpot._cli.commands.analyze"), "complex_modes", solve)
 
     return install
 

@@ -7,7 +7,7 @@ import typer
 
 import dashpot as dp
 from dashpot._cli import progress_bar
-from dashpot._cli.response_options import parse_influence, parse_output
+from dashpot._cli.options.response import parse_influence, parse_output
 from dashpot._progress import progress
 
 LABELS = ["-1:2", "7:3", "a", "a-b", "b-c", "c"]

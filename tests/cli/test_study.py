@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import dashpot as dp
-from dashpot._cli import study_cluster
+from dashpot._cli.options import cluster as study_cluster
 
 RUN = ("study", "a.toml", "b.toml", "--ground", "records", "--unit", "g", "--dt", 0.01)
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.optimize import minimize_scalar
 
 import dashpot as dp
-from dashpot._design.absorber_search import Tuning
+from dashpot._design.absorber.search import Tuning
 from gallery import random_damped
 
 

@@ -6,9 +6,9 @@ import scipy.linalg
 from scipy import sparse
 
 import dashpot as dp
-from dashpot._design.optimization import search
-from dashpot._design.optimization.candidates import resolve_candidates, resolve_modes
-from dashpot._design.optimization.request import Request
+from dashpot._design.dampers import search
+from dashpot._design.dampers.candidates import resolve_candidates, resolve_modes
+from dashpot._design.dampers.request import Request
 
 OBJECTIVES = ("energy", "rms", "resonance", "damping", "peak")
 _NOISE = np.random.default_rng(0).standard_normal(500)

@@ -12,10 +12,10 @@ from scipy import signal, sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import dashpot as dp
-from dashpot._design import study_batch
 from dashpot._errors import warn
 from dashpot._progress import shown_by
-from dashpot._response import realization
+from dashpot._response.realization import build as realization
+from dashpot._study import batch as study_batch
 
 FIELDS = ("displacement", "velocity", "acceleration", "absolute_acceleration", "base_shear")
 UNSTABLE = dp.System(M=np.eye(3), K=-1e4 * np.eye(3), dofs=["floor1", "floor2", "floor3"])

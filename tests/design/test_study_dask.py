@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 import dashpot as dp
-from dashpot._cli.study_cluster import dask_client
+from dashpot._cli.options.cluster import dask_client
 from dashpot._progress import shown_by
 
 SYSTEMS = [

@@ -5,7 +5,7 @@ from scipy.io import savemat
 
 from dashpot import DashpotWarning, FileFormatError, ModelError
 from dashpot._files.loading import load
-from dashpot._files.matrices import read_matrix, read_system
+from dashpot._files.matrices.reader import read_matrix, read_system
 
 M = np.diag([2.0, 1.0])
 K = np.array([[30.0, -10.0], [-10.0, 10.0]])

@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse
 
 from dashpot import FileFormatError, load, read_matrix
-from dashpot._files import matlab_hdf5
-from dashpot._files.formats import read_matrices
+from dashpot._files.matrices.binary import matlab_hdf5
+from dashpot._files.matrices.formats import read_matrices
 
 h5py = pytest.importorskip("h5py")
 A = np.random.default_rng(0).normal(size=(3, 4))

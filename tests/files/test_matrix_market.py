@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from dashpot import FileFormatError, ModelError
-from dashpot._files.matrices import read_matrix, read_system
+from dashpot._files.matrices.reader import read_matrix, read_system
 
 K = np.array([[2000.0, -500.0], [-500.0, 0.25]])
 SYMMETRIC = "%%MatrixMarket matrix coordinate real symmetric\n"

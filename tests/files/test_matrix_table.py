@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from dashpot import DashpotWarning, FileFormatError, load, read_matrix
-from dashpot._files.formats import read_matrices
+from dashpot._files.matrices.formats import read_matrices
 
 K = [[4.5, -1, 0], [-1, 3, -2], [0, -2, 2]]
 PLAIN = "4.5,-1,0\n-1,3,-2\n0,-2,2\n"

@@ -7,9 +7,9 @@ from scipy import sparse
 from scipy.io import savemat
 
 import dashpot as dp
-from dashpot._files import matrix_market
 from dashpot._files.examples import example_names, load_example
 from dashpot._files.loading import load
+from dashpot._files.matrices.plain import matrix_market
 from dashpot._files.model_file.writer import save
 
 BUILDING = "[building]\nmasses = [2, 2, 1]\nstiffnesses = [300, 200, 100]\n"

@@ -13,8 +13,8 @@ import pytest
 from scipy import sparse
 
 import dashpot as dp
-from dashpot._design import study_batch
 from dashpot._errors import warn
+from dashpot._study import batch as study_batch
 
 FORMAT_1 = Path(__file__).parents[1] / "cases" / "study_format_1"
 M, K = np.diag([2.0, 1.0]), np.array([[300.0, -100.0], [-100.0, 100.0]])

@@ -4,8 +4,8 @@ from scipy import sparse
 from scipy.linalg import eigvalsh_tridiagonal
 
 import dashpot as dp
-from dashpot._linalg import lowest_modes
 from dashpot._linalg.factorising import choice, pardiso
+from dashpot._linalg.sparse import lowest_modes
 from gallery import beam, pole_mismatch
 
 

@@ -125,7 +125,7 @@ def test_peaks_and_a_spread_load(large):
 
 
 def test_a_response_that_does_not_settle_says_so(large, monkeypatch):
-    monkeypatch.setattr("dashpot._response.settling._LARGEST", 60)
+    monkeypatch.setattr("dashpot._reduction.converge._LARGEST", 60)
     system = chain("held").replace(damping=None)
     with pytest.warns(dp.DashpotWarning, match="not settled.*acceleration"):
         response = dp.time_response(system, T, force={N - 1: np.ones(len(T))}, outputs=N - 1)

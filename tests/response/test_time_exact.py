@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dashpot as dp
-from dashpot._response.realization import realization
+from dashpot._response.realization.build import realization
 from gallery import HARD_SYSTEMS, beam, hard_system, random_damped, random_definite
 
 NAMED = {case["name"]: case for case in HARD_SYSTEMS}

@@ -10,8 +10,8 @@ from typer.core import TyperGroup
 
 from dashpot._cli.failures import reported
 from dashpot._cli.help_page import PlainHelpCommand
+from dashpot._cli.options.presenting import ARGUMENTS, WARNINGS
 from dashpot._cli.output import print_text
-from dashpot._cli.presenting import ARGUMENTS, WARNINGS
 from dashpot._cli.progress_bar import progress_bars
 from dashpot._cli.wording import speak_of
 
@@ -31,7 +31,7 @@ class _ReportingGroup(TyperGroup):
         for name in [cmd_name] if cmd_name in COMMANDS else COMMANDS:
             if name not in self.commands:
                 single = typer.Typer(add_completion=False, rich_markup_mode=None)
-                function = getattr(import_module(f"dashpot._cli.{name}"), name)
+                function = getattr(import_module(f"dashpot._cli.commands.{name}"), name)
                 summary = (function.__doc__ or "").partition("\n")[0]  # whole, however narrow
                 single.command(cls=PlainHelpCommand, short_help=summary)(function)
                 self.add_command(typer.main.get_command(single))

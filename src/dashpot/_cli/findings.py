@@ -6,25 +6,26 @@ from pathlib import Path
 
 import numpy as np
 
-from dashpot._design.comparison import Comparison
-from dashpot._design.equivalent import equivalent
-from dashpot._design.equivalent_result import EquivalentStructure
-from dashpot._design.shortcut import shortcut_verdict
+from dashpot._design.comparison.compare import Comparison
+from dashpot._design.comparison.shortcut import shortcut_verdict
+from dashpot._design.equivalent.build import equivalent
+from dashpot._design.equivalent.result import EquivalentStructure
 from dashpot._errors import ModelError
 from dashpot._files.loading import load_symbolic
 from dashpot._linalg.arrays import Array, dense
-from dashpot._mechanics import invariants, lagrangians
-from dashpot._mechanics.drift import InvariantDrift, free_states
-from dashpot._mechanics.energies import SymbolicSystem
-from dashpot._mechanics.lagrangians import Lagrangian
+from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
+from dashpot._mechanics.invariant import invariant as invariants
+from dashpot._mechanics.invariant.drift import InvariantDrift, free_states
+from dashpot._mechanics.lagrangian import lagrangian as lagrangians
+from dashpot._mechanics.lagrangian.lagrangian import Lagrangian
 from dashpot._mechanics.source import Source, algebra_limit, in_numbers
 from dashpot._model import System
 from dashpot._modes import ComplexModes, classify_damping, complex_modes, decouple
-from dashpot._modes.lowest_damping import mode_count
-from dashpot._modes.projection import quietly
+from dashpot._modes.sparse.damping import mode_count
+from dashpot._modes.sparse.projection import quietly
 from dashpot._report.findings import Findings, Formulas, Missing, attempt, need
-from dashpot._response.energy import EnergyBalance
-from dashpot._response.time_history import TimeResponse, time_response
+from dashpot._response.time.energy import EnergyBalance
+from dashpot._response.time.history import TimeResponse, time_response
 
 _FORMULAS_UP_TO = 6  # DOFs
 _OWN_COORDINATES_UP_TO = 2  # DOFs; the terms of L in numbers grow as the cube of the size

@@ -10,13 +10,13 @@ from scipy import sparse
 from dashpot._errors import ModelError, warn
 from dashpot._linalg.arrays import Array
 from dashpot._model import System
+from dashpot._model.outputs import Outputs
+from dashpot._model.reduced_system import BAND_MARGIN, ReducedSystem, full_model
 from dashpot._modes.complex import ComplexModes, complex_modes
-from dashpot._modes.projection import quietly
-from dashpot._modes.reduced_system import BAND_MARGIN, ReducedSystem, full_model
-from dashpot._modes.reducer import Reducer
-from dashpot._modes.reduction import MOST_LOADS, reduce, reduce_for
 from dashpot._modes.selection import selected
-from dashpot._response.outputs import Outputs
+from dashpot._modes.sparse.projection import quietly
+from dashpot._reduction.reduce import MOST_LOADS, reduce, reduce_for
+from dashpot._reduction.reducer import Reducer
 
 SPARE_MODES = 4  # damping reorders modes, so a mode's partner may lie just past the count
 _POLE_LIMIT = 1e-6

@@ -10,8 +10,8 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Matrix
 from dashpot._model import Damper, System
 from dashpot._model.elements import direction_matrix
-from dashpot._modes.reduced_system import full_model
-from dashpot._modes.reduction import as_outputs
+from dashpot._model.outputs import as_outputs
+from dashpot._model.reduced_system import full_model
 
 
 def resolve_locations(system: System, locations: object) -> tuple[Damper, ...]:

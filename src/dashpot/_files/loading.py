@@ -4,15 +4,15 @@ import re
 from pathlib import Path
 
 from dashpot._errors import ModelError
-from dashpot._files.calculix import job_files
-from dashpot._files.formats import FORMATS, MatrixFormat, detect_format, unknown_format
-from dashpot._files.matrices import PathLike, as_path, read_system, system_arguments
+from dashpot._files.matrices.fe.calculix import job_files
+from dashpot._files.matrices.formats import FORMATS, MatrixFormat, detect_format, unknown_format
+from dashpot._files.matrices.notes import with_notes
+from dashpot._files.matrices.picking import how_to_name, pick_system
+from dashpot._files.matrices.reader import PathLike, as_path, read_system, system_arguments
+from dashpot._files.matrices.stored import listing
 from dashpot._files.model_file.reader import read_model, read_symbolic
-from dashpot._files.notes import with_notes
-from dashpot._files.picking import how_to_name, pick_system
-from dashpot._files.stored import listing
 from dashpot._files.text import decode_text, leading_text, read_bytes
-from dashpot._mechanics.energies import SymbolicSystem
+from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._model import System
 
 _TOML_START = re.compile(r"#|\[+\s*\w|\w+\s*=")

@@ -6,10 +6,10 @@ import numpy as np
 
 from dashpot._linalg.arrays import EPS, Array, column_dots, squared_modulus, times
 from dashpot._linalg.backward_error import ResidualSketch, scaled_residuals, weighing_moduli
+from dashpot._linalg.dense.modal_form import ModalForm
+from dashpot._linalg.dense.undamped import leading_signs
 from dashpot._linalg.eigenpairs import Eigenpairs
-from dashpot._linalg.modal_form import ModalForm
 from dashpot._linalg.pencil import Pencil
-from dashpot._linalg.undamped import leading_signs
 
 _BLOCK = 256  # columns: enough for fast products, few enough to spare memory
 _NEARLY_UNDAMPED = 1e-7

@@ -7,9 +7,9 @@ import numpy as np
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import EPS, Array, unit_diagonal_scale
 from dashpot._mechanics.rounding import Rounding, evident_rounding
+from dashpot._model.reduced_system import ReducedSystem, full_model
 from dashpot._model.system import System
 from dashpot._modes.decoupling import decouple
-from dashpot._modes.reduced_system import ReducedSystem, full_model
 
 _ARITHMETIC = 8 * EPS  # of the sums that make a state from modes, and modes from a state
 _LEFT_OUT_LEAK = 1e-9  # of the motion in modes that were left out, into iterated lowest modes

@@ -4,10 +4,10 @@ from contextlib import AbstractContextManager
 from typing import Any, TypeAlias
 
 from dashpot._errors import ModelError
-from dashpot._mechanics.energies import SymbolicSystem
+from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._mechanics.time_limit import time_limit
 from dashpot._model.system import System, require_system
-from dashpot._modes.lowest_damping import mode_count
+from dashpot._modes.sparse.damping import mode_count
 
 Source: TypeAlias = System | SymbolicSystem
 
@@ -53,7 +53,7 @@ def in_own_symbols(expression: Any, source: Source) -> Any:
     """
     if isinstance(source, System) or not (words := source._linearised.words).originals:
         return expression
-    from dashpot._mechanics.symbolic_model import TIME, functions_of_time
+    from dashpot._mechanics.symbolic.model import TIME, functions_of_time
 
     pairs = zip(functions_of_time(words.coordinates), words.q, strict=True)
     own = {plain: words.originals[q] for plain, q in pairs if q in words.originals}

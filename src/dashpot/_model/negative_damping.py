@@ -5,9 +5,9 @@ from numpy.polynomial import polynomial
 
 from dashpot._errors import warn
 from dashpot._linalg.arrays import Array
-from dashpot._linalg.lowest_modes import LowestModes
+from dashpot._linalg.dense.undamped import UndampedBasis
 from dashpot._linalg.pencil import Pencil
-from dashpot._linalg.undamped import UndampedBasis
+from dashpot._linalg.sparse.lowest_modes import LowestModes
 from dashpot._model.damping import (
     Damping,
     ModalDamping,

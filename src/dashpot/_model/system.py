@@ -10,13 +10,13 @@ from scipy import sparse
 
 from dashpot._errors import AccuracyError, ModelError, warn
 from dashpot._linalg.arrays import Matrix, read_only
-from dashpot._linalg.lowest_modes import LowestModes, lowest_modes
+from dashpot._linalg.dense.modal_form import ModalForm, modal_form
+from dashpot._linalg.dense.undamped import UndampedBasis, undamped_basis
 from dashpot._linalg.memory import require_room_for_modal_damping
-from dashpot._linalg.modal_form import ModalForm, modal_form
 from dashpot._linalg.pencil import LowRank, Pencil
 from dashpot._linalg.recognition import sparse_recognised
-from dashpot._linalg.subspace import MechanismError, Subspace
-from dashpot._linalg.undamped import UndampedBasis, undamped_basis
+from dashpot._linalg.sparse.lowest_modes import LowestModes, lowest_modes
+from dashpot._linalg.sparse.subspace import MechanismError, Subspace
 from dashpot._model import checks
 from dashpot._model.damping import (
     Damping,

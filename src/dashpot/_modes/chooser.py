@@ -8,15 +8,20 @@ import numpy as np
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import dense
 from dashpot._linalg.certify import Certified, certify, certify_modal
-from dashpot._linalg.classical import NormalModes, is_plainly_coupled, normal_modes, solve_classical
+from dashpot._linalg.dense.classical import (
+    NormalModes,
+    is_plainly_coupled,
+    normal_modes,
+    solve_classical,
+)
+from dashpot._linalg.dense.linearised import Linearised
+from dashpot._linalg.dense.low_rank import solve_low_rank
+from dashpot._linalg.dense.modal_form import ModalForm
+from dashpot._linalg.dense.polish import polished
+from dashpot._linalg.dense.staircase import SingularPencilError, null_vectors
+from dashpot._linalg.dense.state_matrix import solve_state_matrix
+from dashpot._linalg.dense.undamped import split_mass
 from dashpot._linalg.eigenpairs import Eigenpairs, NotSolvedError
-from dashpot._linalg.linearised import Linearised
-from dashpot._linalg.low_rank import solve_low_rank
-from dashpot._linalg.modal_form import ModalForm
-from dashpot._linalg.polish import polished
-from dashpot._linalg.staircase import SingularPencilError, null_vectors
-from dashpot._linalg.state_matrix import solve_state_matrix
-from dashpot._linalg.undamped import split_mass
 from dashpot._model.checks import mechanism_error
 from dashpot._model.system import System
 

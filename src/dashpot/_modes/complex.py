@@ -12,12 +12,12 @@ from dashpot._linalg.certify import Certified
 from dashpot._linalg.eigenpairs import Eigenpairs
 from dashpot._model.checks import require_choice
 from dashpot._model.cores import sharing_cores
+from dashpot._model.reduced_system import ReducedSystem, full_model
 from dashpot._model.system import System, require_system
 from dashpot._modes.chooser import METHODS, solve_all
 from dashpot._modes.pairing import pair_real_poles
-from dashpot._modes.partial import solve_lowest
-from dashpot._modes.reduced_system import ReducedSystem, full_model
 from dashpot._modes.selection import Selection, selected
+from dashpot._modes.sparse.poles import solve_lowest
 from dashpot._table import Table, Tabular, jsonable
 
 _CRITICAL = 1e-8  # |ζ − 1| within which rounding decides the side

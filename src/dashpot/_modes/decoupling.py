@@ -9,14 +9,14 @@ import scipy.linalg
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense, read_only
-from dashpot._linalg.staircase import equilibrate
+from dashpot._linalg.dense.staircase import equilibrate
+from dashpot._model.reduced_system import ReducedSystem
 from dashpot._model.system import System, require_system
 from dashpot._modes.chooser import turned_modes
 from dashpot._modes.complex import ComplexModes, complex_modes
-from dashpot._modes.lowest_damping import mode_count, reduced_note
-from dashpot._modes.lowest_oscillators import coordinate_rows, lowest_oscillators
 from dashpot._modes.oscillators import oscillator_columns
-from dashpot._modes.reduced_system import ReducedSystem
+from dashpot._modes.sparse.damping import mode_count, reduced_note
+from dashpot._modes.sparse.oscillators import coordinate_rows, lowest_oscillators
 from dashpot._table import Table, Tabular
 
 _LARGEST_CONDITION = 1e6  # rounding splits a defective pole, which then shows as about 1e8

@@ -5,8 +5,8 @@ import scipy.linalg
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, chains, column_dots, dense, times
+from dashpot._linalg.dense.undamped import leading_signs
 from dashpot._linalg.pencil import Pencil
-from dashpot._linalg.undamped import leading_signs
 from dashpot._modes.complex import ComplexModes
 from dashpot._modes.pairing import best_assignment
 

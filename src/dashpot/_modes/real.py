@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 from dashpot._errors import AccuracyError, ModelError, warn
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.backward_error import scaled_residuals, weighing_moduli
-from dashpot._linalg.undamped import leading_signs
+from dashpot._linalg.dense.undamped import leading_signs
 from dashpot._model.checks import require_choice
 from dashpot._model.cores import sharing_cores
 from dashpot._model.dofs import Weights
+from dashpot._model.reduced_system import ReducedSystem
 from dashpot._model.system import System, require_system
 from dashpot._modes.chooser import accepted_error, linearise
 from dashpot._modes.complex import count_note
-from dashpot._modes.reduced_system import ReducedSystem
 from dashpot._modes.selection import selected
 from dashpot._table import Table, Tabular
 

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from dashpot._linalg.arrays import Array, read_only
-from dashpot._linalg.classical import NormalModes
-from dashpot._linalg.modal_form import ModalForm
+from dashpot._linalg.dense.classical import NormalModes
+from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._linalg.recognition import split_rayleigh
 from dashpot._model.damping import Rayleigh, is_beyond_rayleigh
+from dashpot._model.reduced_system import ReducedSystem
 from dashpot._model.system import System, require_system
 from dashpot._modes.chooser import turned_modes
-from dashpot._modes.lowest_damping import (
+from dashpot._modes.selection import Selection
+from dashpot._modes.sparse.damping import (
     commutes,
     leaves_the_modes,
     lowest_damping,
@@ -20,8 +22,6 @@ from dashpot._modes.lowest_damping import (
     mode_count,
     reduced_note,
 )
-from dashpot._modes.reduced_system import ReducedSystem
-from dashpot._modes.selection import Selection
 from dashpot._table import Table, Tabular, jsonable
 
 _PAIRS_LISTED = 10

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from dashpot._design.optimization import DamperDesign
+from dashpot._design.dampers import DamperDesign
 from dashpot._modes import ComplexModes
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Check, Facts, Grid, Section, Verdict

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from dashpot._design.comparison import Comparison
-from dashpot._design.equivalent_result import EquivalentStructure
+from dashpot._design.comparison.compare import Comparison
+from dashpot._design.equivalent.result import EquivalentStructure
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Check, Grid, Section, Verdict
 from dashpot._report.findings import Findings, Missing, need

@@ -6,13 +6,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from dashpot._design.comparison import Comparison
-from dashpot._design.equivalent_result import EquivalentStructure
-from dashpot._design.shortcut import ShortcutVerdict
+from dashpot._design.comparison.compare import Comparison
+from dashpot._design.comparison.shortcut import ShortcutVerdict
+from dashpot._design.equivalent.result import EquivalentStructure
 from dashpot._errors import DashpotError, warn
-from dashpot._mechanics.drift import InvariantDrift
-from dashpot._mechanics.energies import SymbolicSystem
-from dashpot._mechanics.lagrangians import Lagrangian
+from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
+from dashpot._mechanics.invariant.drift import InvariantDrift
+from dashpot._mechanics.lagrangian.lagrangian import Lagrangian
 from dashpot._model import System
 from dashpot._modes import ComplexModes, DampingVerdict
 from dashpot._modes.decoupling import Decoupling

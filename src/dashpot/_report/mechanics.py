@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dashpot._mechanics.drift import InvariantDrift
+from dashpot._mechanics.invariant.drift import InvariantDrift
 from dashpot._modes.decoupling import Decoupling
 from dashpot._report.blocks import Block, Check, Formula, Section
 from dashpot._report.findings import Findings, Formulas, Missing, need
@@ -98,7 +98,7 @@ def _invariant(formulas: Formulas, drift: InvariantDrift | Missing) -> Iterator[
 def _coordinates(decoupling: Decoupling) -> Formula:
     import sympy
 
-    from dashpot._mechanics.symbolic_model import TIME, functions_of_time
+    from dashpot._mechanics.symbolic.model import TIME, functions_of_time
     from dashpot._report.mathml import equation
 
     own, new = decoupling.dofs, decoupling.system.dofs

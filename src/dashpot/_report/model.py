@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from dashpot._errors import ModelError
-from dashpot._mechanics.energies import SymbolicSystem
+from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._mechanics.source import algebra_limit
 from dashpot._model import Caughey, Damper, ModalDamping, Rayleigh, Spring, System
 from dashpot._model.assembly import links_of
@@ -85,7 +85,7 @@ def _listed(words: Sequence[str]) -> str:
 def _equations(symbolic: SymbolicSystem) -> Iterator[Block]:
     import sympy
 
-    from dashpot._mechanics.symbolic_model import TIME, functions_of_time
+    from dashpot._mechanics.symbolic.model import TIME, functions_of_time
     from dashpot._report.mathml import equation
 
     if len(symbolic.coordinates) <= _MATRICES_UP_TO:

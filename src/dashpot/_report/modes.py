@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dashpot._design.shortcut import ShortcutVerdict
+from dashpot._design.comparison.shortcut import ShortcutVerdict
 from dashpot._linalg.arrays import Array
 from dashpot._modes import ComplexModes, DampingVerdict
 from dashpot._report import sheets

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from dashpot._design.optimization import DamperDesign
+from dashpot._design.dampers import DamperDesign
 from dashpot._model import System
 from dashpot._modes import ComplexModes
 from dashpot._report.blocks import Report, Section, Verdict

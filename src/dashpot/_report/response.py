@@ -10,8 +10,8 @@ from dashpot._report import sheets
 from dashpot._report.blocks import Block, Check, Facts, Grid, Section, Verdict
 from dashpot._report.findings import Missing, need
 from dashpot._report.wording import clipped, error, given, left_out, number, numbers, percent
-from dashpot._response.energy import EnergyBalance
-from dashpot._response.time_history import TimeResponse
+from dashpot._response.time.energy import EnergyBalance
+from dashpot._response.time.history import TimeResponse
 from dashpot.plot._series import _PER_TIME, is_building, motion_unit
 
 _ROWS = 12

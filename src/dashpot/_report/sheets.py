@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from dashpot import plot
-from dashpot._design.equivalent_result import EquivalentStructure
-from dashpot._design.optimization import DamperDesign
-from dashpot._design.study_result import Study
+from dashpot._design.dampers import DamperDesign
+from dashpot._design.equivalent.result import EquivalentStructure
 from dashpot._files.atomic import write_files
 from dashpot._linalg.arrays import Array
-from dashpot._mechanics.drift import InvariantDrift
+from dashpot._mechanics.invariant.drift import InvariantDrift
 from dashpot._model import Rayleigh, System
 from dashpot._modes import ComplexModes, DampingVerdict
 from dashpot._report.blocks import Picture
 from dashpot._report.findings import Missing
-from dashpot._response.energy import EnergyBalance
-from dashpot._response.frequency import FrequencyResponse
-from dashpot._response.time_history import TimeResponse
+from dashpot._response.frequency.response import FrequencyResponse
+from dashpot._response.time.energy import EnergyBalance
+from dashpot._response.time.history import TimeResponse
+from dashpot._study.result import Study
 from dashpot.plot import _summaries
 from dashpot.plot._export import Panel, rendered
 from dashpot.plot._series import is_building, motion_unit, quantity_label, sentence

@@ -12,10 +12,10 @@ from dashpot._linalg.arrays import Array
 from dashpot._model.assembly import links_of
 from dashpot._model.dofs import GROUND
 from dashpot._model.elements import direction_matrix
+from dashpot._model.outputs import Outputs, damper_outputs
 from dashpot._model.system import System
-from dashpot._response.loads import Loads
-from dashpot._response.outputs import Outputs, damper_outputs
-from dashpot._response.stepper import Probe
+from dashpot._response.time.loads import Loads
+from dashpot._response.time.steppers.base import Probe
 
 MOTIONS = ("displacement", "velocity", "acceleration")
 

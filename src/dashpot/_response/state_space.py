@@ -8,14 +8,14 @@ import scipy.linalg
 
 from dashpot._errors import DashpotError, ModelError, warn
 from dashpot._linalg.arrays import Array, dense, read_only
+from dashpot._linalg.dense.staircase import equilibrate
 from dashpot._linalg.memory import require_memory
-from dashpot._linalg.staircase import equilibrate
 from dashpot._model.checks import require_choice
+from dashpot._model.outputs import Outputs, resolve_outputs
+from dashpot._model.reduced_system import ReducedSystem, full_model
 from dashpot._model.system import System, require_system
-from dashpot._modes.reduced_system import ReducedSystem, full_model
-from dashpot._response.frequency import resolve_inputs
-from dashpot._response.outputs import Outputs, resolve_outputs
-from dashpot._response.realization import realization
+from dashpot._response.frequency.response import resolve_inputs
+from dashpot._response.realization.build import realization
 
 _ORDERS = {"displacement": 0, "velocity": 1, "acceleration": 2, "absolute_acceleration": 2}
 _REGULAR = 1e7  # condition of the scaled M, up to which solving with it keeps nine digits

@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from dashpot._design.comparison import Comparison
+from dashpot._design.comparison.compare import Comparison
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._model import Rayleigh

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from dashpot._design.optimization import DamperDesign
+from dashpot._design.dampers import DamperDesign
 from dashpot._errors import ModelError
 from dashpot._model.checks import require_choice
-from dashpot._response.peaks import PeakResponses, Peaks
 from dashpot._response.quantities import Quantities
-from dashpot._response.time_history import TimeResponse
+from dashpot._response.time.history import TimeResponse
+from dashpot._response.time.peaks import PeakResponses, Peaks
 from dashpot.plot import _canvas as canvas
 from dashpot.plot import _series as series
 from dashpot.plot._text import number, plain

@@ -11,8 +11,8 @@ from matplotlib.ticker import MaxNLocator, MultipleLocator
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._model.checks import require_choice
-from dashpot._response.frequency import FrequencyResponse
-from dashpot._response.spectrum import ResponseSpectrum
+from dashpot._response.frequency.response import FrequencyResponse
+from dashpot._response.spectrum.response import ResponseSpectrum
 from dashpot.plot import _canvas as canvas
 from dashpot.plot import _series as series
 from dashpot.plot._text import percent, plain

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from dashpot._design.pole_paths import PolePaths
+from dashpot._design.paths.paths import PolePaths
 from dashpot._linalg.arrays import Array
 from dashpot._modes import ComplexModes
 from dashpot.plot import _canvas as canvas

@@ -13,8 +13,8 @@ from dashpot._linalg.arrays import is_symmetric
 from dashpot._model import Rayleigh, System, elements_of
 from dashpot._model.assembly import links_of
 from dashpot._model.dofs import _FE_LABEL, GROUND
+from dashpot._model.reduced_system import full_model
 from dashpot._model.system import ForceOnlyDamper, require_system
-from dashpot._modes.reduced_system import full_model
 from dashpot.plot import _canvas as canvas
 from dashpot.plot._series import is_building
 from dashpot.plot._text import counted, number, plain

@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from dashpot._design.equivalent_result import EquivalentStructure
+from dashpot._design.equivalent.result import EquivalentStructure
 from dashpot._linalg.arrays import Array
 from dashpot._model import Rayleigh
 from dashpot._modes import ComplexModes
-from dashpot._response.energy import EnergyBalance
+from dashpot._response.time.energy import EnergyBalance
 from dashpot.plot import _canvas as canvas
 from dashpot.plot import _series as series
 from dashpot.plot._damping import damping_ratios

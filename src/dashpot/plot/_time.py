@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from dashpot._errors import ModelError
-from dashpot._mechanics.drift import InvariantDrift
+from dashpot._mechanics.invariant.drift import InvariantDrift
 from dashpot._model.checks import require_choice
-from dashpot._response.energy import EnergyBalance
 from dashpot._response.quantities import Quantities
-from dashpot._response.time_history import TimeResponse
+from dashpot._response.time.energy import EnergyBalance
+from dashpot._response.time.history import TimeResponse
 from dashpot.plot import _canvas as canvas
 from dashpot.plot import _series as series
 from dashpot.plot._text import counted, number, plain

@@ -1,7 +1,7 @@
 """The [energies] table."""
 
 from dashpot._files.model_file.table import Table
-from dashpot._mechanics.energies import SymbolicSystem, from_energies
+from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, from_energies
 
 
 def read_energies(table: Table) -> SymbolicSystem:

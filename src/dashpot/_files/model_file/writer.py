@@ -8,16 +8,16 @@ import numpy as np
 import tomli_w
 
 from dashpot._errors import DashpotError
-from dashpot._files import matrix_market
 from dashpot._files.atomic import Writer, write_files
-from dashpot._files.matrices import PathLike, as_path
+from dashpot._files.matrices.plain import matrix_market
+from dashpot._files.matrices.reader import PathLike, as_path
+from dashpot._files.matrices.writing import WRITTEN_SUFFIXES
 from dashpot._files.model_file import FORMAT
 from dashpot._files.model_file.damping import damping_table
 from dashpot._files.model_file.elements import element_table
 from dashpot._files.model_file.reader import read_structure
 from dashpot._files.model_file.table import Table
 from dashpot._files.text import file_error
-from dashpot._files.writing import WRITTEN_SUFFIXES
 from dashpot._linalg.arrays import dense
 from dashpot._model import System, elements_of
 from dashpot._model.system import require_system

@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-from dashpot._files.dialects import separate_touching
 from dashpot._files.records.stored import VELOCITY_OR_DISPLACEMENT, StoredChannel, is_other_motion
 from dashpot._files.records.values import (
     positive_number,
@@ -12,6 +11,7 @@ from dashpot._files.records.values import (
     values_below,
     whole_number,
 )
+from dashpot._files.tables.dialects import separate_touching
 from dashpot._files.text import decode_text, file_error, leading_text
 from dashpot._model.units import acceleration_unit
 

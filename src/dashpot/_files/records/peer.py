@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from dashpot._files.dialects import separate_touching
 from dashpot._files.numbers import NumberLines, parse_number
 from dashpot._files.records.stored import (
     VELOCITY_OR_DISPLACEMENT,
@@ -15,6 +14,7 @@ from dashpot._files.records.stored import (
     stated_units,
 )
 from dashpot._files.records.values import finite_values, require_whole_ending
+from dashpot._files.tables.dialects import separate_touching
 from dashpot._files.text import decode_text, file_error, leading_text
 from dashpot._linalg.arrays import Array
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from dashpot._errors import ModelError, warn
-from dashpot._files.matrices import as_path
+from dashpot._files.matrices.reader import as_path
 from dashpot._files.records import csmip, esm, knet, peer, table, uff
 from dashpot._files.records.stored import StoredChannel
 from dashpot._files.text import file_error, read_bytes

@@ -12,8 +12,8 @@ from dashpot._files.records.stored import (
     sole_acceleration_unit,
     stated_units,
 )
-from dashpot._files.series import SECONDS_IN, sampling_step, time_series
-from dashpot._files.tables import TextTable, read_table
+from dashpot._files.tables.series import SECONDS_IN, sampling_step, time_series
+from dashpot._files.tables.table import TextTable, read_table
 from dashpot._files.text import decode_text
 from dashpot._linalg.arrays import Array
 

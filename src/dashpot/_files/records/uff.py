@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from dashpot._files.dialects import separate_touching
 from dashpot._files.records.stored import StoredChannel, is_other_motion
 from dashpot._files.records.uff_sets import FUNCTION, Dataset, datasets
 from dashpot._files.records.values import positive_number, whole_number
-from dashpot._files.series import SECONDS_IN, sampling_step
+from dashpot._files.tables.dialects import separate_touching
+from dashpot._files.tables.series import SECONDS_IN, sampling_step
 from dashpot._files.text import file_error, leading_text
 from dashpot._model.units import METRES_IN, acceleration_unit
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dashpot._files.dialects import separate_touching
 from dashpot._files.records.values import require_count, values_below, whole_number
+from dashpot._files.tables.dialects import separate_touching
 from dashpot._files.text import decode_text, file_error
 from dashpot._linalg.arrays import Array
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dashpot._files.dialects import separate_touching
 from dashpot._files.numbers import NumberLines, parse_number
+from dashpot._files.tables.dialects import separate_touching
 from dashpot._files.text import file_error
 from dashpot._linalg.arrays import Array
 

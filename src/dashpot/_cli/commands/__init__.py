@@ -1,0 +1,1 @@
+"""The commands. Each is the function of its name in the module of its name."""

@@ -1,0 +1,100 @@
+"""`dashpot analyze`: the damped modes of a model, and whether its damping is classical."""
+
+from collections import Counter
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from dashpot._cli.failures import fail
+from dashpot._cli.options.model import (
+    DampingOption,
+    ExampleOption,
+    MassOption,
+    ModelArgument,
+    ModesOption,
+    StiffnessOption,
+    load_model,
+)
+from dashpot._cli.options.presenting import PlotOption, ReportOption, save_report
+from dashpot._cli.output import ROWS_SHOWN, JsonOption, one_line, print_json, print_text
+from dashpot._design.comparison.shortcut import shortcut_verdict
+from dashpot._modes import ComplexModes, classify_damping, complex_modes
+from dashpot._modes.sparse.damping import DEFAULT_COUNT
+
+
+def analyze(
+    context: typer.Context,
+    model: ModelArgument = None,
+    example: ExampleOption = None,
+    mass: MassOption = None,
+    stiffness: StiffnessOption = None,
+    damping: DampingOption = None,
+    count: ModesOption = None,
+    max_hz: Annotated[
+        float | None, typer.Option("--max-hz", metavar="F", help="Only the modes up to F Hz.")
+    ] = None,
+    as_json: JsonOption = False,
+    report: ReportOption = None,
+    plot: PlotOption = None,
+) -> None:
+    """Find the damped modes, and how far off classical damping would be.
+
+    \b
+    Examples:
+      dashpot analyze --example building
+      dashpot analyze tower.toml --modes 5 --report tower.html
+      dashpot analyze bridge.toml --max-hz 30
+      dashpot analyze --mass M.mtx --stiffness K.mtx --damping C.mtx --json
+    """
+    if max_hz is not None and not 0 < max_hz < float("inf"):
+        fail(f"--max-hz is a positive frequency in Hz, not {max_hz:g}.")
+    system = load_model(model, example=example, mass=mass, stiffness=stiffness, damping=damping)
+    is_default = count is None and max_hz is None
+    if is_default and system._is_large:
+        count = DEFAULT_COUNT
+    modes = complex_modes(system, count=count, max_frequency_hz=max_hz)
+    if max_hz is not None:
+        if not len(modes.omega):
+            lowest = np.abs(complex_modes(system, count=1).poles).min(initial=np.inf) / (2 * np.pi)
+            fail(f"No mode lies below --max-hz {max_hz:g}: the lowest is at {lowest:.6g} Hz.")
+        count = len(modes.omega)
+    verdict = classify_damping(system, count=count)
+    shortcut = shortcut_verdict(system, modes) if verdict.is_classical is False else None
+    if plot is not None:
+        from dashpot._report.sheets import of_analysis
+
+        of_analysis(system, modes).save(plot, system.title)
+    if report is not None:
+        from dashpot._cli.findings import gather
+        from dashpot._report.reports import analysis_report
+
+        found = gather(system, model, count=count, modes=modes)
+        save_report(context, report, analysis_report(found))
+    if as_json:
+        about = {"title": system.title or None, "n_dofs": system.n_dofs}
+        cost = {"shortcut": None if shortcut is None else shortcut.to_dict()}
+        print_json(about | verdict.to_dict() | cost | modes.to_dict())
+        return
+    size = f"{system.n_dofs} DOF{'' if system.n_dofs == 1 else 's'}"
+    heading = f"{one_line(system.title)} ({size})" if system.title else size
+    closing = [verdict.summary, *(() if shortcut is None else shortcut.lines)]
+    if is_default and system._is_large:
+        closing.append(
+            f"A large model gets its lowest {DEFAULT_COUNT} modes. For others, add --modes N or "
+            "--max-hz F."
+        )
+    print_text(heading, _lowest_rows(modes) if count is None else str(modes), "\n".join(closing))
+
+
+def _lowest_rows(modes: ComplexModes) -> str:
+    """The mode table cut to a readable length, with an account of the rows left out."""
+    table = modes._table()
+    if len(table) <= ROWS_SHOWN:
+        return str(table)
+    kinds = Counter(modes.kind[ROWS_SHOWN:])
+    rest = ", ".join(f"{number} {kind}" for kind, number in kinds.most_common())
+    return (
+        f"{table.head(ROWS_SHOWN)}\n"
+        f"Not shown: {rest}. To see every mode, add --modes {len(table)} or --json."
+    )

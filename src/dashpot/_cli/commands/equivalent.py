@@ -1,0 +1,199 @@
+"""`dashpot equivalent`: a classically damped structure with a model's masses and poles."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from dashpot._cli.failures import fail
+from dashpot._cli.options import model as given
+from dashpot._cli.options.presenting import PlotOption, ReportOption, save_report
+from dashpot._cli.output import ROWS_SHOWN, JsonOption, one_line, print_json, print_text
+from dashpot._design.comparison.compare import compare as compare_systems
+from dashpot._design.equivalent.build import equivalent as find_equivalent
+from dashpot._design.equivalent.result import EquivalentStructure
+from dashpot._files.examples import load_example
+from dashpot._files.loading import load
+from dashpot._files.matrices.writing import write_matrices
+from dashpot._files.model_file.writer import save
+from dashpot._model import System
+from dashpot._model.assembly import links_of
+from dashpot._modes import classify_damping, complex_modes
+from dashpot._modes.sparse.damping import DEFAULT_COUNT, mode_count
+from dashpot._table import Table
+
+_SIDE_BY_SIDE_UP_TO = 4  # DOFs
+_EXAMPLE_BESIDE = {"two-masses": "two-masses-rayleigh"}
+
+
+def equivalent(
+    context: typer.Context,
+    model: given.ModelArgument = None,
+    example: given.ExampleOption = None,
+    mass: given.MassOption = None,
+    stiffness: given.StiffnessOption = None,
+    damping: given.DampingOption = None,
+    form: Annotated[
+        str, typer.Option("--form", metavar="FORM", help="auto, rayleigh, modal or layout.")
+    ] = "auto",
+    count: Annotated[
+        int | None,
+        typer.Option(
+            "--modes",
+            metavar="N",
+            min=1,
+            help=f"Reduce to the lowest N modes first. A large model gets {DEFAULT_COUNT}.",
+        ),
+    ] = None,
+    fit_modes: Annotated[
+        str | None,
+        typer.Option(metavar="N,N", help="Rayleigh form: the modes to fit, from 1. Default: all."),
+    ] = None,
+    middle_spring: Annotated[
+        float | None,
+        typer.Option(metavar="K", help="Rayleigh form of two masses: the spring between them."),
+    ] = None,
+    branch: Annotated[
+        str | None,
+        typer.Option(metavar="MASS", help="With --middle-spring: first or second is held stiffer."),
+    ] = None,
+    beside: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Another model to show side by side.")
+    ] = None,
+    compare: Annotated[
+        bool, typer.Option("--compare", help="Also compare the shapes and the response peaks.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.toml", help="Save the result as a model file.")
+    ] = None,
+    matrices: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save the result's M, C and K: .mtx, .mat or .pch."),
+    ] = None,
+    as_json: JsonOption = False,
+    report: ReportOption = None,
+    plot: PlotOption = None,
+) -> None:
+    """Find a classically damped structure with the same masses and poles.
+
+    \b
+    Examples:
+      dashpot equivalent --example two-masses --report twin.html
+      dashpot equivalent --example building --form rayleigh --fit-modes 1,3
+      dashpot equivalent tower.toml --form layout --out twin.toml
+    """
+    system = given.load_model(
+        model, example=example, mass=mass, stiffness=stiffness, damping=damping
+    )
+    if matrices is not None and not matrices.suffix:
+        matrices = Path(f"{matrices}.mtx")
+    for flag, file in (("--out", out), ("--matrices", matrices)):
+        if file is not None and model is not None and file.exists() and file.samefile(model):
+            fail(f"{flag} {file} would overwrite the model. Choose another name.")
+    other = None if beside is None else load(beside)
+    if other is None and count is None and example in _EXAMPLE_BESIDE:
+        other = load_example(_EXAMPLE_BESIDE[example])
+    count = mode_count(system, count)
+    if other is not None and (count is not None or other._is_large):
+        fail("Large and reduced models have too many springs, or none, to show side by side.")
+    modes = None if fit_modes is None else _positions(fit_modes, system, count)
+    result = find_equivalent(
+        system, form=form, modes=modes, middle_spring=middle_spring, branch=branch, count=count
+    )
+    if out is not None:
+        save(result.system, out)
+    if matrices is not None:
+        write_matrices(result.system, matrices)
+
+    structures = {"original": system, "equivalent": result.system}
+    title = "Side by side"
+    if other is not None:
+        structures = {"a": other, "b": system, "c": result.system}
+        title += f". a: {one_line(other.title) or beside}; b: the model; c: its equivalent"
+    is_shown = other is not None or (
+        count is None and system.n_dofs <= _SIDE_BY_SIDE_UP_TO and result.system is not system
+    )
+    table = _side_by_side(title, structures) if is_shown else None
+    comparison = compare_systems(system, result.system, count=count) if compare else None
+    if plot is not None:
+        from dashpot._report.sheets import of_equivalent
+
+        of_equivalent(result).save(plot, system.title)
+    if report is not None:
+        from dashpot._cli.findings import gather
+        from dashpot._report.reports import equivalent_report
+
+        found = gather(system, model, count=count, equivalent=result, comparison=comparison)
+        save_report(context, report, equivalent_report(found))
+    if as_json:
+        about = {"title": system.title or None, "n_dofs": system.n_dofs}
+        extras = {
+            "side_by_side": table and table.records(),
+            "comparison": comparison and comparison.to_dict(),
+        }
+        print_json(about | result.to_dict() | extras)
+        return
+    tables = [result._table(), *(_element_tables(result) if table is None else [table])]
+    series = ""
+    if result.rayleigh is None and result.caughey is not None:
+        terms = ", ".join(map(repr, result.caughey.coefficients))
+        series = f"Caughey coefficients: {terms}"
+    shown = [str(table.head(ROWS_SHOWN)) for table in tables if len(table)]
+    cost = "" if comparison is None else str(comparison)
+    print_text(one_line(system.title), *shown, series, result._buildability(), cost)
+
+
+def _positions(numbers: str, system: System, count: int | None) -> list[int]:
+    """Positions from 0, from mode numbers such as 1,3."""
+    pairs = np.flatnonzero(complex_modes(system, count=count).pole_index[:, 1] >= 0).tolist()
+    positions = {str(position + 1): position for position in pairs}
+    words = numbers.replace(",", " ").split()
+    for word in words:
+        if word not in positions:
+            fail(
+                f"--fit-modes takes mode numbers from 1, such as 1,2. The model has {len(pairs)} "
+                f"modes with two poles, and {word!r} is not one of them."
+            )
+    return [positions[word] for word in words]
+
+
+def _element_tables(result: EquivalentStructure) -> list[Table]:
+    springs, dampers = result.springs, result.dampers
+    return [
+        Table("Springs", {"between": [s._name for s in springs], "k": [s.k for s in springs]}),
+        Table("Dampers", {"between": [d._name for d in dampers], "c": [d.c for d in dampers]}),
+    ]
+
+
+def _side_by_side(title: str, structures: dict[str, System]) -> Table:
+    described = {name: _quantities(system) for name, system in structures.items()}
+    columns: dict[str, list[object]] = {name: [] for name in ("quantity", *structures)}
+    for groups in zip(*described.values(), strict=True):
+        for quantity in dict.fromkeys(
+            key for group in sorted(groups, key=len)[::-1] for key in group
+        ):
+            columns["quantity"].append(quantity)
+            for name, group in zip(structures, groups, strict=True):
+                columns[name].append(group.get(quantity))
+    return Table(title, columns)
+
+
+def _quantities(system: System) -> list[dict[str, float]]:
+    """Named numbers, in groups that stay together in the table."""
+    modes, rayleigh = complex_modes(system), classify_damping(system).rayleigh
+    pencil, dofs = system._pencil, system.dofs
+    springs = links_of(system.K, dofs) if pencil.has_real_modes else []
+    dampers = links_of(system.C, dofs) if pencil.is_symmetric else []
+    undamped = np.sqrt(np.abs(system._basis.eigenvalues)) if pencil.has_real_modes else np.zeros(0)
+    by_mode = {"undamped omega": undamped, "omega": modes.omega, "zeta": modes.zeta}
+    return [
+        {f"mass {dof}": m for dof, m in zip(dofs, system.M.diagonal(), strict=True)},
+        {f"spring {a}-{b}": k for a, b, k in springs},
+        {f"damper {a}-{b}": c for a, b, c in dampers},
+        {} if rayleigh is None else {"alpha": rayleigh.alpha, "beta": rayleigh.beta},
+        *(
+            {f"{name} {number}": value for number, value in enumerate(values, 1)}
+            for name, values in by_mode.items()
+        ),
+    ]

@@ -1,0 +1,136 @@
+"""`dashpot frf`: the steady response to a harmonic force or ground motion."""
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from dashpot._cli.failures import fail
+from dashpot._cli.options.model import (
+    DampingOption,
+    ExampleOption,
+    MassOption,
+    ModelArgument,
+    StiffnessOption,
+    load_model,
+)
+from dashpot._cli.options.presenting import PlotOption
+from dashpot._cli.options.response import (
+    DriftsOption,
+    InfluenceOption,
+    OutOption,
+    OutputsOption,
+    few_outputs,
+    named_outputs,
+    parse_influence,
+    parse_outputs,
+)
+from dashpot._cli.output import ROWS_SHOWN, JsonOption, print_json, print_text
+from dashpot._files.results import Results, labelled_columns, write_results
+from dashpot._linalg.arrays import Array
+from dashpot._model import System
+from dashpot._model.dofs import GROUND
+from dashpot._response.frequency.grid import resolving_grid, warn_of_false_peaks
+from dashpot._response.frequency.response import FrequencyResponse, frequency_response
+
+
+def frf(
+    model: ModelArgument = None,
+    example: ExampleOption = None,
+    mass: MassOption = None,
+    stiffness: StiffnessOption = None,
+    damping: DampingOption = None,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--input",
+            metavar="DOF",
+            help="A unit force on a DOF, or A-B for an opposed pair. May be repeated. "
+            "Default: ground, a unit ground acceleration.",
+        ),
+    ] = None,
+    outputs: OutputsOption = None,
+    drifts: DriftsOption = False,
+    influence: InfluenceOption = None,
+    low: Annotated[
+        float | None, typer.Option("--min-hz", metavar="HZ", help="The lowest frequency.")
+    ] = None,
+    high: Annotated[
+        float | None, typer.Option("--max-hz", metavar="HZ", help="The highest frequency.")
+    ] = None,
+    points: Annotated[
+        int | None,
+        typer.Option(
+            "--points",
+            metavar="N",
+            min=1,
+            help="N evenly spaced frequencies, in place of a grid that resolves every resonance.",
+        ),
+    ] = None,
+    out: OutOption = None,
+    as_json: JsonOption = False,
+    plot: PlotOption = None,
+) -> None:
+    """Find the response to a harmonic force or ground motion.
+
+    \b
+    Examples:
+      dashpot frf --example building --plot bode.png
+      dashpot frf tower.toml --input floor3 --output floor3-floor2 --out frf.csv
+      dashpot frf tower.toml --min-hz 0.5 --max-hz 10 --points 2000
+    """
+    system = load_model(model, example=example, mass=mass, stiffness=stiffness, damping=damping)
+    forces = parse_outputs(system, inputs or [GROUND])
+    if influence is not None and forces != [GROUND]:
+        fail("--influence describes ground motion, so it does not go with a force at --input.")
+    seen = named_outputs(system, outputs, drifts) or few_outputs(system)
+    response = frequency_response(
+        system,
+        omega=_grid(system, low, high, points),
+        inputs=forces,
+        outputs=seen,
+        influence=parse_influence(influence),
+    )
+    if out is not None:
+        write_results(out, _results(response))
+    if plot is not None:
+        from dashpot._report.sheets import of_frequency_response
+
+        of_frequency_response(response).save(plot, system.title)
+    if as_json:
+        print_json(response.to_dict())
+        return
+    table = response._table()
+    cut = "To see every row, add --json." if len(table) > ROWS_SHOWN else ""
+    print_text(str(table.head(ROWS_SHOWN)), cut)
+
+
+def _grid(system: System, low: float | None, high: float | None, points: int | None) -> Array:
+    for flag, value in (("--min-hz", low), ("--max-hz", high)):
+        if value is not None and not (math.isfinite(value) and value >= 0):
+            fail(f"{flag} must be a finite frequency of 0 or more, not {value:g}.")
+    if high is not None and (high < (low or 0.0) or (high == (low or 0.0) and points != 1)):
+        fail(f"--max-hz must be above {low or 0.0:g}, where the range starts, not {high:g}.")
+    if points is None:
+        # The grid is logarithmic, so a range from 0 starts a decade below the slowest pole.
+        start, stop = (2 * np.pi * hz if hz else None for hz in (low, high))
+        omega = resolving_grid(system, start, stop)
+        warn_of_false_peaks(system, omega)
+        return omega
+    if high is None:
+        fail("--points needs the end of its range: add --max-hz.")
+    return 2 * np.pi * np.linspace(high / points if low is None else low, high, points)
+
+
+def _results(response: FrequencyResponse) -> Results:
+    columns: dict[str, Any] = {"frequency_hz": response.frequency_hz}
+    names = ["frequency_hz", "omega", "inputs", "outputs", "damper_labels"]
+    names += ["method", "backward_error", "error_estimate"]
+    arrays = {name: getattr(response, name) for name in names}
+    for name in (*response._quantities, "damper_force"):
+        arrays[name] = getattr(response, name)
+        rows = response.damper_labels if name == "damper_force" else response.outputs
+        labels = [f"{row}/{column}" for row in rows for column in response.inputs]
+        columns |= labelled_columns(name, labels, arrays[name].reshape(-1, len(response.omega)))
+    return Results(columns, arrays)

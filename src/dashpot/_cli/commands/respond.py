@@ -1,0 +1,250 @@
+"""`dashpot respond`: the motion in time under ground motion, forces or an initial state."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from dashpot._cli.options.loads import force_table, forces_on, run_times
+from dashpot._cli.options.model import (
+    DampingOption,
+    ExampleOption,
+    MassOption,
+    ModelArgument,
+    StiffnessOption,
+    load_model,
+)
+from dashpot._cli.options.presenting import PlotOption, ReportOption, save_report
+from dashpot._cli.options.record import (
+    ChannelOption,
+    DtOption,
+    GroundOption,
+    ScaleOption,
+    UnitOption,
+    load_record,
+)
+from dashpot._cli.options.response import (
+    DriftsOption,
+    InfluenceOption,
+    OutOption,
+    OutputsOption,
+    few_outputs,
+    named_outputs,
+    parse_dof_values,
+    parse_influence,
+)
+from dashpot._cli.output import JsonOption, one_line, print_json, print_text
+from dashpot._errors import warn
+from dashpot._files.results import Results, labelled_columns, write_results
+from dashpot._model import Record, System
+from dashpot._response.time.history import TimeResponse, time_response
+from dashpot._table import jsonable
+
+_ROWS_OF_A_QUANTITY = 12
+_ENERGIES = ("input", "kinetic", "strain", "other")
+
+
+def _positive_time(seconds: float | None) -> float | None:
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise typer.BadParameter(f"{seconds:g} is not a positive number of seconds.")
+    return seconds
+
+
+def _repeated(flag: str, metavar: str, help: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=f"{help} May be repeated.")
+
+
+def _seconds(flag: str, help: str) -> Any:
+    return typer.Option(flag, metavar="SECONDS", callback=_positive_time, help=help)
+
+
+def respond(
+    context: typer.Context,
+    model: ModelArgument = None,
+    example: ExampleOption = None,
+    mass: MassOption = None,
+    stiffness: StiffnessOption = None,
+    damping: DampingOption = None,
+    ground: GroundOption = None,
+    unit: UnitOption = None,
+    dt: DtOption = None,
+    channel: ChannelOption = None,
+    scale: ScaleOption = None,
+    influence: InfluenceOption = None,
+    forces: Annotated[
+        list[str] | None,
+        _repeated(
+            "--force",
+            "[DOF=]FILE",
+            "A table of time and forces, with columns named after their DOFs, or one for DOF.",
+        ),
+    ] = None,
+    q0: Annotated[list[str] | None, _repeated("--q0", "DOF=VALUE", "Initial displacement.")] = None,
+    v0: Annotated[list[str] | None, _repeated("--v0", "DOF=VALUE", "Initial velocity.")] = None,
+    duration: Annotated[
+        float | None, _seconds("--duration", "The length of the run. Default: that of the loads.")
+    ] = None,
+    step: Annotated[
+        float | None,
+        _seconds("--step", "The longest time step. Default: the record's, or duration/1000."),
+    ] = None,
+    outputs: OutputsOption = None,
+    drifts: DriftsOption = False,
+    method: Annotated[
+        str, typer.Option("--method", metavar="NAME", help="exact, newmark or variational.")
+    ] = "exact",
+    energy: Annotated[bool, typer.Option("--energy", help="Add the energy balance.")] = False,
+    out: OutOption = None,
+    as_json: JsonOption = False,
+    report: ReportOption = None,
+    plot: PlotOption = None,
+) -> None:
+    """Find the response to an earthquake, forces or an initial state.
+
+    With no load and no initial state, a synthetic example motion shakes the ground.
+
+    \b
+    Examples:
+      dashpot respond --example building --report run.html
+      dashpot respond tower.toml --ground quake.AT2 --output floor3-floor2 --out run.csv
+      dashpot respond tower.toml --force floor3=gust.csv --duration 60
+      dashpot respond tower.toml --q0 floor3=0.01 --duration 5 --step 0.01
+    """
+    system = load_model(model, example=example, mass=mass, stiffness=stiffness, damping=damping)
+    record = load_record(
+        ground, unit=unit, dt=dt, channel=channel, scale=scale, or_example=not (forces or q0 or v0)
+    )
+    tables = [force_table(system, text) for text in forces or []]
+    t = run_times(record, tables, duration, step)
+    response = time_response(
+        system,
+        t,
+        force=forces_on(t, tables),
+        ground=record,
+        influence=parse_influence(influence),
+        q0=parse_dof_values(q0 or [], "--q0"),
+        v0=parse_dof_values(v0 or [], "--v0"),
+        outputs=named_outputs(system, outputs, drifts) or few_outputs(system),
+        method=method,
+    )
+    if step is None:
+        _warn_of_missed_peaks(response)
+    summary = _summary(system, record, response, energy)
+    if out is not None:
+        write_results(out, _results(response, energy))
+    if plot is not None:
+        from dashpot._report.sheets import of_response
+
+        of_response(response, with_energy=energy).save(plot, system.title)
+    if report is not None:
+        from dashpot._cli.findings import balance_of, gather
+        from dashpot._report.reports import response_report
+        from dashpot._report.response import Run
+
+        loads = _loads(record, [table.path for table in tables], q0, v0)
+        run = Run(response, balance_of(system, response, is_asked=energy), loads)
+        save_report(context, report, response_report(gather(system, model), run))
+    if as_json:
+        print_json(summary)
+        return
+    print_text(
+        _heading(system, record, [table.path for table in tables]),
+        _peak_table(response, is_whole=bool(outputs) or drifts),
+        str(response.energy) if energy else "",
+    )
+
+
+def _warn_of_missed_peaks(response: TimeResponse) -> None:
+    """Peaks are read at the samples, which miss up to 12% where a step turns the phase by 1."""
+    step = np.diff(response.t).max()
+    size, speed = response.peaks.displacement, response.peaks.velocity
+    at = int(size.argmax())
+    if size[at] and speed[at] * step > size[at]:
+        warn(
+            f"{response.outputs[at]} moves too fast for steps of {step:.3g} s, so its peaks may "
+            f"fall between samples. Try --step {0.2 * size[at] / speed[at]:.1g}."
+        )
+
+
+def _loads(
+    record: Record | None,
+    forces: list[Path],
+    q0: list[str] | None = None,
+    v0: list[str] | None = None,
+) -> dict[str, str]:
+    """What sets the model moving, in words."""
+    loads = {}
+    if record is not None:
+        loads["Ground motion"] = (
+            f"{one_line(record.title)}; {len(record.values)} values at {record.dt:g} s, "
+            f"peak {np.abs(record.values).max():.4g} {record.unit}"
+        )
+    listed = {"Forces": forces, "Initial displacement": q0, "Initial velocity": v0}
+    return loads | {name: ", ".join(map(str, items)) for name, items in listed.items() if items}
+
+
+def _heading(system: System, record: Record | None, forces: list[Path]) -> str:
+    lines = [one_line(system.title)] if system.title else []
+    lines += [f"{name}: {words}." for name, words in _loads(record, forces).items()]
+    return "\n".join([*lines, f"Lengths are in {system.length_unit}, and times in s."])
+
+
+def _peak_table(response: TimeResponse, *, is_whole: bool) -> str:
+    """The table of peaks. Of a quantity with many rows, only the largest are kept."""
+    table = response._table()
+    quantities, peaks = np.array(table.columns["quantity"]), table.columns["peak"]
+    is_shown = np.ones(len(table), dtype=bool)
+    for name in set(quantities):
+        rows = np.flatnonzero(quantities == name)
+        if not is_whole or name in ("drift", "damper_force"):
+            is_shown[rows[np.argsort(-peaks[rows])[_ROWS_OF_A_QUANTITY:]]] = False
+    if is_shown.all():
+        return str(table)
+    columns = {name: np.asarray(values)[is_shown] for name, values in table.columns.items()}
+    note = f"{np.sum(~is_shown)} smaller peaks are not shown. To see every one, add --json."
+    return str(replace(table, columns=columns, notes=(*table.notes, note)))
+
+
+def _summary(
+    system: System, record: Record | None, response: TimeResponse, energy: bool
+) -> dict[str, Any]:
+    summary: dict[str, Any] = {
+        "title": system.title or None,
+        "length_unit": system.length_unit,
+        "ground": None,
+        "method": response.method,
+        "error_estimate": response.error_estimate,
+        "n_times": len(response.t),
+        "duration": response.t[-1] - response.t[0],
+        "peaks": response._table().records(),
+    }
+    if record is not None:
+        about = {"title": record.title, "dt": record.dt, "unit": record.unit}
+        summary["ground"] = about | {"peak": np.abs(record.values).max()}
+    if energy:
+        balance = response.energy
+        about = {"initial": balance.initial, "residual": balance.residual}
+        summary["energy"] = about | {"terms": balance._table().records()}
+    return dict(jsonable(summary))
+
+
+def _results(response: TimeResponse, energy: bool) -> Results:
+    quantities = response._quantities
+    columns: dict[str, Any] = {"t": response.t}
+    names = ["t", "method", "error_estimate", "outputs", "damper_labels", *quantities.names]
+    names += ["drift_labels"] * ("drift" in names)
+    arrays = {name: getattr(response, name) for name in names}
+    for name in quantities.names:
+        if name == "base_shear":
+            columns[name] = arrays[name]
+        else:
+            columns |= labelled_columns(name, quantities.labels(name), arrays[name])
+    if energy:
+        totals = {f"energy_{name}": getattr(response.energy, name) for name in _ENERGIES}
+        dampers = response.energy.dampers
+        columns |= totals | labelled_columns("energy_dampers", response.damper_labels, dampers)
+        arrays |= totals | {"energy_dampers": dampers}
+    return Results(columns, arrays)

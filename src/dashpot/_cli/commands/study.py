@@ -1,0 +1,178 @@
+"""`dashpot study`: the peaks of many models under many records."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dashpot._cli.failures import ACCURACY_NOT_REACHED, fail
+from dashpot._cli.options.cluster import dask_client
+from dashpot._cli.options.model import (
+    DampingOption,
+    MassOption,
+    StiffnessOption,
+    complete_example,
+    load_bundled,
+    load_file,
+    load_model,
+)
+from dashpot._cli.options.presenting import PlotOption
+from dashpot._cli.options.record import (
+    ChannelOption,
+    DtOption,
+    ScaleOption,
+    UnitOption,
+    expanded,
+    load_record,
+    record_paths,
+)
+from dashpot._cli.options.response import (
+    DriftsOption,
+    InfluenceOption,
+    OutOption,
+    OutputsOption,
+    few_outputs,
+    named_outputs,
+    parse_influence,
+)
+from dashpot._cli.output import JsonOption, print_json, print_text
+from dashpot._cli.wording import in_flags
+from dashpot._errors import ModelError
+from dashpot._files.results import Results, write_results
+from dashpot._model import Record, System
+from dashpot._model.dofs import Output
+from dashpot._study.inputs import distinct
+from dashpot._study.result import Study
+from dashpot._study.run import study as run_study
+
+
+def study(
+    models: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="MODEL", help="Model files, one for each design."),
+    ] = None,
+    examples: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--example",
+            metavar="NAME",
+            autocompletion=complete_example,
+            help="A bundled model. May be repeated.",
+        ),
+    ] = None,
+    mass: MassOption = None,
+    stiffness: StiffnessOption = None,
+    damping: DampingOption = None,
+    grounds: Annotated[
+        list[Path] | None,
+        typer.Option(
+            "--ground",
+            metavar="FILE",
+            help="A record of ground acceleration, a folder of them, or a pattern in quotes. "
+            "May be repeated.",
+        ),
+    ] = None,
+    unit: UnitOption = None,
+    dt: DtOption = None,
+    channel: ChannelOption = None,
+    scale: ScaleOption = None,
+    influence: InfluenceOption = None,
+    outputs: OutputsOption = None,
+    drifts: DriftsOption = False,
+    folder: Annotated[
+        Path | None,
+        typer.Option(
+            "--folder", metavar="FOLDER", help="Keep finished cases here, and resume from them."
+        ),
+    ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            "--workers", metavar="N", min=1, help="Start a local Dask cluster of N processes."
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option("--scheduler", metavar="ADDRESS", help="Join a running Dask cluster."),
+    ] = None,
+    out: OutOption = None,
+    as_json: JsonOption = False,
+    plot: PlotOption = None,
+) -> None:
+    """Find the peak responses of many models under many records.
+
+    With no record, a synthetic example motion shakes the ground. If a case fails, the others are
+    still solved and printed, and the exit code is 3.
+
+    \b
+    Examples:
+      dashpot study --example building
+      dashpot study bare.toml damped.toml --ground a.AT2 --ground b.AT2 --out peaks.csv
+      dashpot study designs/*.toml --ground 'records/*.AT2' --folder run --workers 4
+    """
+    if workers is not None and scheduler is not None:
+        fail("--workers starts a cluster and --scheduler joins one. Give only one of them.")
+    loaded = [(str(path), _load(path)) for path in expanded(models or [])]
+    loaded += [(name, load_bundled(name)) for name in examples or []]
+    if mass or stiffness or damping or not loaded:
+        system = load_model(None, example=None, mass=mass, stiffness=stiffness, damping=damping)
+        loaded.append((str(stiffness), system))
+    names = distinct([name for name, _ in loaded])
+    systems = {name: system for name, (_, system) in zip(names, loaded, strict=True)}
+
+    records: dict[str, Record] = {}
+    for path in record_paths(grounds) if grounds else [None]:
+        record = load_record(path, unit=unit, dt=dt, channel=channel, scale=scale, or_example=True)
+        assert record is not None
+        if record.unit is None:
+            fail(f"{path} does not state its unit, which is never guessed. Add one, as --unit g.")
+        records[record.title if path is None else str(path)] = record
+
+    direction = parse_influence(influence)
+    wanted = _checked_outputs(systems, outputs, drifts, direction)
+    with dask_client(workers=workers, scheduler=scheduler) as client:
+        result = run_study(
+            systems, records, outputs=wanted, influence=direction, executor=client, folder=folder
+        )
+    if out is not None:
+        write_results(out, _results(result))
+    if plot is not None:
+        from dashpot._report.sheets import of_study
+
+        of_study(result).save(plot, "The largest peaks under each record")
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_text(f"Lengths are in {result.length_unit}, and times in s.", str(result))
+    if result.failures:
+        raise typer.Exit(ACCURACY_NOT_REACHED)
+
+
+def _load(path: Path) -> System:
+    if path.suffix.lower() == ".at2":
+        # The shell made many words of `--ground *.AT2`, and all but the first count as models.
+        fail(
+            f"{path} is a record, not a model. Put a pattern in quotes: --ground '*{path.suffix}'."
+        )
+    return load_file(path)
+
+
+def _checked_outputs(
+    systems: dict[str, System], texts: list[str] | None, drifts: bool, influence: object
+) -> list[Output] | None:
+    """The outputs, once every model is known to have them and the direction of the ground."""
+    first = next(iter(systems.values()))
+    outputs = named_outputs(first, texts, drifts)
+    for name, system in systems.items():
+        try:
+            system._dof_table.influence(influence)
+            for output in outputs or []:
+                system._dof_table.weights(output)
+        except ModelError as error:
+            fail(f"{name}: {in_flags(error)}")
+    return outputs or few_outputs(first)
+
+
+def _results(result: Study) -> Results:
+    reasons = [str(failure) for failure in result.failures]
+    return Results(result._columns(), result._arrays() | {"failures": reasons})

@@ -1,0 +1,80 @@
+"""Put a record and tables of forces on one set of times, without changing any of them."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from dashpot._cli.failures import fail
+from dashpot._files.tables.forces import ForceTable, read_forces
+from dashpot._linalg.arrays import Array
+from dashpot._model import Record, System
+
+_DEFAULT_STEPS = 1000
+_MOST_STEPS = 10**8
+_SAME_TIME = 1e-9  # as a fraction of a step
+
+
+def force_table(system: System, text: str) -> ForceTable:
+    """The table that `--force FILE` or `--force DOF=FILE` names."""
+    if "=" not in text or Path(text).exists():
+        return read_forces(Path(text), system, None)
+    dof, _, name = text.partition("=")
+    return read_forces(Path(name), system, system.dofs[system._dof_table.index(dof)])
+
+
+def run_times(
+    record: Record | None, tables: Sequence[ForceTable], duration: float | None, step: float | None
+) -> Array:
+    """Every sample time of every load, with more between where those are over `step` apart."""
+    given = [table.t for table in tables] + ([] if record is None else [record.t])
+    if not given and duration is None:
+        fail("Free motion needs its length in seconds: add --duration.")
+    t = _merged(given) if given else np.zeros(1)
+    duration = duration or float(t[-1] - t[0])
+    step = step or (duration / _DEFAULT_STEPS if record is None else record.dt)
+    if duration > step * _MOST_STEPS:
+        fail(f"{duration:g} s in steps of {step:g} s is too many. Give a longer --step.")
+    end = t[0] + duration - _SAME_TIME * min(step, duration)
+    t = _divided(t[: np.searchsorted(t, end) + 1], step, end)
+    if t[-1] < end:
+        # Going on at the loads' own step keeps even times even, which is faster.
+        onward = t[-1] - t[-2] if len(t) > 1 and t[-1] - t[-2] > step / 20 else step
+        t = np.hstack([t, t[-1] + onward * np.arange(1, math.ceil((end - t[-1]) / onward) + 1)])
+    return t
+
+
+def _merged(given: list[Array]) -> Array:
+    t = np.unique(np.hstack(given))
+    rounding = min(np.diff(times).min() for times in given) * 1e-6
+    return np.asarray(t[np.hstack([True, np.diff(t) > rounding])])
+
+
+def _divided(t: Array, step: float, end: float) -> Array:
+    """Each interval in equal parts no longer than `step`, as far as `end`."""
+    spans = np.diff(t)
+    parts = spans / np.maximum(np.ceil(spans / step - 1e-6), 1)
+    counts = np.minimum(np.rint(spans / parts), np.ceil((end - t[:-1]) / parts)).astype(int)
+    within = np.arange(1, counts.sum() + 1) - np.repeat(np.cumsum(counts) - counts, counts)
+    return np.hstack([t[0], np.repeat(t[:-1], counts) + np.repeat(parts, counts) * within])
+
+
+def forces_on(t: Array, tables: Sequence[ForceTable]) -> dict[str, Array]:
+    """The sum of the tables at `t`. One that covers less of the run must end at zero."""
+    total: dict[str, Array] = {}
+    for table in tables:
+        slack = 1e-3 * np.diff(table.t).min()
+        for dof, force in table.forces.items():
+            for at, word, gap in (
+                (0, "starts", table.t[0] - t[0]),
+                (-1, "ends", t[-1] - table.t[-1]),
+            ):
+                if gap > slack and abs(force[at]) > 1e-9 * np.abs(force).max():
+                    fail(
+                        f"{table.path}: the force on {dof} {word} with {force[at]:g} at "
+                        f"{table.t[at]:g} s, but the run is from {t[0]:g} to {t[-1]:g} s. Add a "
+                        "row that takes it to zero, or rows that cover the run."
+                    )
+            total[dof] = total.get(dof, 0.0) + np.interp(t, table.t, force)
+    return total

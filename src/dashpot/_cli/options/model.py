@@ -1,0 +1,98 @@
+"""The three ways to name a model, shared by every command that takes one."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dashpot._cli.failures import fail
+from dashpot._files.examples import example_names, load_example
+from dashpot._files.loading import load
+from dashpot._files.matrices.reader import read_system
+from dashpot._model import System
+from dashpot._modes.sparse.damping import DEFAULT_COUNT
+
+
+def complete_example(incomplete: str) -> list[str]:
+    """The bundled models whose names begin with what has been typed."""
+    return [name for name in example_names() if name.startswith(incomplete)]
+
+
+ModelArgument = Annotated[
+    Path | None,
+    typer.Argument(metavar="MODEL", help="A TOML model file, or one file that holds M, C and K."),
+]
+ModesOption = Annotated[
+    int | None,
+    typer.Option(
+        "--modes",
+        metavar="N",
+        min=1,
+        help=f"Only the lowest N modes. Default: all, or {DEFAULT_COUNT} of a large model.",
+    ),
+]
+ExampleOption = Annotated[
+    str | None,
+    typer.Option(
+        "--example",
+        metavar="NAME",
+        autocompletion=complete_example,
+        help="A bundled model; 'dashpot example' lists them.",
+    ),
+]
+MassOption = Annotated[
+    Path | None, typer.Option("--mass", metavar="FILE", help="The mass matrix M, or 'identity'.")
+]
+StiffnessOption = Annotated[
+    Path | None, typer.Option("--stiffness", metavar="FILE", help="The stiffness matrix K.")
+]
+DampingOption = Annotated[
+    Path | None,
+    typer.Option("--damping", metavar="FILE", help="The damping matrix C; zero if left out."),
+]
+
+
+def load_file(path: Path) -> System:
+    """The model in a file."""
+    if str(path) in example_names() and not path.is_file():
+        fail(f"There is no file {path}. For the bundled model, write --example {path}.")
+    return load(path)
+
+
+def load_bundled(name: str) -> System:
+    """The model that --example names."""
+    if name not in example_names() and os.path.isfile(name):
+        fail(f"--example takes the name of a bundled model. For the file {name}, leave it out.")
+    return load_example(name)
+
+
+def load_model(
+    model: Path | None,
+    *,
+    example: str | None,
+    mass: Path | None,
+    stiffness: Path | None,
+    damping: Path | None,
+) -> System:
+    """Load the one model that the arguments name."""
+    matrices = {"--mass": mass, "--stiffness": stiffness, "--damping": damping}
+    flags = " ".join(flag for flag, path in matrices.items() if path is not None)
+    sources = [] if model is None else [f"the file {model}"]
+    sources += [] if example is None else [f"--example {example}"]
+    sources += [flags] if flags else []
+    if not sources:
+        fail(
+            "No model was given. Give a model file, or --mass FILE --stiffness FILE, "
+            "or try --example building."
+        )
+    if len(sources) > 1:
+        fail(f"Give the model in one way only, not as {' and as '.join(sources)}.")
+    if model is not None:
+        return load_file(model)
+    if example is not None:
+        return load_bundled(example)
+    if mass is None or stiffness is None:
+        missing = [f"{flag} FILE" for flag in ("--mass", "--stiffness") if matrices[flag] is None]
+        fail(f"A model given as matrices needs {' and '.join(missing)} as well.")
+    return read_system(M=mass, K=stiffness, C=damping)

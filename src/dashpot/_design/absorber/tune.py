@@ -1,0 +1,309 @@
+"""The best spring and damper for a tuned mass."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count as counting
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+from scipy import sparse
+
+from dashpot._design.absorber.host import Band, host_of
+from dashpot._design.absorber.response import MOTION, STROKE, Trial
+from dashpot._design.absorber.search import Tuning, search
+from dashpot._design.large import own_full_model, sound_count
+from dashpot._errors import ModelError, warn
+from dashpot._linalg.arrays import Array, Matrix
+from dashpot._linalg.pencil import LowRank
+from dashpot._model import Damper, Mass, Rayleigh, Spring, System
+from dashpot._model.damping import is_beyond_rayleigh, series_of
+from dashpot._model.dofs import _FE_LABEL, GROUND, Dof, finite_number, finite_vector
+from dashpot._model.elements import direction_matrix
+from dashpot._model.system import require_system
+from dashpot._modes import complex_modes
+from dashpot._modes.selection import checked_count
+from dashpot._modes.sparse.projection import quietly
+from dashpot._reduction.reduce import reduce
+from dashpot._table import Table, Tabular, jsonable
+
+_WHOLE_UP_TO = 200  # DOFs
+_COUNTS = (20, 60)  # modes kept of a larger model, tried in turn
+_SETTLED = 1e-3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Absorber(Tabular):
+    """A mass on a spring `k` and a damper `c`, tuned for the displacement of `dof`.
+
+    `value`, `bare_value` (the bare structure's) and `stroke` are peak amplitudes for a unit
+    excitation, or RMS values under white noise of unit density, over `band_hz`. `error_estimate`
+    is the error from reducing the model, as a share of `value`; else 0.
+    """
+
+    k: float
+    c: float
+    mass: float
+    value: float
+    bare_value: float
+    stroke: float
+    dof: str
+    objective: str
+    excitation: str
+    band_hz: tuple[float, float]
+    is_converged: bool
+    method: str
+    error_estimate: float
+    _host: System
+    _n_hidden: int
+
+    @property
+    def omega(self) -> float:
+        """√(k / mass): the absorber's frequency on a fixed base."""
+        return float(np.sqrt(self.k / self.mass))
+
+    @property
+    def frequency_hz(self) -> float:
+        """omega / 2π."""
+        return self.omega / (2 * np.pi)
+
+    @property
+    def zeta(self) -> float:
+        """The absorber's damping ratio on a fixed base."""
+        return self.c / (2 * self.mass * self.omega)
+
+    @cached_property
+    def system(self) -> System:
+        """The structure with the absorber as its last DOF and last damper."""
+        return _attached(self._host, self.dof, self.mass, self.k, self.c)
+
+    def _table(self) -> Table:
+        names = ("mass", "k", "c", "frequency_hz", "zeta", "value", "bare_value", "stroke")
+        low, high = self.band_hz
+        band = "all frequencies" if (low, high) == (0, np.inf) else f"{low:.6g} to {high:.6g} Hz"
+        state = "Converged" if self.is_converged else "NOT converged"
+        error = f"; error estimate {self.error_estimate:.1e}" if self.error_estimate else ""
+        notes = [
+            f"Objective: {self.objective} displacement, {self.excitation} excitation, {band}.",
+            f"{state}. Method: {self.method}{error}.",
+        ]
+        if self._n_hidden:
+            notes.append(
+                f"Undamped modes at {self._n_hidden} of the frequencies stand still at {self.dof}. "
+                "They stay undamped, and resonate elsewhere."
+            )
+        return Table(f"Absorber on {self.dof}", {n: [getattr(self, n)] for n in names}, notes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The design as JSON-ready data; an infinite value is None."""
+        names = ("dof", "objective", "excitation", "band_hz", "is_converged", "method")
+        about = {name: jsonable(getattr(self, name)) for name in (*names, "error_estimate")}
+        return about | self._table().records()[0] | {"omega": self.omega}
+
+
+def tune_absorber(
+    system: System,
+    dof: Dof,
+    *,
+    mass: float,
+    objective: str = "peak",
+    excitation: str = "force",
+    influence: object = None,
+    mode: int | None = None,
+    band_hz: tuple[float, float] | None = None,
+    count: int | None = None,
+) -> Absorber:
+    """Find the k and c that minimise the "peak" or "rms" displacement of `dof`.
+
+    The excitation is a "force" there or "ground" acceleration. All frequencies count, or those in
+    `band_hz`, or those nearest to `mode` (from 0). A model of over 200 DOFs is reduced to `count`
+    modes and its static deflections.
+    """
+    require_system(system)
+    full, count = (
+        own_full_model(system, "tune_absorber"),
+        checked_count(count) or sound_count(system),
+    )
+    position, mass = full._dof_table.index(dof), finite_number(mass, "mass")
+    if mass <= 0:
+        raise ModelError(f"The absorber's mass must be positive, not {mass:g}.")
+    if objective not in ("peak", "rms"):
+        raise ModelError(f"objective is 'peak' or 'rms', not {objective!r}.")
+    if excitation not in ("force", GROUND):
+        raise ModelError(f"excitation is 'force' or 'ground', not {excitation!r}.")
+    if influence is not None and excitation != GROUND:
+        raise ModelError("influence describes ground motion, so it needs excitation='ground'.")
+    if mode is not None and band_hz is not None:
+        raise ModelError("Give mode or band_hz, not both.")
+    mode = None if mode is None else _checked_mode(mode)
+    loads = np.zeros((full.n_dofs, 2))
+    loads[position] = 1.0
+    shift, push = None, 0.0
+    if excitation == GROUND:
+        shift = full._dof_table.influence(influence)
+        loads[:, 1], push = -(full.M @ shift), -mass * shift[position]
+    request = _Request(full, position, mass, push, objective, excitation, mode, _band(band_hz))
+
+    if (count or 0) >= full.n_dofs or (count is None and full.n_dofs <= _WHOLE_UP_TO):
+        absorber = request.solve(request.tuning(full, loads))
+    else:
+        absorber = _through_reduction(request, loads, shift, count)
+    if not absorber.is_converged:
+        warn(
+            f"The search ended at k = {absorber.k:.4g}, c = {absorber.c:.4g} (zeta = "
+            f"{absorber.zeta:.3g}) without finding a minimum. The best design may be a limit, with "
+            "no spring, no damper or a rigid link. Try another mass, DOF or band."
+        )
+    return absorber
+
+
+@dataclass(frozen=True)
+class _Request:
+    system: System
+    position: int
+    mass: float
+    push: float
+    objective: str
+    excitation: str
+    mode: int | None
+    band: Band
+
+    def tuning(self, model: System, loads: Array, band: Band | None = None) -> Tuning:
+        label = self.system.dofs[self.position]
+        band = band or (self.band if self.mode is None else _band_around(model, self.mode))
+        host = host_of(model, loads, band, label)
+        if not len(host.poles) or not (host.residues[:, 1].any() or self.push):
+            raise ModelError(
+                f"The excitation sets no mode moving at {label}, so there is nothing to tune for. "
+                "Check the DOF, its mass and the influence."
+            )
+        return Tuning(host, self.mass, self.push, self.objective)
+
+    def solve(self, tuning: Tuning) -> Absorber:
+        x, is_converged = search(tuning)
+        host, trial = tuning.host, tuning.trial(x)
+        is_endless = self.objective == "rms" and host.static[1] != 0 and host.band[1] == np.inf
+        return Absorber(
+            k=trial.k,
+            c=trial.c,
+            mass=self.mass,
+            value=_value(tuning, trial),
+            bare_value=np.inf if host.is_resonant or is_endless else _value(tuning, Trial(host)),
+            stroke=_value(tuning, trial, STROKE),
+            dof=self.system.dofs[self.position],
+            objective=self.objective,
+            excitation=self.excitation,
+            band_hz=(host.band[0] / (2 * np.pi), host.band[1] / (2 * np.pi)),
+            is_converged=is_converged,
+            method="all modes",
+            error_estimate=0.0,
+            _host=self.system,
+            _n_hidden=host.n_hidden,
+        )
+
+
+def _value(tuning: Tuning, trial: Trial, which: int = MOTION) -> float:
+    if not trial.mass:
+        # An undamped mode that the load does not drive has no peak to resolve.
+        host = trial.host
+        low, high = host.band
+        shows = (host.poles.real != 0) | (abs(host.poles) < low) | (abs(host.poles) > high)
+        if not shows.any():
+            return float(abs(host.static[1]))
+        trial = Trial(replace(host, poles=host.poles[shows], residues=host.residues[shows]))
+    return float(np.exp(tuning.measure(trial, which).values.max()))
+
+
+def _through_reduction(
+    request: _Request, loads: Array, shift: Array | None, count: int | None
+) -> Absorber:
+    """Tune on a reduced model, and measure that design on one about thrice as large."""
+    for kept in [count] if count else [n + (request.mode or 0) for n in _COUNTS]:
+        model = reduce(request.system, count=kept, inputs=[request.position], influence=shift)
+        richer = model._results["richer"]
+        with quietly():
+            tuning = request.tuning(model._small, model._project(loads))
+            absorber = request.solve(tuning)
+            finer = request.tuning(richer._small, richer._project(loads), tuning.host.band)
+        check = finer.heights(np.log([absorber.k, absorber.c])).values.max()
+        error = abs(np.expm1(min(check - np.log(absorber.value), 50.0)))
+        if error <= _SETTLED:
+            break
+    else:
+        warn(
+            f"With {kept} modes kept, the absorber's value is uncertain by {error:.1e} of itself. "
+            "Raise count, or name the frequencies that matter with mode or band_hz."
+        )
+    method = f"reduced to {model.n_dofs} coordinates ({kept} modes)"
+    return replace(absorber, method=method, error_estimate=float(error))
+
+
+def _checked_mode(mode: object) -> int:
+    if isinstance(mode, bool) or not isinstance(mode, int | np.integer) or mode < 0:
+        raise ModelError(f"mode is a position from 0 in the mode table, not {mode!r}.")
+    return int(mode)
+
+
+def _band(band_hz: Any) -> Band:
+    if band_hz is None:
+        return 0.0, np.inf
+    is_pair = np.array(band_hz, dtype=object).shape == (2,)
+    is_open = is_pair and np.array_equal(band_hz[1], np.inf)
+    ends = [*finite_vector(band_hz[:1] if is_open else band_hz, "band_hz"), *[np.inf] * is_open]
+    if len(ends) != 2 or not 0 <= ends[0] < ends[1]:
+        raise ModelError(f"band_hz is (low, high), with 0 ≤ low < high, not {band_hz!r}.")
+    return float(2 * np.pi * ends[0]), float(2 * np.pi * ends[1])
+
+
+def _band_around(system: System, mode: int) -> Band:
+    """Out to the geometric means with the neighbouring frequencies."""
+    modes = complex_modes(system)
+    if mode >= len(modes.omega):
+        raise ModelError(f"There is no mode {mode}: they run from 0 to {len(modes.omega) - 1}.")
+    own = modes.omega[mode]
+    if own == 0:
+        raise ModelError(f"mode={mode} is a rigid-body mode, with no frequency to tune to.")
+    others = modes.omega[modes.kind != "first-order"]
+    below, above = others[others < own * (1 - 1e-6)], others[others > own * (1 + 1e-6)]
+    low = np.sqrt(own * (below.max() or own / 4)) if len(below) else 0.0
+    return float(low), float(np.sqrt(own * above.min(initial=np.inf)))
+
+
+def _attached(host: System, dof: str, mass: float, k: float, c: float) -> System:
+    """The host's damping stays the matrix that it was."""
+    # With the DOF's component in its label, the absorber follows influence="z" and the like.
+    component = ":" + dof.rpartition(":")[2] if _FE_LABEL.fullmatch(dof) else ""
+    names = (f"absorber{number if number > 1 else ''}{component}" for number in counting(1))
+    label = next(name for name in names if name not in host.dofs)
+    damping, plain = host.damping, host._plain_C
+    if is_beyond_rayleigh(damping):
+        if host._is_large:
+            raise ModelError(
+                f"{type(damping).__name__} would change with the added mass, and as a matrix of "
+                f"{host.n_dofs:,} DOFs it is too large to hold fixed. k and c stand; for a model "
+                "with the absorber in it, give the structure Rayleigh damping (fit_rayleigh)."
+            )
+        none = LowRank(np.zeros((host.n_dofs, 0)), np.zeros(0))
+        damping, plain = None, replace(host._pencil, dampers=none).C
+    elif damping is not None:
+        alpha, beta = series_of(damping)[:2]
+        before = damping.exclude if isinstance(damping, Rayleigh) else ()
+        exclude = [*before, Mass(label, m=mass), Spring(label, dof, k=k)]
+        damping = Rayleigh(alpha=alpha, beta=beta, exclude=exclude)
+    link = direction_matrix([dof], host._dof_table)
+    link = sparse.vstack([sparse.csr_array(link), sparse.csr_array([[-1.0]])], "csr")
+    spring = k * (link @ link.T)
+    return host.replace(
+        M=_bordered(host.M, mass),
+        K=_bordered(host.K, 0.0) + (spring if sparse.issparse(host.K) else spring.toarray()),
+        C=None if plain is None else _bordered(plain, 0.0),
+        damping=damping,
+        dampers=[*host.dampers, Damper(label, dof, c=c)],
+        dofs=[*host.dofs, label],
+    )
+
+
+def _bordered(matrix: Matrix, corner: float) -> Matrix:
+    if sparse.issparse(matrix):
+        return sparse.csr_array(sparse.block_diag([matrix, sparse.csr_array([[corner]])]))
+    return scipy.linalg.block_diag(matrix, corner)

@@ -1,0 +1,1 @@
+"""The classical shortcut, and how far one model is from another."""

@@ -1,0 +1,131 @@
+"""The classical shortcut: the same structure with the off-diagonal modal damping dropped."""
+
+import weakref
+
+import numpy as np
+
+from dashpot._design.large import on_basis_of
+from dashpot._errors import ModelError, warn
+from dashpot._linalg.arrays import Array
+from dashpot._linalg.dense.classical import NormalModes, normal_modes
+from dashpot._linalg.dense.modal_form import ModalForm
+from dashpot._model.damping import ModalDamping
+from dashpot._model.dofs import listed
+from dashpot._model.reduced_system import ReducedSystem, _ProjectedForceOnly
+from dashpot._model.system import ForceOnlyDamper, System, require_system
+from dashpot._modes.chooser import turned_modes
+from dashpot._modes.sparse.damping import DEFAULT_COUNT, lowest_damping, mode_count
+from dashpot._modes.verdict import classify_damping
+
+
+def classical_approximation(system: System, *, count: int | None = None) -> System:
+    """Keep only the diagonal of D = Φᵀ C Φ. A classical system comes back unchanged.
+
+    The dampers stay in place but no longer add to C, so that their forces can be estimated.
+    A large system stays sparse: its lowest `count` modes (20 by default) get their own ratios, and
+    the others its Rayleigh terms and a typical ratio. Any other system has all its modes treated.
+    """
+    require_system(system)
+    shortcut = _shortcut(system, mode_count(system, count))
+    shortcut._results["shortcut of"] = weakref.ref(system)  # so that a picture can name the two
+    return shortcut
+
+
+def _shortcut(system: System, count: int | None) -> System:
+    if isinstance(system, ReducedSystem):
+        return _of_reduced(system)
+    if system._is_large and system._explicit_pencil.has_real_modes:
+        return _of_large(system, count or DEFAULT_COUNT)
+    form, normal = shortcut_modes(system)
+    if classify_damping(system, count=1).is_classical:
+        return system
+    m = form.n_modes
+    # A ratio is classical by construction, whatever the spread of the rates. It cannot describe a
+    # rigid or massless motion, nor one blend of shapes that share a frequency: these go in C.
+    has_ratio = (form.mass > 0) & (form.stiffness != 0) & ~normal.is_turned
+    zeta = np.zeros(len(has_ratio))
+    zeta[has_ratio] = normal.damping[has_ratio] / (2 * np.sqrt(np.abs(form.stiffness[has_ratio])))
+    rates = np.where(has_ratio, 0.0, normal.damping)
+    return system.replace(
+        C=_matrix_of(system, normal.basis, rates, m),
+        damping=ModalDamping._computed(zeta[:m]) if zeta.any() else None,
+        dampers=[ForceOnlyDamper(damper.a, damper.b, c=damper.c) for damper in system.dampers],
+    )
+
+
+def _of_reduced(system: ReducedSystem) -> System:
+    if (small := classical_approximation(system._small)) is system._small:
+        return system
+    originals = zip(system.dampers, system._full.dampers, strict=False)
+    dampers = [_ProjectedForceOnly(own.a, c=own.c, original=whole) for own, whole in originals]
+    return on_basis_of(system, small.replace(dampers=dampers))
+
+
+def _of_large(system: System, count: int) -> System:
+    if classify_damping(system, count=count).is_classical:
+        return system
+    lowest = lowest_damping(system, count)
+    form, pencil = lowest.form, lowest.form.pencil
+    # Rayleigh terms are kept as they are, so that they still reach every mode.
+    rates = lowest.normal.damping - pencil.alpha - pencil.beta * form.stiffness
+    kept = np.where(form.stiffness != 0, rates, 0.0)
+    for run in form.repeated_frequencies():
+        kept[run] = kept[run].mean()
+    if (is_lost := np.abs(kept - rates) > 1e-3 * np.abs(lowest.normal.damping)).any():
+        warn(
+            "Damping ratios cannot damp a rigid-body mode, nor tell apart modes of one frequency, "
+            f"which get their mean. That changes mode {listed(_numbers(is_lost))}. For the exact "
+            "shortcut, use classical_approximation(reduce(system))."
+        )
+    is_elastic = form.stiffness != 0
+    kept[np.abs(kept) <= 1e-12 * np.abs(lowest.normal.damping)] = 0.0
+    zeta = kept / (2 * np.sqrt(np.abs(np.where(is_elastic, form.stiffness, 1.0))))
+    typical = np.median(zeta[is_elastic]) if is_elastic.any() else 0.0
+    about = f"classical shortcut from the lowest {len(zeta)} modes"
+    return system.replace(
+        C=pencil.alpha * system.M + pencil.beta * system.K if pencil.alpha or pencil.beta else None,
+        damping=ModalDamping._computed(np.append(zeta, typical)[: system.n_dofs]),
+        dampers=[ForceOnlyDamper(damper.a, damper.b, c=damper.c) for damper in system.dampers],
+        title=f"{system.title} ({about})" if system.title else about.capitalize(),
+    )
+
+
+def _numbers(is_named: Array) -> list[str]:
+    return [str(mode + 1) for mode in np.flatnonzero(is_named)]
+
+
+def shortcut_modes(system: System) -> tuple[ModalForm, NormalModes]:
+    """The undamped modes with each one's own damping; a ModelError if there are none."""
+    if not system._explicit_pencil.has_real_modes:
+        name = "K" if system._explicit_pencil.has_symmetric_mass else "M"
+        raise ModelError(
+            f"{name} is not symmetric, so there are no real modes to give damping ratios to. "
+            "If the asymmetry is only rounding, state the precision."
+        )
+    if (form := system._modal_form) is not None:
+        return form, turned_modes(system, form)
+    loose = system._basis.loose
+    held = np.abs(system._pencil.products(loose)[1])
+    if (held > 1e-9 * (abs(system.C) @ np.abs(loose)).max(axis=0)).any():
+        moving = system.dofs[np.abs(loose[:, held.max(axis=0).argmax()]).argmax()]
+        raise ModelError(
+            f"Only damping holds {moving}, which has neither mass nor stiffness, so the undamped "
+            "modes do not describe it. Give it a small mass or a spring."
+        )
+    # Constraints may tie massless motions to the modes, so only the modes are kept.
+    shapes, stiffness = system._basis.shapes, system._basis.eigenvalues
+    D, m = shapes.T @ system._pencil.products(shapes)[1], len(stiffness)
+    no_dampers = np.zeros((m, 0)), np.zeros(0)
+    form = ModalForm(system._pencil, shapes, np.ones(m), stiffness, np.zeros(m), *no_dampers, D)
+    return form, normal_modes(form)
+
+
+def _matrix_of(system: System, basis: Array, rates: Array, n_modes: int) -> Array | None:
+    """The C that gives each column of the basis its rate, and couples none."""
+    used = np.flatnonzero(rates)
+    if not len(used):
+        return None
+    modes, static = basis[:, used[used < n_modes]], basis[:, used[used >= n_modes]]
+    forces = np.hstack([system.M @ modes, system.K @ static])
+    matrix = (forces * rates[used]) @ forces.T
+    return np.asarray((matrix + matrix.T) / 2)

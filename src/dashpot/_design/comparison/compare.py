@@ -1,0 +1,289 @@
+"""How far one model of a structure is from another: in its modes and in its peak responses."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dashpot._design.comparison.modes import pair_by_shape, phase_scatter_deg, rows_with_mass
+from dashpot._design.comparison.peaks import (
+    PeakErrors,
+    peak_errors,
+    receptance_peaks,
+    transmissibility_peaks,
+)
+from dashpot._design.large import (
+    SPARE_MODES,
+    SmallView,
+    lowest_with_spares,
+    small_view,
+    sound_count,
+)
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import Array, read_only
+from dashpot._model import Record, System
+from dashpot._model.dofs import listed
+from dashpot._model.outputs import Outputs, damper_outputs, resolve_outputs
+from dashpot._model.reduced_system import BAND_MARGIN, ReducedSystem, full_model
+from dashpot._model.system import require_system
+from dashpot._modes import complex_modes
+from dashpot._modes.sparse.damping import mode_count, reduced_note
+from dashpot._response.quantities import Quantities
+from dashpot._response.time.peaks import PeakResponses, peak_responses
+from dashpot._table import Table, Tabular
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Tabular):
+    """One row for each pair of modes that are alike in shape, and the errors in peak responses.
+
+    `index` and `other_index` are the rows in each system's `complex_modes`. The peaks are computed
+    on first use. `reduced_to` is the number of modes compared if a model was large or reduced;
+    peaks over frequency are then sought only as far up as those modes. `mac_matrix` has the
+    MAC of every row of the reference with every row of the other; NaN for a first-order mode.
+    """
+
+    index: Array
+    other_index: Array
+    omega: Array
+    other_omega: Array
+    zeta: Array
+    other_zeta: Array
+    mac: Array
+    mac_matrix: Array
+    phase_scatter_deg: Array
+    other_phase_scatter_deg: Array
+    method: str  # the solver of the reference's modes
+    other_method: str
+    _systems: tuple[System, System]
+    _seen: Quantities  # of the reference
+    _outputs: object
+    _ground: Record | None
+    _unpaired: tuple[int, int]
+    reduced_to: int | None = None
+
+    @cached_property
+    def _views(self) -> list[SmallView]:
+        seen, along = self._seen.outputs, self._seen.influence
+        count = self.reduced_to and self.reduced_to + SPARE_MODES
+        return [small_view(s, count, seen, self._outputs, along) for s in self._systems]
+
+    @property
+    def _top(self) -> float:
+        """In rad/s. Further up, a static deflection resonates where the structure does not."""
+        if not self.reduced_to:
+            return np.inf
+        compared = BAND_MARGIN * np.append(self.omega, self.other_omega).max(initial=0.0)
+        return float(min(compared or np.inf, *(view.top for view in self._views)))
+
+    @property
+    def frequency_hz(self) -> Array:
+        """omega / 2π."""
+        return self.omega / (2 * np.pi)
+
+    @property
+    def other_frequency_hz(self) -> Array:
+        """other_omega / 2π."""
+        return self.other_omega / (2 * np.pi)
+
+    @cached_property
+    def receptance(self) -> PeakErrors:
+        """The peak over frequency of each output's motion under a unit force on itself."""
+        seen = self._seen.outputs
+        reference, other = (receptance_peaks(v.system, v.outputs, self._top) for v in self._views)
+        return peak_errors("receptance", seen.labels, reference, other, self._top)
+
+    @cached_property
+    def transmissibility(self) -> PeakErrors:
+        """The peak over frequency of absolute acceleration over ground acceleration."""
+        seen, along = self._seen.outputs, self._seen.influence
+        reference, other = (
+            transmissibility_peaks(view.system, view.outputs, view.influence(along), self._top)
+            for view in self._views
+        )
+        return peak_errors("transmissibility", seen.labels, reference, other, self._top)
+
+    @cached_property
+    def displacement(self) -> PeakErrors:
+        """The peak of each output, relative to the ground."""
+        return self._errors("displacement", self._seen.outputs, self._shaken)
+
+    @cached_property
+    def absolute_acceleration(self) -> PeakErrors:
+        """The peak absolute acceleration of each output."""
+        return self._errors("absolute_acceleration", self._seen.outputs, self._shaken)
+
+    @cached_property
+    def drift(self) -> PeakErrors:
+        """The peak extension of each of the reference's springs, in both systems."""
+        springs = self._seen.springs
+        ours, theirs = (self._shake(s, self._as_weights(springs)) for s in self._systems)
+        peaks = ours.displacement[:, 0], theirs.displacement[:, 0]
+        return peak_errors("drift", springs.labels, *peaks)
+
+    @cached_property
+    def damper_force(self) -> PeakErrors:
+        """Each reference damper's peak force; c × relative velocity if the other has no such."""
+        wholes = [full_model(system) for system in self._systems]
+        ours, theirs = map(damper_outputs, wholes)
+        if ours.labels == theirs.labels and len(self._systems[1].dampers) == len(theirs):
+            return self._errors("damper_force", ours, self._shaken)
+        reference = self._shaken[0].damper_force[:, 0]
+        if not len(ours):
+            return peak_errors("damper_force", (), reference, reference)
+        places, coefficients = _dampers_in_other(*wholes)
+        speed = self._shake(self._systems[1], places).velocity[:, 0]
+        return peak_errors("damper_force", ours.labels, reference, np.abs(coefficients) * speed)
+
+    @cached_property
+    def _shaken(self) -> list[PeakResponses]:
+        return [self._shake(system, self._outputs) for system in self._systems]
+
+    def _shake(self, system: System, outputs: object) -> PeakResponses:
+        if self._ground is None:
+            raise ModelError("Peaks in time need a ground motion: compare(..., ground=record).")
+        return peak_responses(system, self._ground, influence=self._seen.influence, outputs=outputs)
+
+    @staticmethod
+    def _errors(name: str, rows: Outputs, shaken: list[PeakResponses]) -> PeakErrors:
+        return peak_errors(name, rows.labels, *(getattr(peaks, name)[:, 0] for peaks in shaken))
+
+    @staticmethod
+    def _as_weights(outputs: Outputs) -> list[dict[int, float]]:
+        rows = sparse.lil_array(outputs.weights.T)
+        pairs = zip(rows.rows, rows.data, strict=True)
+        return [dict(zip(dofs, weights, strict=True)) or {0: 0.0} for dofs, weights in pairs]
+
+    def _peaks(self) -> dict[str, PeakErrors]:
+        """Every set of peaks that these models and arguments allow."""
+        names = ["receptance"]
+        if all(view.can_shake for view in self._views):
+            names.append("transmissibility")
+        if self._ground is not None:
+            names += ["displacement", "absolute_acceleration"]
+            names += ["drift"] * ("drift" in self._seen.names and len(self._seen.springs) > 0)
+            names += ["damper_force"] * bool(self._systems[0].dampers)
+        return {name: getattr(self, name) for name in names}
+
+    def _table(self) -> Table:
+        columns = {"mode": self.index + 1, "other_mode": self.other_index + 1}
+        for name in ("frequency_hz", "zeta", "phase_scatter_deg"):
+            columns |= {key: getattr(self, key) for key in (name, f"other_{name}")}
+        note = "First-order or left without a partner: {} in the reference, {} in the other."
+        notes = [note.format(*self._unpaired)] if any(self._unpaired) else []
+        notes += [reduced_note(self.reduced_to)] if self.reduced_to else []
+        return Table("Modes paired by shape", columns | {"mac": self.mac}, notes)
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, [self._table(), *self._peaks().values()]))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The paired modes and all the peaks as JSON-ready data."""
+        peaks = {name: errors._table().records() for name, errors in self._peaks().items()}
+        return {"modes": self._table().records(), "reduced_to": self.reduced_to, **peaks}
+
+
+def compare(
+    reference: System,
+    other: System,
+    *,
+    ground: Record | None = None,
+    outputs: object = None,
+    influence: object = None,
+    count: int | None = None,
+) -> Comparison:
+    """Pair two systems' modes by their MAC, weighted by the reference's M, and compare peaks.
+
+    `count` keeps the lowest modes. For a large system the default is 20, and the default outputs
+    are the DOFs that move most in them.
+    """
+    _require_comparable(reference, other)
+    whole = full_model(reference)
+    counts = [mode_count(s, count) or sound_count(s) for s in (reference, other)]
+    count = min(filter(None, counts), default=None)
+    if ground is not None and not isinstance(ground, Record):
+        raise ModelError(
+            f"ground is one Record, not {type(ground).__name__}. Make it with "
+            "Record(values=..., dt=..., unit=...), or read it with read_record(path)."
+        )
+    along = None
+    # The direction may stay unknown only for as long as nothing asks for ground motion.
+    with suppress(*([ModelError] if ground is None and influence is None else [])):
+        along = whole._dof_table.influence(influence)
+    tables = complex_modes(reference, count=count), lowest_with_spares(other, count)
+    if outputs is None and whole._is_large:
+        motion = np.abs(tables[0].shapes) * np.sqrt(whole.M.diagonal())[:, None]
+        outputs = np.unique(motion.argmax(axis=0)).tolist()
+    seen = Quantities(whole, resolve_outputs(whole, outputs), along)
+    is_reduced = any(s._is_large or isinstance(s, ReducedSystem) for s in (reference, other))
+    ours, theirs = map(rows_with_mass, tables)
+    a, b, likeness = pair_by_shape(whole.M, ours, theirs)
+    mac_matrix = np.full([len(table.omega) for table in tables], np.nan)
+    mac_matrix[np.ix_(ours.index, theirs.index)] = likeness
+    return Comparison(
+        index=read_only(ours.index[a]),
+        other_index=read_only(theirs.index[b]),
+        omega=read_only(ours.omega[a]),
+        other_omega=read_only(theirs.omega[b]),
+        zeta=read_only(ours.zeta[a]),
+        other_zeta=read_only(theirs.zeta[b]),
+        mac=read_only(likeness[a, b]),
+        mac_matrix=read_only(mac_matrix),
+        phase_scatter_deg=read_only(phase_scatter_deg(whole.M, ours.shapes[:, a])),
+        other_phase_scatter_deg=read_only(
+            phase_scatter_deg(full_model(other).M, theirs.shapes[:, b])
+        ),
+        method=tables[0].method,
+        other_method=tables[1].method,
+        _systems=(reference, other),
+        _seen=seen,
+        _outputs=None if outputs is None else Comparison._as_weights(seen.outputs),
+        _ground=ground,
+        _unpaired=(len(tables[0].omega) - len(a), max(len(tables[1].omega[:count]) - len(b), 0)),
+        reduced_to=len(tables[0].omega) if is_reduced else None,
+    )
+
+
+def _dampers_in_other(reference: System, other: System) -> tuple[list[dict[int, float]], Array]:
+    """Each reference damper's place, and its c there in the other: its own if that has none."""
+    ours, theirs = _places(reference), _places(other)
+    coefficients = np.array([damper.c for damper in reference.dampers], dtype=float)
+    their_coefficients = np.array([damper.c for damper in other.dampers])
+    for place in set(ours) & set(theirs):
+        here, there = ([key == place for key in keys] for keys in (ours, theirs))
+        # Dampers side by side share the other's total as they share their own.
+        shares = coefficients[here] if coefficients[here].sum() else np.ones(sum(here))
+        coefficients[here] = their_coefficients[there].sum() * shares / shares.sum()
+    return [dict(place) for place in ours], coefficients
+
+
+def _places(system: System) -> list[tuple[tuple[int, float], ...]]:
+    """Each damper's (DOF, weight) pairs, the same whichever end is named first."""
+    directions = system._damper_terms.directions[:, : len(system.dampers)]
+    rows = Comparison._as_weights(Outputs(damper_outputs(system).labels, directions))
+    signs = [np.sign(row[min(row)]) for row in rows]
+    return [
+        tuple((dof, sign * weight) for dof, weight in sorted(row.items()))
+        for row, sign in zip(rows, signs, strict=True)
+    ]
+
+
+def _require_comparable(reference: System, other: System) -> None:
+    require_system(reference)
+    require_system(other)
+    reference, other = full_model(reference), full_model(other)
+    if reference.dofs != other.dofs:
+        raise ModelError(
+            "Both systems need the same DOFs in the same order, but the reference has "
+            f"{reference.n_dofs} ({listed(reference.dofs)}) and the other {other.n_dofs} "
+            f"({listed(other.dofs)}). If only the labels differ, use "
+            "other.replace(dofs=reference.dofs)."
+        )
+    if reference.length_unit != other.length_unit:
+        raise ModelError(
+            f"The reference is in {reference.length_unit} and the other system in "
+            f"{other.length_unit}. Write both in the same units."
+        )

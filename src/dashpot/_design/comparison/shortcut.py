@@ -1,0 +1,129 @@
+"""How far off the classical shortcut is, from the modes alone and in plain words."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dashpot._design.comparison.approximation import shortcut_modes
+from dashpot._design.comparison.modes import ModeRows, pair_by_shape, rows_with_mass
+from dashpot._design.large import SPARE_MODES
+from dashpot._errors import DashpotError
+from dashpot._model import System
+from dashpot._modes import ComplexModes
+from dashpot._modes.sparse.damping import lowest_damping
+from dashpot._table import Table
+
+_ZETA_LIMIT, _OMEGA_LIMIT, _MAC_LIMIT = 0.05, 0.01, 0.95
+_NO_DAMPING = 1e-9
+_UNLIKE = 0.1  # the MAC below which a pair's figures tell nothing
+_MODES_DESCRIBED = 3
+_RUNS_NAMED = 8
+_SHORTCUT = "The classical shortcut (undamped modes, each with its own damping ratio)"
+
+
+@dataclass(frozen=True)
+class ShortcutVerdict:
+    """The shortcut's errors in each mode, and the sentences that sum them up."""
+
+    lines: list[str]
+    table: Table
+
+    def to_dict(self) -> dict[str, Any]:
+        """The verdict as JSON-ready data."""
+        return {"summary": " ".join(self.lines), "modes": self.table.records()}
+
+
+def shortcut_verdict(system: System, modes: ComplexModes) -> ShortcutVerdict:
+    """Hold these true modes against the shortcut's, which need no further eigensolve."""
+    try:
+        table = _errors(system, modes)
+    except (DashpotError, np.linalg.LinAlgError, MemoryError) as reason:
+        return ShortcutVerdict([f"{_SHORTCUT} cannot be judged. {reason}".strip()], Table("", {}))
+    lines = _sentences(table)
+    if left := len(modes.omega) - len(table):
+        lines.append(
+            f"Not compared: {left} of the {len(modes.omega)} modes, which are first-order or "
+            "have no counterpart."
+        )
+    return ShortcutVerdict(lines, table)
+
+
+def _errors(system: System, modes: ComplexModes) -> Table:
+    if modes.method == "sparse" and system._explicit_pencil.has_real_modes:
+        lowest = lowest_damping(system, len(modes.omega) + SPARE_MODES)
+        form, normal = lowest.form, lowest.normal
+    else:
+        form, normal = shortcut_modes(system)
+    m = form.n_modes
+    omega = np.sqrt(np.abs(form.stiffness[:m]))
+    zeta = normal.damping[:m] / np.where(form.stiffness[:m] > 0, 2 * omega, np.nan)
+    true = rows_with_mass(modes)
+    shortcut = ModeRows(np.arange(m), omega, zeta, normal.basis[:, :m])
+    a, b, every = pair_by_shape(system.M, true, shortcut)
+    likeness = every[a, b]
+    with np.errstate(all="ignore"):
+        omega_error = np.where(omega[b] == true.omega[a], 0.0, omega[b] / true.omega[a] - 1)
+        zeta_error = zeta[b] / true.zeta[a] - 1
+    zeta_error[np.abs(zeta[b] - true.zeta[a]) <= _NO_DAMPING] = 0.0
+    is_off = (np.abs(zeta_error) > _ZETA_LIMIT) | (np.abs(omega_error) > _OMEGA_LIMIT)
+    columns = {
+        "mode": true.index[a] + 1,
+        "frequency_hz": true.omega[a] / (2 * np.pi),
+        "shortcut_frequency_hz": omega[b] / (2 * np.pi),
+        "frequency_error": omega_error,
+        "zeta": true.zeta[a],
+        "shortcut_zeta": zeta[b],
+        "zeta_error": zeta_error,
+        "mac": likeness,
+        "is_off": is_off | (likeness < _MAC_LIMIT),
+    }
+    return Table("", columns)
+
+
+def _sentences(table: Table) -> list[str]:
+    if not len(table):
+        return [f"{_SHORTCUT} has no mode to hold against these."]
+    columns = table.columns
+    zeta_error, omega_error = (
+        np.nan_to_num(np.abs(columns[name]), posinf=np.inf)
+        for name in ("zeta_error", "frequency_error")
+    )
+    off = np.flatnonzero(columns["is_off"])
+    if not len(off):
+        return [
+            f"{_SHORTCUT} is close in {_named(columns['mode'])}:",
+            f"  damping ratios within {_percent(zeta_error.max())} of their values, frequencies "
+            f"within {_percent(omega_error.max())}, MAC at least {columns['mac'].min():.3f}.",
+            "  Peak responses can be further off than the modes; dashpot.compare gives them.",
+        ]
+    # The lowest mode that is off matters most in practice, even where higher ones are worse.
+    shares = [zeta_error / _ZETA_LIMIT, omega_error / _OMEGA_LIMIT]
+    badness = np.max([*shares, (1 - columns["mac"]) / (1 - _MAC_LIMIT)], axis=0)
+    worst = off[1:][np.argsort(-badness[off[1:]], kind="stable")[: _MODES_DESCRIBED - 1]]
+    lines = [f"{_SHORTCUT} is off in {_named(columns['mode'][off])}."]
+    for row in [off[0], *sorted(worst)]:
+        mode = {name: values[row] for name, values in columns.items()}
+        if mode["mac"] < _UNLIKE:
+            lines.append(f"  Mode {mode['mode']}: it has no mode of this shape left to pair with.")
+            continue
+        lines.append(
+            f"  Mode {mode['mode']}: it gives {_percent(mode['shortcut_zeta'])} damping for a true "
+            f"{_percent(mode['zeta'])}, and {mode['shortcut_frequency_hz']:.4g} Hz for "
+            f"{mode['frequency_hz']:.4g} Hz; MAC {mode['mac']:.2f}."
+        )
+    return lines
+
+
+def _percent(share: float) -> str:
+    if np.isnan(share):
+        return "undefined"
+    return f"{100 * share:.0f}%" if abs(share) >= 1 else f"{100 * share:.3g}%"
+
+
+def _named(numbers: Any) -> str:
+    """'mode 2', or 'modes 1-4, 7'."""
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
+    words = [f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs[:_RUNS_NAMED]]
+    more = sum(map(len, runs[_RUNS_NAMED:]))
+    return f"mode{'s' * (len(numbers) > 1)} {', '.join(words)}" + f" and {more} more" * (more > 0)

@@ -1,0 +1,133 @@
+"""Integrals of a squared response, with their gradients in the dampers."""
+
+import numpy as np
+import scipy.linalg
+from scipy.linalg import lapack
+
+from dashpot._design.dampers.poles import Expansion, PoleFollower
+from dashpot._design.dampers.state import StateModel
+from dashpot._linalg.arrays import Array, column_dots, squared_modulus, times
+from dashpot._response.random.psd import Density
+from dashpot._response.random.quadrature import quadrature
+
+_CANCELLED = 1e-6  # a sum this far below its terms has lost too many digits
+_ENTRIES_AT_ONCE = 2**20
+_DOUBLINGS = 44  # after more, rounding alone could damp a mode
+_DIED_AWAY = 1e-14
+
+
+class SquareIntegral:
+    """J = ∫ |outputs · exp(A t) · loads|² dt, or ∫ |x|² dt summed over unit `starts`.
+
+    Starts are positions of states, counted from the end.
+    With A P + P Aᵀ = −loads loadsᵀ and Aᵀ X + X A = −outputsᵀ outputs, dJ = 2 tr(X dA P).
+    """
+
+    def __init__(self, model: StateModel, starts: Array | None = None) -> None:
+        self._model, self._starts = model, starts
+        self.follower = PoleFollower(model)
+
+    def __call__(self, c: Array) -> tuple[float, Array]:
+        """J and its gradient. J is infinite if the trial is not stable."""
+        expansion = self.follower.expansion(c)
+        return (expansion and self._by_poles(expansion)) or self._by_schur(c)
+
+    def _by_poles(self, expansion: Expansion) -> tuple[float, Array] | None:
+        """In the poles' own coordinates both Lyapunov equations are solved entry by entry."""
+        s, right, left = expansion.poles, expansion.right, expansion.left
+        if s.real.max() >= 0:
+            return None
+        cauchy = -1 / (s[:, None] + s), -1 / (s[:, None] + s.conj())
+        if self._starts is None:
+            ends = times(self._model.outputs, right), times(self._model.loads.T, left)
+        else:
+            ends = right, left[self._starts]
+        seen, driven = map(_grams, ends)
+        X = seen[0] * cauchy[0], seen[1] * cauchy[1]
+        terms = X[0] * driven[0] + X[1] * driven[1]
+        value = 2 * float(terms.real.sum())
+        if not value > _CANCELLED * np.abs(terms.real).sum():
+            return None
+        P = driven[0] * cauchy[0], driven[1] * cauchy[1]
+        pushed = _applied(left, X, self._model.pushes)
+        return value, -2 * column_dots(pushed, _applied(right, P, self._model.strokes))
+
+    def _by_schur(self, c: Array) -> tuple[float, Array]:
+        trial = self._model.at(c)
+        T, U = scipy.linalg.schur(trial.matrix, check_finite=False)
+        if T.diagonal().max() >= 0:
+            return np.inf, np.zeros(len(c))
+        if self._starts is None:
+            driven, seen = trial.loads.T @ U, trial.outputs @ U
+        else:
+            driven, seen = U[self._starts], U
+        weights = seen.T @ seen
+        P, scale, _ = lapack.dtrsyl(T, T, -driven.T @ driven, tranb="T")
+        X, other_scale, _ = lapack.dtrsyl(T, T, -weights, trana="T")
+        moving = P @ (U.T @ trial.strokes) / scale
+        if trial.feeds.any():
+            moving += (trial.feeds @ driven).T
+        gradient = -2 * column_dots(X @ (U.T @ trial.pushes), moving) / other_scale
+        return float(np.vdot(weights, P) / scale), gradient
+
+
+def _grams(columns: Array) -> tuple[Array, Array]:
+    """ZᵀZ and Zᵀ conj(Z), from one real symmetric product."""
+    parts = np.hstack([columns.real, columns.imag])
+    gram, m = parts.T @ parts, columns.shape[1]
+    real, mixed, imaginary = gram[:m, :m], gram[:m, m:], gram[m:, m:]
+    return real - imaginary + 1j * (mixed + mixed.T), real + imaginary + 1j * (mixed.T - mixed)
+
+
+def _applied(vectors: Array, blocks: tuple[Array, Array], columns: Array) -> Array:
+    """The real matrix that has these blocks in the poles' coordinates, times real columns."""
+    shares = times(columns.T, vectors).T
+    return np.asarray(2 * (vectors @ (blocks[0] @ shares + blocks[1] @ shares.conj())).real)
+
+
+def state_integral(matrix: Array, starts: Array) -> float:
+    """∫ |x|² dt, summed over unit starts at these states, by doubling: it needs no poles."""
+    rates = np.abs(matrix).max(axis=1)
+    shift = np.sqrt(rates[rates > 0].min() * rates.max())
+    identity = np.eye(len(matrix))
+    inverse = np.linalg.inv(shift * identity - matrix)
+    step, total = 2 * shift * inverse - identity, 2 * shift * inverse.T @ inverse
+    for _ in range(_DOUBLINGS):
+        left = np.sum(step[:, starts] ** 2)
+        if left < _DIED_AWAY:
+            return float(total.diagonal()[starts].sum())
+        if np.abs(step).max() > 1e20:
+            break
+        total, step = total + step.T @ total @ step, step @ step
+    return np.inf
+
+
+def spectral_integral(model: StateModel, density: Density, c: Array) -> tuple[float, Array]:
+    """∫ |H|² density df and its gradient, on a Schur form so that defective poles do no harm."""
+    trial = model.at(c)
+    T, U = scipy.linalg.rsf2csf(*scipy.linalg.schur(trial.matrix))
+    value, gradient = 0.0, np.zeros(len(c))
+    if T.diagonal().real.max() >= 0:
+        return np.inf, gradient
+    omega, weights = quadrature(density, T.diagonal())
+    seen, strokes, pushes = trial.outputs @ U, trial.strokes.T @ U, trial.pushes.T @ U
+    reversed_adjoint = np.ascontiguousarray(T.conj().T[::-1, ::-1])
+    step = _ENTRIES_AT_ONCE // len(T)
+    for load, feed in zip(trial.loads.T @ U.conj(), trial.feeds.T, strict=True):
+        for part in (slice(start, start + step) for start in range(0, len(omega), step)):
+            x = _shifted_solve(T, 1j * omega[part], load[:, None])
+            y = seen @ x
+            value += squared_modulus(y).sum(axis=0) @ weights[part]
+            pull = (seen.conj().T @ y)[::-1]
+            adjoint = _shifted_solve(reversed_adjoint, -1j * omega[part], pull)[::-1]
+            rates = strokes @ x + feed[:, None]
+            gradient -= 2 * ((pushes @ adjoint).conj() * rates).real @ weights[part]
+    return float(value), gradient
+
+
+def _shifted_solve(T: Array, shifts: Array, right: Array) -> Array:
+    """(shift − T)⁻¹ right for an upper triangular T, with one column for each shift."""
+    x = np.empty((len(T), len(shifts)), dtype=complex)
+    for row in reversed(range(len(T))):
+        x[row] = (right[row] + T[row, row + 1 :] @ x[row + 1 :]) / (shifts - T[row, row])
+    return x

@@ -1,0 +1,96 @@
+"""The two objectives that integrate a square: "energy" and "rms"."""
+
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from dashpot._design.dampers.candidates import Candidates, chosen_modes
+from dashpot._design.dampers.integrals import SquareIntegral, spectral_integral, state_integral
+from dashpot._design.dampers.objectives.base import Objective, one_term
+from dashpot._design.dampers.state import StateModel, state_model
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import Array
+from dashpot._model.outputs import resolve_outputs
+from dashpot._response.frequency.response import resolve_inputs
+from dashpot._response.random.psd import Density, White
+from dashpot._response.random.response import random_response
+
+
+class _Quadratic(Objective):
+    _model: StateModel
+
+    def baseline(self, c: Array) -> float:
+        """The search's own value will do, unless it holds a floor or comes from a reduction."""
+        is_exact = self.candidates.reduced is None and self._model.is_exact
+        return self.value(c) if is_exact else self.checked(c)
+
+
+class Energy(_Quadratic):
+    """∫ E dt, averaged over the initial states of unit energy in the chosen undamped modes."""
+
+    meaning = "time integral of the energy, per unit initial energy"
+    method = "lyapunov"
+
+    def __init__(self, candidates: Candidates, modes: Array | None) -> None:
+        system = candidates.small
+        if not system._explicit_pencil.has_real_modes:
+            raise ModelError(
+                'M or K is not symmetric, so the model has no energy. Use the objective "damping", '
+                '"rms" or "peak".'
+            )
+        none = np.zeros((system.n_dofs, 0))
+        self.candidates, self._model = candidates, state_model(candidates, none, none)
+        size, n_rigid = len(self._model.free), self._model.n_rigid
+        n_modes = (size + n_rigid) // 2
+        self.modes = chosen_modes(modes, n_rigid, n_modes)
+        self._starts = np.append(self.modes - n_rigid - size, self.modes - n_modes)
+        self.integral = SquareIntegral(self._model, self._starts)
+
+    def terms(self, c: Array) -> tuple[Array, Array]:
+        value, gradient = self.integral(c)
+        return one_term(value / len(self._starts), gradient / len(self._starts))
+
+    @cached_property
+    def _richer(self) -> "Energy":
+        """No analysis of a large model gives this integral, so a larger basis checks it."""
+        reduced = self.candidates.reduced
+        if reduced is None:
+            return self
+        return Energy(replace(self.candidates, reduced=reduced._results["richer"]), self.modes)
+
+    def checked(self, c: Array) -> float:
+        matrix, starts = self._richer._model.at(c, floored=False).matrix, self._richer._starts
+        if not matrix.diagonal().any():
+            return np.inf
+        return state_integral(matrix, starts) / len(starts)
+
+
+class Rms(_Quadratic):
+    """The root of the sum of the outputs' mean squares. `request` is for random_response."""
+
+    meaning = "root of the summed mean squares of the outputs"
+
+    def __init__(self, candidates: Candidates, density: Density, request: dict[str, Any]) -> None:
+        system = candidates.system
+        loads = resolve_inputs(system, request["inputs"], request["influence"])[0]
+        seen = resolve_outputs(system, request["outputs"])
+        model = state_model(candidates, *(candidates.on_small(x.weights) for x in (loads, seen)))
+        self.candidates, self._request, self._model = candidates, request, model
+        self.integral: Any = partial(spectral_integral, model, density)
+        self.method, self._level = "quadrature", 1.0
+        if isinstance(density, White):
+            self.integral = SquareIntegral(model)
+            self.method, self._level = "lyapunov", density.intensity / 2
+
+    def terms(self, c: Array) -> tuple[Array, Array]:
+        square, gradient = self.integral(c)
+        root = np.sqrt(self._level * max(square, 0.0))
+        return one_term(root, self._level * gradient / (2 * root or 1.0))
+
+    def checked(self, c: Array) -> float:
+        if np.isinf(self.value(c)):
+            return np.inf
+        response = random_response(self.candidates.fitted(c), **self._request)
+        return float(np.linalg.norm(response.rms_displacement))

@@ -1,0 +1,82 @@
+"""The objective "resonance": the outputs' amplitudes at the first undamped frequency."""
+
+from typing import Any
+
+import numpy as np
+
+from dashpot._design.dampers.candidates import Candidates
+from dashpot._design.dampers.objectives.base import Objective, one_term
+from dashpot._design.locations import location_directions
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import Array, dense
+from dashpot._model import System
+from dashpot._model.outputs import Outputs, resolve_outputs
+from dashpot._modes import real_modes
+from dashpot._response.frequency.response import resolve_inputs, respond_at
+from dashpot._response.frequency.sweep import OnPoleError
+
+_RIGID_MODES = 6
+
+
+class Resonance(Objective):
+    """One solve of the model with `reference` dampers; each trial is then an r × r update."""
+
+    meaning = "sum of the outputs' amplitudes at the first undamped frequency"
+    method = "low-rank update"
+
+    def __init__(self, candidates: Candidates, reference: Array, request: dict[str, Any]) -> None:
+        system = candidates.system
+        self.candidates, self._reference = candidates, reference
+        position, self._omega = _first_frequency(system)
+        self.modes = np.array([position])
+        self._loads = resolve_inputs(system, request["inputs"], request["influence"])[0]
+        self._seen = resolve_outputs(system, request["outputs"])
+        strokes = dense(location_directions(system, candidates.dampers))
+        loads = np.hstack([strokes, dense(self._loads.weights)])
+        everywhere = resolve_outputs(system, None)
+        try:
+            motion = self._solved(reference, Outputs(("",) * loads.shape[1], loads), everywhere)
+        except OnPoleError:
+            raise ModelError(
+                f"No location damps mode {position + 1} ({self._omega / (2 * np.pi):.6g} Hz), so "
+                "the resonance is infinite. Add a location whose ends move apart in that mode."
+            ) from None
+        self._strokes, self._outputs = strokes.T @ motion, self._seen.of(motion)
+
+    def _solved(self, c: Array, loads: Outputs, seen: Outputs) -> Array:
+        system, line = self.candidates.fitted(c), np.array([self._omega])
+        return respond_at(system, line, loads, None, seen, "direct").receptance[:, :, 0]
+
+    def terms(self, c: Array) -> tuple[Array, Array]:
+        r, change = len(c), 1j * self._omega * (c - self._reference)
+        try:
+            strokes = np.linalg.solve(np.eye(r) + self._strokes[:, :r] * change, self._strokes)
+        except np.linalg.LinAlgError:
+            return one_term(np.inf, np.zeros(r))
+        outputs = self._outputs - (self._outputs[:, :r] * change) @ strokes
+        sizes = np.abs(outputs[:, r:])
+        phases = outputs[:, r:].conj() / np.where(sizes > 0, sizes, 1.0)
+        slopes = -1j * self._omega * ((outputs[:, :r].T @ phases) * strokes[:, r:]).sum(axis=1)
+        return one_term(sizes.sum(), slopes.real)
+
+    def checked(self, c: Array) -> float:
+        try:
+            return float(np.abs(self._solved(c, self._loads, self._seen)).sum())
+        except OnPoleError:
+            return np.inf
+
+
+def _first_frequency(system: System) -> tuple[int, float]:
+    """The position and the frequency of the lowest mode that vibrates."""
+    if not system._explicit_pencil.has_real_modes:
+        raise ModelError(
+            "M or K is not symmetric, so the model has no undamped frequency to resonate at. Use "
+            'the objective "damping", "rms" or "peak".'
+        )
+    squares = real_modes(system, count=_RIGID_MODES + 1 if system._is_large else None).omega_squared
+    if squares[0] < 0:
+        raise ModelError("K is not positive: the model buckles, and no damper can hold it.")
+    if not squares.any():
+        raise ModelError(f"The lowest {len(squares)} modes are rigid, so none of them resonates.")
+    position = int(np.flatnonzero(squares)[0])
+    return position, float(np.sqrt(squares[position]))

@@ -1,0 +1,226 @@
+"""Choose the sizes and places of viscous dampers."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dashpot._design.dampers.candidates import Candidates, resolve_candidates, resolve_modes
+from dashpot._design.dampers.objectives.base import Objective
+from dashpot._design.dampers.request import (
+    Request,
+    resolve_limits,
+    resolve_records,
+    whole_number,
+)
+from dashpot._design.dampers.result import DamperDesign
+from dashpot._design.dampers.search import Limits, Search
+from dashpot._errors import AccuracyError, ModelError, warn
+from dashpot._linalg.arrays import Array, read_only
+from dashpot._linalg.threads import one_openblas_thread
+from dashpot._model import Record, System
+from dashpot._model.dofs import listed
+from dashpot._model.outputs import as_outputs
+from dashpot._model.reduced_system import full_model
+from dashpot._model.system import require_system
+from dashpot._modes import complex_modes, real_modes
+from dashpot._modes.sparse.projection import quietly
+from dashpot._reduction.reduce import MOST_LOADS, reduce
+from dashpot._response.frequency.response import resolve_inputs
+from dashpot._response.random.psd import KanaiTajimi
+
+_LOWEST_MODES = 10  # of a large model, where none are chosen
+_SPARE_MODES = (10, 40, 100)
+_GOAL = 1e-3
+_USELESS = 0.05
+_UNDAMPED = 1e-9  # damping ratio
+_ONE_THREAD_UP_TO = 300  # DOFs
+
+
+def optimize_dampers(
+    system: System,
+    locations: object,
+    *,
+    budget: float,
+    objective: str,
+    outputs: object = None,
+    max_c: ArrayLike | None = None,
+    max_count: int | None = None,
+    modes: Iterable[int] | int | None = None,
+    inputs: object = None,
+    influence: object = None,
+    psd: ArrayLike | KanaiTajimi | None = None,
+    frequency_hz: ArrayLike | None = None,
+    interpolation: str | None = None,
+    records: Record | Iterable[Record] | None = None,
+    restarts: int = 3,
+    seed: int = 0,
+) -> DamperDesign:
+    """Add dampers 0 ≤ c ≤ max_c at up to `max_count` of the locations, with Σ c ≤ budget.
+
+    "energy" and "damping" take `modes`, as positions from 0. "rms", "resonance" and "peak" take
+    `outputs`, and the loads as random_response, frequency_response and peak_responses do; the
+    defaults are ground motion and psd=1. The search runs from a uniform layout and from
+    `restarts` random ones.
+    """
+    require_system(system)
+    system = full_model(system)
+    # Outputs and inputs are read more than once, which an iterator would not survive.
+    outputs, inputs = (list(x) if isinstance(x, Iterator) else x for x in (outputs, inputs))
+    spectrum, motions = (psd, frequency_hz, interpolation), resolve_records(records)
+    request = Request(
+        objective, outputs, resolve_modes(modes), inputs, influence, *spectrum, motions
+    )
+    candidates = resolve_candidates(system, locations)
+    limits = resolve_limits(budget, max_c, max_count, len(candidates))
+    starts = whole_number(restarts, "restarts", 0), whole_number(seed, "seed", 0)
+    if system._is_large and objective != "resonance":
+        design = _through_reduction(candidates, request, limits, starts)
+    else:
+        if system._explicit_pencil.has_real_modes and not system._is_large:
+            _ = system._basis  # solved once here, and handed on to every trial
+        design = _designed(candidates, request, limits, starts)
+    _report(design)
+    return design
+
+
+def _through_reduction(
+    candidates: Candidates, request: Request, limits: Limits, starts: tuple[int, int]
+) -> DamperDesign:
+    """Take more modes until the reduced model's value is that of the full one."""
+    system, loads, along = candidates.system, candidates.places, None
+    if not request.is_modal:
+        along = resolve_inputs(system, request.loads, request.influence)[1]
+        loads += as_outputs(request.loads) if along is None else []
+    if len(loads) > MOST_LOADS:
+        raise ModelError(
+            f"A large model is reduced, and takes at most {MOST_LOADS} locations and inputs "
+            f"together, not {len(loads)}."
+        )
+    notes: tuple[str, ...] = ()
+    if request.is_modal and request.modes is None:
+        solve = real_modes if system._explicit_pencil.has_real_modes else complex_modes
+        lowest = np.flatnonzero(solve(system, count=_LOWEST_MODES).omega != 0)
+        request = replace(request, modes=lowest if len(lowest) else np.arange(1))
+        notes = (f"The model is large, so only its lowest {_LOWEST_MODES} modes count.",)
+        warn(f"{notes[0]} Choose others with modes.")
+    needed = _LOWEST_MODES if request.modes is None else int(request.modes[-1]) + 1
+    earlier = None
+    for spare in _SPARE_MODES:
+        reduced = reduce(system, count=needed + spare, inputs=loads, influence=along)
+        design = _designed(replace(candidates, reduced=reduced), request, limits, starts, earlier)
+        if design.check_error <= _GOAL:
+            break
+        # The other objectives take their baselines from the full model, so those stand.
+        earlier = None if request.objective == "energy" else design
+    method = f"{design.method}, reduced to {reduced.n_dofs} coordinates"
+    return replace(design, method=method, _notes=(*design._notes, *notes))
+
+
+def _designed(
+    candidates: Candidates,
+    request: Request,
+    limits: Limits,
+    starts: tuple[int, int],
+    earlier: DamperDesign | None = None,
+) -> DamperDesign:
+    uniform = limits.uniform
+    objective = request.on(candidates, uniform)
+    with quietly():
+        uniform_value = earlier.uniform_value if earlier else objective.baseline(uniform)
+    if objective.is_hopeless(uniform_value):
+        raise _undamped_error(objective, uniform, "No location damps", "Add a location that does")
+    if uniform_value == 0:
+        raise ModelError("The load does not move the outputs at all, so every design is as good.")
+    is_small = candidates.small.n_dofs <= _ONE_THREAD_UP_TO
+    with one_openblas_thread() if is_small else nullcontext():
+        c, is_converged = Search(objective, limits).run(*starts)
+        caution = objective.caution(c)
+    with quietly():
+        value = objective.checked(c)
+        bare_value = earlier.bare_value if earlier else objective.baseline(0 * c)
+    if objective.is_hopeless(value) and limits.count < len(c):
+        fault = f"The best design with max_count={limits.count} does not damp"
+        raise _undamped_error(objective, c, fault, "Allow more dampers")
+    gap = abs(objective.value(c) - value) / (abs(value) or abs(uniform_value))
+    notes = ["The model's own dampers stay in all three."] * bool(candidates.system.dampers)
+    if limits.count < len(c):
+        notes.append(f"The uniform layout uses all {len(c)} locations, whatever max_count is.")
+    return DamperDesign(
+        c=read_only(c),
+        value=value,
+        system=candidates.fitted(c),
+        damper_labels=candidates.labels,
+        objective=request.objective,
+        budget=limits.budget,
+        bare_value=bare_value,
+        uniform_c=read_only(uniform),
+        uniform_value=uniform_value,
+        is_converged=is_converged,
+        method=objective.method,
+        check_error=gap if np.isfinite(gap) else np.inf,
+        _meaning=objective.meaning,
+        _notes=tuple(notes),
+        _caution=caution,
+    )
+
+
+def _undamped_error(objective: Objective, c: Array, fault: str, advice: str) -> ModelError:
+    with quietly():
+        table = complex_modes(objective.candidates.fitted_small(c))
+    if (table.kind == "unstable").any():
+        number = np.argmax(table.kind == "unstable") + 1
+        return ModelError(
+            f"Mode {number} is unstable even with the budget spread "
+            'over the locations. Look for a stable design with the objective "damping".'
+        )
+    counts = table.pole_index[:, 1] >= 0  # as in `modes`, first-order rows have no number
+    rows = np.flatnonzero(np.abs(table.zeta[counts]) < _UNDAMPED)
+    if objective.modes is not None and np.isin(rows, objective.modes).any():
+        rows = np.intersect1d(rows, objective.modes)
+    names = [f"{row + 1} ({table.frequency_hz[counts][row]:.6g} Hz)" for row in rows]
+    which = f"mode{'s' * (len(names) > 1)} {listed(names)}" if names else "the slowest motion"
+    outcome = "stays at zero" if not objective.is_smooth else "is infinite"
+    return ModelError(
+        f"{fault} {which}, so the objective {outcome}. {advice}, give the model some damping of "
+        "its own, or leave that mode out. A budget so large that the dampers lock does this too."
+    )
+
+
+def _report(design: DamperDesign) -> None:
+    """Say whatever stands between this design and its use."""
+    if design.check_error > _GOAL:
+        message = (
+            f"The search's value differs by {design.check_error:.1e} from the check on the design "
+            f"({design.method}), so better designs may exist. The value given is the check's."
+        )
+        if design.check_error > _USELESS:
+            raise AccuracyError(message, design)
+        warn(message)
+    if not design.c.any():
+        warn("No damper at these locations improves the objective, so none is added.")
+    if design._caution:
+        warn(design._caution)
+    if not design.is_converged:
+        warn(
+            "The search did not converge: this is the best design found, but small changes may "
+            "improve it. Try more restarts or another seed."
+        )
+    if design.objective not in ("energy", "rms"):  # those are finite only when it is stable
+        _warn_if_unstable(design.system)
+
+
+def _warn_if_unstable(system: System) -> None:
+    has_sources = system._plain_C is not None or any(damper.c < 0 for damper in system.dampers)
+    if system._explicit_pencil.has_real_modes and not has_sources:
+        return
+    try:
+        with quietly():
+            kinds = complex_modes(system, count=_LOWEST_MODES if system._is_large else None).kind
+    except AccuracyError as error:
+        warn(f"Whether this design is stable could not be checked. {error}")
+        return
+    if (kinds == "unstable").any():
+        warn(f"Mode {np.argmax(kinds == 'unstable') + 1} is unstable in this design.")

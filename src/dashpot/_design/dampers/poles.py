@@ -1,0 +1,101 @@
+"""The poles of one trial after another, each solve starting from the last."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dashpot._design.dampers.state import StateModel
+from dashpot._linalg.arrays import EPS, Array, column_dots, squared_modulus
+from dashpot._linalg.dense import aberth, low_rank
+from dashpot._linalg.dense.modal_form import ModalForm
+from dashpot._linalg.dense.secular import Secular
+from dashpot._linalg.eigenpairs import NotSolvedError
+
+_FEWEST_MODES = 40  # below this a Schur form is as fast
+_WARM_SWEEPS = 8
+_WORST_CONDITION = 300.0  # of a pole; its square multiplies the rounding in a sum over pairs
+_RESIDUAL = 1e-9
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """exp(A t) = 2 Re Σ right_j exp(pole_j t) left_jᵀ, over the real and the upper poles."""
+
+    poles: Array
+    right: Array
+    left: Array
+
+
+class PoleFollower:
+    """Expands the state matrix of classical damping plus a few dampers in O(n² r²)."""
+
+    def __init__(self, model: StateModel) -> None:
+        self._model, self._last = model, np.zeros(0, dtype=complex)
+        self.n_warm = 0  # solves that the last poles were enough for
+
+    def expansion(self, c: Array) -> Expansion | None:
+        """None where a Schur form is faster, or safer: near a defective pole."""
+        form = self._model.form
+        if form is None:
+            return None
+        n, used = form.n_modes, c > 0
+        if n < _FEWEST_MODES or (len(form.signs) + used.sum()) ** 2 > n:
+            return None
+        added = self._model.pushes[n:, used] * np.sqrt(c[used])
+        signs = np.append(form.signs, np.ones(added.shape[1]))
+        form = replace(form, coupling=np.hstack([form.coupling, added]), signs=signs)
+        for solve in (self._warm, _cold):
+            try:
+                with np.errstate(all="ignore"):
+                    found = _expanded(form, *solve(form))
+            except (NotSolvedError, np.linalg.LinAlgError):
+                continue
+            self._last = found.poles
+            self.n_warm += solve is not _cold
+            return found
+        return None
+
+    def _warm(self, form: ModalForm) -> tuple[Array, Array]:
+        if not len(self._last) or not len(form.signs):
+            raise NotSolvedError("there is nothing to start from")
+        secular = Secular(form.mass, form.damping, form.stiffness, form.coupling, form.signs)
+        anchors = np.unique(np.concatenate([secular.first, secular.second, [0.0]]))
+        reach, nearest = aberth._half_gaps(anchors), anchors[aberth._nearest(self._last, anchors)]
+        offsets = np.where(self._last == nearest, -EPS * np.abs(nearest), self._last - nearest)
+        roots = aberth.Roots(nearest, offsets, self._last.imag > 0)
+        active = every = np.arange(len(offsets))
+        for _ in range(_WARM_SWEEPS):
+            active = active[~aberth._step(secular, roots, active, 0, len(every) > 200)]
+            aberth._reanchor(roots, every, anchors, reach)
+            if not len(active):
+                roots = low_rank._upper_roots(roots)
+                shapes = low_rank._vectors(secular, roots, np.arange(len(roots.offsets)), {})
+                return roots.anchors + roots.offsets, shapes
+        raise NotSolvedError("the poles have moved too far")
+
+
+def _cold(form: ModalForm) -> tuple[Array, Array]:
+    pairs = low_rank.solve_low_rank(form)
+    return pairs.poles, pairs.vectors
+
+
+def _expanded(form: ModalForm, poles: Array, shapes: Array) -> Expansion:
+    """In energy coordinates a left vector is the right one with its upper half negated."""
+    n, omega = form.n_modes, np.sqrt(form.stiffness)
+    right = np.vstack([omega[:, None] * shapes, shapes * poles])
+    norms = column_dots(right[n:], right[n:]) - column_dots(right[:n], right[:n])
+    if not (squared_modulus(right).sum(axis=0) < _WORST_CONDITION * np.abs(norms)).all():
+        raise NotSolvedError("a pole is nearly defective")
+    left = right / norms
+    left[:n] *= -1
+    right[:, poles.imag == 0] /= 2
+    # A missed pole, a wrong one, or mixed vectors of a repeated one would fail to rebuild x or A x.
+    x = np.random.default_rng(0).standard_normal(2 * n)
+    viscous = form.damping * x[n:] + form.coupling @ (form.signs * (x[n:] @ form.coupling))
+    rate = np.append(omega * x[n:], -omega * x[:n] - viscous)
+    shares = x @ left
+    for wanted, weights in ((x, shares), (rate, shares * poles)):
+        miss = np.linalg.norm(2 * (right @ weights).real - wanted)
+        if not miss <= _RESIDUAL * np.linalg.norm(wanted):
+            raise NotSolvedError("the poles do not rebuild the state matrix")
+    return Expansion(poles, right, left)

@@ -1,0 +1,126 @@
+"""Check what a user asks of `optimize_dampers`, and make the objective for it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from dashpot._design.dampers.candidates import Candidates
+from dashpot._design.dampers.objectives.base import Objective
+from dashpot._design.dampers.objectives.damping import LeastDamping
+from dashpot._design.dampers.objectives.peak import Peak
+from dashpot._design.dampers.objectives.quadratic import Energy, Rms
+from dashpot._design.dampers.objectives.resonance import Resonance
+from dashpot._design.dampers.search import Limits
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import Array
+from dashpot._model import Record
+from dashpot._model.checks import require_choice
+from dashpot._model.damping import angular_frequencies
+from dashpot._model.dofs import GROUND, finite_number, finite_vector
+from dashpot._response.random.psd import resolve_density
+
+# The arguments that each objective takes.
+OBJECTIVES = {
+    "energy": ("modes",),
+    "rms": ("outputs", "inputs", "influence", "psd", "frequency_hz", "interpolation"),
+    "resonance": ("outputs", "inputs", "influence"),
+    "damping": ("modes",),
+    "peak": ("outputs", "influence", "records"),
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """An objective's name and its arguments; None where one was left out."""
+
+    objective: str
+    outputs: Any
+    modes: Array | None
+    inputs: Any
+    influence: Any
+    psd: Any
+    frequency_hz: Any
+    interpolation: str | None
+    records: list[Record] | None
+
+    def __post_init__(self) -> None:
+        require_choice(self.objective, "objective", OBJECTIVES)
+        for name in (field.name for field in fields(self)[1:]):
+            if getattr(self, name) is not None and name not in OBJECTIVES[self.objective]:
+                users = " or ".join(f'"{key}"' for key in OBJECTIVES if name in OBJECTIVES[key])
+                raise ModelError(
+                    f'The objective "{self.objective}" makes no use of {name}. Leave that out, or '
+                    f"choose {users}."
+                )
+        if self.objective == "peak" and not self.records:
+            raise ModelError('The objective "peak" needs records: one Record, or a list of them.')
+
+    @property
+    def is_modal(self) -> bool:
+        """Whether the objective is about modes, and has no load."""
+        return "modes" in OBJECTIVES[self.objective]
+
+    @property
+    def loads(self) -> Any:
+        """The inputs: ground motion unless others were named."""
+        return GROUND if self.inputs is None else self.inputs
+
+    def on(self, candidates: Candidates, reference: Array) -> Objective:
+        """The objective for these locations. `reference` is a layout that uses all of them."""
+        if self.objective == "energy":
+            return Energy(candidates, self.modes)
+        if self.objective == "damping":
+            return LeastDamping(candidates, reference, self.modes)
+        request = {"outputs": self.outputs, "influence": self.influence}
+        if self.records:
+            return Peak(candidates, self.records, request)
+        request["inputs"] = self.loads
+        if self.objective == "resonance":
+            return Resonance(candidates, reference, request)
+        psd, lines = 1.0 if self.psd is None else self.psd, self.frequency_hz
+        joining = "linear" if self.interpolation is None else self.interpolation
+        omega = None if lines is None else angular_frequencies(frequency_hz=lines)
+        request |= {"psd": psd, "frequency_hz": lines, "interpolation": joining}
+        return Rms(candidates, resolve_density(psd, omega, joining), request)
+
+
+def resolve_records(records: object) -> list[Record] | None:
+    """One Record or many, as a list."""
+    if records is None:
+        return None
+    given: list[Any] = list(records) if isinstance(records, Iterable) else [records]
+    if not all(isinstance(record, Record) for record in given):
+        raise ModelError(
+            "records takes a Record or a list of them. Read each with read_record(path)."
+        )
+    return given
+
+
+def whole_number(value: Any, name: str, least: int) -> int:
+    """`value` as an int, or a ModelError that names it."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ModelError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+    return int(value)
+
+
+def resolve_limits(budget: object, max_c: Any, max_count: object, n_locations: int) -> Limits:
+    """`max_c` is one number, or one for each location."""
+    total = finite_number(budget, "budget")
+    if total <= 0:
+        raise ModelError(
+            f"budget is the most that the coefficients may add up to, so it must be above 0, "
+            f"not {total:g}."
+        )
+    caps = np.full(n_locations, total)
+    if max_c is not None:
+        given = finite_vector(max_c, "max_c")
+        if np.ndim(max_c) and len(given) != n_locations:
+            raise ModelError(f"max_c has {len(given)} values for {n_locations} locations.")
+        if given.min() <= 0:
+            raise ModelError(f"max_c must be above 0, not {given.min():g}.")
+        caps = np.minimum(caps, given)
+    count = n_locations if max_count is None else whole_number(max_count, "max_count", 1)
+    return Limits(total, caps, count)

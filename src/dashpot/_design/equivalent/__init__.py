@@ -1,0 +1,1 @@
+"""Classically damped structures with the poles of a given one."""

@@ -1,0 +1,206 @@
+"""A classically damped structure with the masses and the poles of a given one."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from dashpot._design.equivalent import modal
+from dashpot._design.equivalent import rayleigh as series
+from dashpot._design.equivalent.layout import layout_twin, require_layout
+from dashpot._design.equivalent.poles import EXACT, Oscillators, massless_beta, oscillators_of
+from dashpot._design.equivalent.result import EquivalentStructure
+from dashpot._design.large import on_basis_of, reduce_keeping_poles
+from dashpot._errors import AccuracyError, ModelError, warn
+from dashpot._linalg.arrays import Array, read_only
+from dashpot._model import Rayleigh, System
+from dashpot._model.checks import require_choice
+from dashpot._model.cores import sharing_cores
+from dashpot._model.system import require_system
+from dashpot._modes import ComplexModes, ReducedSystem, classify_damping, complex_modes
+from dashpot._modes.sparse.damping import mode_count
+
+FORMS = ("auto", "rayleigh", "modal", "layout")
+_SOLVE_AGAIN_UP_TO = 200  # DOFs; larger twins are measured by their residuals where those suffice
+
+
+@sharing_cores
+def equivalent(
+    system: System,
+    *,
+    form: str = "auto",
+    modes: Iterable[int] | None = None,
+    middle_spring: float | None = None,
+    branch: str | None = None,
+    count: int | None = None,
+) -> EquivalentStructure:
+    """Find a classically damped structure with the same M and the same poles.
+
+    "rayleigh" keeps each ω and fits C = α M + β K to `modes`: positions from 0 in the table of
+    `complex_modes`, all by default. For two masses it is exact; `middle_spring` then picks one of
+    the solutions, and `branch` the mass, "first" or "second", with the greater K_ii / m_i.
+    "modal" keeps every pole. "layout" changes only the values of the springs, and adds modal
+    damping. "auto" leaves a classical system alone, and takes "rayleigh" if exact, else "modal".
+
+    With `count`, or for a large system, this is done for a reduced model that has the lowest poles.
+    The result can be shaken. To load it with forces, pass `reduce(system, inputs=...)` instead,
+    with no `count`.
+    """
+    require_system(system)
+    require_choice(form, "form", FORMS)
+    if branch is not None:
+        require_choice(branch, "branch", series.BRANCHES)
+    count = mode_count(system, count)
+    if count is not None or isinstance(system, ReducedSystem):
+        if form == "layout" or middle_spring is not None:
+            raise ModelError(
+                "A reduced model has no layout of springs to keep or choose, and a large one is "
+                "always reduced. Use the modal or the rayleigh form."
+            )
+        _check_options(system, form, modes, middle_spring, branch)
+        return _of_reduced(system, form, modes, count)
+    _check_options(system, form, modes, middle_spring, branch)
+    original = complex_modes(system)
+    target = oscillators_of(original)
+    chosen = series.chosen_modes(modes, target)
+    # The classical solver is tried first wherever it applies.
+    may_be_classical = original.method == "classical" or system.n_dofs <= _SOLVE_AGAIN_UP_TO
+    verdict = classify_damping(system) if may_be_classical or system._modal_form is None else None
+    is_classical = verdict is not None and bool(verdict.is_classical)
+    rayleigh = None if verdict is None else verdict.rayleigh
+    if is_classical and middle_spring is None and (form != "rayleigh" or rayleigh is not None):
+        form = form if form != "auto" else "modal" if rayleigh is None else "rayleigh"
+        errors = read_only(np.zeros(len(original.poles)))
+        return EquivalentStructure(
+            system, form, "unchanged", errors, rayleigh, original, original.poles
+        )
+
+    frame = system
+    if not system._pencil.has_real_modes:
+        frame = system.replace(K=(system.K + system.K.T) / 2, C=None, damping=None, dampers=())
+    beta = massless_beta(frame, target)
+    if form == "layout":
+        twin = layout_twin(system, target, beta)
+        return _warned(_measured(twin, "layout", "least-squares", original, target))
+    if form != "modal":
+        fit = series.fitted_rayleigh(target, chosen)
+        # β K would give massless DOFs poles that the original has not.
+        is_exact = len(target.rows) == system.n_dofs and series.gives_poles(
+            np.array([fit.alpha, fit.beta]), target
+        )
+        if form == "rayleigh" or is_exact:
+            if series.is_two_masses(system):
+                K = series.two_mass_stiffness(system, target, middle_spring, branch)
+                bare = system.replace(K=K, damping=None, precision=None)
+                method = "closed-form"
+            elif is_classical:
+                bare, method = system, "least-squares"
+            else:
+                shapes = modal.matched_shapes(frame, original, target)
+                bare, method = modal.undamped_twin(frame, shapes, target), "least-squares"
+            twin = series.fitted_twin(bare, fit, target)
+            return _measured(twin, "rayleigh", method, original, target)
+    shapes = modal.matched_shapes(frame, original, target)
+    bare = modal.undamped_twin(frame, shapes, target)
+    twin = modal.with_rates(bare, shapes.inertia, target.stiffness, target.rate, beta)
+    poles = modal.poles_from_shapes(twin, shapes) if system.n_dofs > _SOLVE_AGAIN_UP_TO else None
+    return _warned(_measured(twin, "modal", "matched-shapes", original, target, poles))
+
+
+def _of_reduced(
+    system: System, form: str, modes: Iterable[int] | None, count: int | None
+) -> EquivalentStructure:
+    if isinstance(system, ReducedSystem) and not count:
+        reduced = system
+    else:
+        reduced = reduce_keeping_poles(system, count)
+    if form == "rayleigh" and modes is None and count:
+        # The static deflections' own poles are not the model's, and must not steer the fit.
+        index = complex_modes(reduced._small).pole_index
+        modes = np.flatnonzero(index[:, 1] >= 0)[:count].tolist()
+    found = equivalent(reduced._small, form=form, modes=modes)
+    twin = reduced if found.system is reduced._small else on_basis_of(reduced, found.system)
+    return replace(found, system=twin, reduced_to=reduced.n_dofs)
+
+
+def _check_options(
+    system: System, form: str, modes: object, middle_spring: object, branch: object
+) -> None:
+    if form != "rayleigh" and any(given is not None for given in (modes, middle_spring, branch)):
+        raise ModelError(
+            f"The modes to fit, the middle spring and the branch belong to the rayleigh form, "
+            f"not to {form}. Ask for that form."
+        )
+    if branch is not None and middle_spring is None:
+        raise ModelError("Give a middle spring with the branch: at the default one they coincide.")
+    if middle_spring is not None and not series.is_two_masses(system):
+        raise ModelError(
+            "A middle spring can be chosen only for two lumped masses, that is 2 DOFs and a "
+            f"positive diagonal M. This system has {system.n_dofs} DOFs."
+        )
+    if not system._explicit_pencil.has_symmetric_mass:
+        raise ModelError(
+            "M is not symmetric, so no classical structure has these masses. If the asymmetry "
+            "is only rounding, state the precision; otherwise use decouple."
+        )
+    if form == "layout":
+        require_layout(system)
+
+
+def _measured(
+    twin: System,
+    form: str,
+    method: str,
+    original: ComplexModes,
+    target: Oscillators,
+    poles: Array | None = None,
+) -> EquivalentStructure:
+    """Set the twin's own poles beside the original's."""
+    alone, is_unstable = np.zeros(0), False
+    if poles is None:
+        modes = complex_modes(twin)
+        found, is_unstable = oscillators_of(modes), "unstable" in modes.kind
+        if len(found.rows) != len(target.rows):
+            raise AccuracyError(
+                f"The equivalent structure has {len(found.rows)} modes, not {len(target.rows)}. "
+                "Look for masses so small that rounding hides them, and set them to zero.",
+                twin,
+            )
+        poles, alone = target.partners(found), found.first_order
+    partners = np.full(len(original.poles), np.nan, dtype=complex)
+    errors = np.full(len(original.poles), np.inf)
+    index = original.pole_index[target.rows]
+    partners[index], errors[index] = poles, target.errors(poles)
+    if len(alone) == len(target.first_order):
+        index = original.pole_index[original.pole_index[:, 1] < 0, 0]
+        partners[index], errors[index] = alone, np.abs(alone / target.first_order - 1)
+    rayleigh = twin.damping if isinstance(twin.damping, Rayleigh) else None
+    result = EquivalentStructure(
+        twin, form, method, read_only(errors), rayleigh, original, partners
+    )
+    if len(alone) not in (0, len(target.first_order)):
+        result = replace(result, _added_pole=float(alone[0]))
+        warn(result._added_pole_note())
+    elif is_unstable and "unstable" not in original.kind:
+        is_told = form == "rayleigh" and not (alone > 0).any()  # by the fit, which names the modes
+        if not is_told:
+            warn("This structure is unstable, unlike the original. The modal form is not.")
+    return result
+
+
+def _warned(result: EquivalentStructure) -> EquivalentStructure:
+    """Say so if a form that aims at every pole has missed one."""
+    if result.pole_error <= EXACT:
+        return result
+    miss = f"a pole is off by {result.pole_error:.2g} of its size"
+    if result.form == "layout":
+        warn(
+            f"No exact values were found for these springs. In the closest, {miss}. "
+            "The modal form keeps every pole, with more springs."
+        )
+    else:
+        warn(
+            f"In the equivalent structure {miss}: rounding of its stiffest springs hides the "
+            "softest modes. Soften penalty springs, or condense the model."
+        )
+    return result

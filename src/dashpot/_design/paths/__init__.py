@@ -1,0 +1,1 @@
+"""How the poles move as a damper grows."""

@@ -1,0 +1,224 @@
+"""The paths of the poles as one damper grows from nothing until it locks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dashpot._design.large import SPARE_MODES, own_full_model, sound_count
+from dashpot._design.locations import location_directions, resolve_locations
+from dashpot._design.paths.tracking import Step, Tracker, locked_poles
+from dashpot._errors import ModelError, warn
+from dashpot._linalg.arrays import Array, dense, read_only
+from dashpot._model import Damper, System
+from dashpot._model.dofs import finite_vector
+from dashpot._model.system import ForceOnlyDamper, require_system
+from dashpot._modes.selection import checked_count
+from dashpot._modes.sparse.projection import quietly
+from dashpot._reduction.reduce import reduce
+from dashpot._table import Table, Tabular, jsonable
+
+_WHOLE_UP_TO = 200  # DOFs
+_DEFAULT_COUNT = 10
+_SETTLED = 1e-3
+_NO_GAIN = 1e-10  # in zeta
+_MOST_HALVINGS = 5
+_RESOLVED = 4e-4  # the cubic and quartic terms of zeta over one step, as a share of its top
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PolePaths(Tabular):
+    """Each mode of the structure without the damper, followed as the damper's `c` grows.
+
+    `poles` is (mode, 2, c), NaN for a missing partner; `omega` and `zeta` are (mode, c). The rest
+    have one entry for each mode and cover every c from 0 to ∞. A mode that turns critical has that
+    c as `best_c`. `locked_omega` is NaN for a mode that the locked damper removes.
+    `error_estimate` is the error of the locked poles from reducing the model; else 0.
+    """
+
+    c: Array
+    poles: Array
+    omega: Array
+    zeta: Array
+    best_c: Array
+    max_zeta: Array
+    locked_omega: Array
+    locked_zeta: Array
+    damper_labels: tuple[str, ...]
+    method: str
+    error_estimate: float
+    _free: tuple[Array, Array]  # omega and zeta at c = 0
+    _replaced_c: float
+
+    @property
+    def frequency_hz(self) -> Array:
+        """omega / 2π."""
+        return self.omega / (2 * np.pi)
+
+    @property
+    def locked_frequency_hz(self) -> Array:
+        """locked_omega / 2π."""
+        return self.locked_omega / (2 * np.pi)
+
+    def _table(self) -> Table:
+        columns = {
+            "mode": np.arange(1, len(self.best_c) + 1),
+            "frequency_hz": self._free[0] / (2 * np.pi),
+            "zeta": self._free[1],
+            "best_c": self.best_c,
+            "max_zeta": self.max_zeta,
+            "locked_frequency_hz": self.locked_frequency_hz,
+            "locked_zeta": self.locked_zeta,
+        }
+        error = f"; error estimate {self.error_estimate:.1e}" if self.error_estimate else ""
+        notes = [f"{len(self.c)} values of c up to {self.c[-1]:.4g}. Method: {self.method}{error}."]
+        if self._replaced_c:
+            notes.append(f"c takes the place of the model's own {self._replaced_c:.6g} there.")
+        return Table(f"Modes as the damper {self.damper_labels[0]} grows", columns, notes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The table and the paths as JSON-ready data; a pole is [real, imaginary]."""
+        names = ("damper_labels", "method", "error_estimate", "c", "poles", "omega", "zeta")
+        return {n: jsonable(getattr(self, n)) for n in names} | {"modes": self._table().records()}
+
+
+def pole_paths(
+    system: System, location: object, *, c: ArrayLike | None = None, count: int | None = None
+) -> PolePaths:
+    """Follow the lowest `count` modes as the damper at `location` grows from 0 until it locks.
+
+    It takes the place of any damper that the system has there. The paths are given at the rising
+    values `c`, or at values chosen to draw them. A model of over 200 DOFs is reduced.
+    """
+    require_system(system)
+    count, stops = checked_count(count) or sound_count(system), _checked_c(c)
+    damper, *more = resolve_locations(system, location)
+    if more:
+        raise ModelError(
+            f"pole_paths follows one damper, and {location!r} names {len(more) + 1}. "
+            "Write a pair of DOFs as a tuple."
+        )
+    model, direction, replaced = _without(own_full_model(system, "pole_paths"), damper)
+    method, coarse = "all modes", None
+    if model.n_dofs > _WHOLE_UP_TO and (count or 0) < model.n_dofs:
+        count = count or _DEFAULT_COUNT
+        coarse = reduce(model, count=2 * count + SPARE_MODES, inputs=[damper._output])
+        richer = coarse._results["richer"]
+        tracker = Tracker(richer._small, richer._project(direction[:, None])[:, 0], count)
+        method = f"reduced to {richer.n_dofs} coordinates"
+    else:
+        tracker = Tracker(model, direction, count)
+    steps, is_locked = tracker.follow(stops)
+    steps = _with_sharp_tops(tracker, steps)
+    values = np.array([step.c for step in steps])
+    if not is_locked:
+        warn(
+            f"Some poles have not settled by c = {values[-1]:.3g}, so their locked frequency is "
+            "NaN. Follow fewer modes with count."
+        )
+    poles, limits = np.stack([step.poles for step in steps], axis=2), tracker.limits(steps[-1])
+    omega, zeta = _frequency_and_ratio(poles)
+    is_gone = ~np.isfinite(limits) | ((limits == 0) & (steps[-1].poles != 0))
+    ends = np.where(is_gone, np.nan, limits)
+    locked_omega, locked_zeta = _frequency_and_ratio(ends)
+    locked_omega[is_gone.any(axis=1) & ~np.isnan(poles[:, 1, 0]) & np.isnan(locked_zeta)] = np.nan
+    locked_omega[(omega[:, 0] == 0) & (limits == 0).all(axis=1)] = 0.0
+    best = np.array([_best(values, *mode) for mode in zip(zeta, locked_zeta, strict=True)])
+    error = 0.0
+    if coarse is not None:
+        rough = locked_poles(coarse._small, coarse._project(direction[:, None])[:, 0])
+        found = ends[np.abs(ends.imag) > 0]
+        error = float(np.abs(rough / found[:, None] - 1).min(axis=1).max(initial=0.0))
+        if error > _SETTLED:
+            warn(f"The reduced model's locked poles are uncertain by {error:.1e}. Raise count.")
+    shown = slice(None) if c is None else np.searchsorted(values, stops)
+    return PolePaths(
+        c=read_only(values[shown]),
+        poles=read_only(poles[:, :, shown]),
+        omega=read_only(omega[:, shown]),
+        zeta=read_only(zeta[:, shown]),
+        best_c=read_only(best[:, 0]),
+        max_zeta=read_only(best[:, 1]),
+        locked_omega=read_only(locked_omega),
+        locked_zeta=read_only(locked_zeta),
+        damper_labels=(damper._name,),
+        method=method,
+        error_estimate=error,
+        _free=(omega[:, 0], zeta[:, 0]),
+        _replaced_c=replaced,
+    )
+
+
+def _checked_c(c: ArrayLike | None) -> Array:
+    if c is None:
+        return np.zeros(0)
+    values = finite_vector(c, "c")
+    if not len(values) or values[0] < 0 or (np.diff(values) <= 0).any():
+        raise ModelError("c must hold rising values, none below 0. Or leave it out.")
+    return values
+
+
+def _without(system: System, damper: Damper) -> tuple[System, Array, float]:
+    """The system less its dampers at this place, the place's direction, and their total c."""
+    direction = dense(location_directions(system, [damper]))[:, 0]
+    table = system._dof_table
+    weights = table.weights(damper._output)
+    same = (weights, {dof: -weight for dof, weight in weights.items()})
+    # The classical shortcut's dampers act through its damping ratios, and cannot be taken out.
+    acting = [other for other in system.dampers if not isinstance(other, ForceOnlyDamper)]
+    there = [other for other in acting if table.weights(other._output) in same]
+    if there:
+        with quietly():
+            system = system.replace(dampers=[d for d in system.dampers if d not in there])
+    return system, direction, float(sum(other.c for other in there))
+
+
+def _frequency_and_ratio(poles: Array) -> tuple[Array, Array]:
+    """As in the mode table. A pole that has paired off with another mode's speaks for its row."""
+    first, second = poles[:, 0], poles[:, 1]
+    first = np.where(np.abs(second.imag) > np.abs(np.nan_to_num(first.imag)), second, first)
+    second = np.where(np.abs(first.imag) > 0, first.conj(), second)
+    product = (first * second).real
+    omega = np.where(np.isnan(second), np.abs(first), np.sqrt(np.abs(product)))
+    return omega, -(first + second).real / np.where(product > 0, 2 * omega, np.nan) + 0.0
+
+
+def _with_sharp_tops(tracker: Tracker, steps: list[Step]) -> list[Step]:
+    """Halve the steps beside each mode's largest zeta until a polynomial can follow it."""
+    for _ in range(_MOST_HALVINGS):
+        c, gaps = np.array([step.c for step in steps]), set()
+        for zeta in _frequency_and_ratio(np.stack([step.poles for step in steps], axis=2))[1]:
+            at = int(zeta.argmax())
+            if 3 <= at < len(c) - 2 and max(zeta[0], 0.0) + _NO_GAIN < zeta[at] < 1:
+                near = slice(at - 2, at + 3)
+                u = np.log(c[near] / c[at])
+                highest_terms = np.polyfit(u / np.diff(u)[1:3].max(), zeta[near], 4)[:2]
+                if np.abs(highest_terms).max() > _RESOLVED * zeta[at]:
+                    gaps |= {at - 1, at}
+        if not gaps:
+            break
+        more = [tracker.advance(steps[i], np.sqrt(c[i] * c[i + 1]))[0] for i in gaps]
+        steps = sorted(steps + more, key=lambda step: step.c)
+    return steps
+
+
+def _best(c: Array, zeta: Array, locked: float) -> tuple[float, float]:
+    """The c of the largest zeta, or where it first reaches 1, found between the steps."""
+    if np.isnan(zeta[0]):
+        return np.nan, np.nan
+    if zeta[0] >= 1 or np.nanmax(zeta) <= zeta[0] + _NO_GAIN:
+        return 0.0, zeta[0]
+    is_critical = bool((zeta >= 1).any())
+    at = int((zeta >= 1).argmax() if is_critical else np.nanargmax(zeta))
+    if not is_critical and locked >= zeta[at] - _NO_GAIN:
+        return np.inf, locked
+    near = np.arange(max(at - 2, 1), min(at + 3, len(c)))
+    near = near[np.isfinite(zeta[near])]
+    if at < 2 or len(near) < 3:
+        return c[at], min(zeta[at], 1.0)
+    curve = np.polynomial.Chebyshev.fit(np.log(c[near]), zeta[near], len(near) - 1)
+    last = at if is_critical else min(at + 1, len(c) - 1)
+    fine = np.linspace(np.log(c[at - 1]), np.log(c[last]), 4001)
+    top = (np.abs(curve(fine) - 1)).argmin() if is_critical else curve(fine).argmax()
+    return float(np.exp(fine[top])), 1.0 if is_critical else min(float(curve(fine[top])), 1.0)

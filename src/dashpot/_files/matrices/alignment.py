@@ -1,0 +1,74 @@
+"""Bring M, C and K onto one list of DOFs. FE programs leave out a matrix's empty rows."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import sparse
+
+from dashpot._errors import ModelError, warn
+from dashpot._files.matrices.stored import Array, StoredMatrix
+from dashpot._model.dofs import listed
+
+Labels = tuple[str, ...]
+
+
+def aligned(picked: Mapping[str, StoredMatrix]) -> tuple[dict[str, Array], Labels | None]:
+    """Return the matrices on the union of their labels, and that union."""
+    labelled = {
+        role: labels
+        for role in "KMC"
+        if role in picked and picked[role].is_square and (labels := picked[role].labels)
+    }
+    arrays = {role: matrix.array for role, matrix in picked.items()}
+    if len(set(labelled.values())) <= 1:
+        return arrays, next(iter(labelled.values()), None)
+    for role, labels in labelled.items():
+        label, copies = Counter(labels).most_common(1)[0]
+        if copies > 1:
+            raise ModelError(f"{role} gives the label {label!r} to {copies} rows.")
+    longest_first = sorted(labelled.values(), key=len, reverse=True)
+    union = tuple(dict.fromkeys(label for labels in longest_first for label in labels))
+    for role in picked.keys() - labelled.keys():
+        # Its order could be that of either labelled matrix, unless those agree.
+        if not all(_is_in_order(labels, longest_first[0]) for labels in longest_first[1:]):
+            raise ModelError(
+                f"{role} has no DOF labels, and {' and '.join(labelled)} list their DOFs "
+                "differently, so its rows cannot be placed. Export all three in one format."
+            )
+    _check_overlap(labelled)
+    return arrays | {role: spread(picked[role], union) for role in labelled}, union
+
+
+def spread(matrix: StoredMatrix, dofs: Labels) -> Array:
+    """Return a labelled matrix with its rows and columns at their places among ``dofs``."""
+    if matrix.labels is None or matrix.labels == dofs:
+        return matrix.array
+    position = {label: index for index, label in enumerate(dofs)}
+    places = np.array([position[label] for label in matrix.labels])
+    entries = sparse.coo_array(matrix.array)
+    moved = (entries.data, (places[entries.row], places[entries.col]))
+    result = sparse.csr_array(moved, shape=(len(dofs), len(dofs)))
+    return result if sparse.issparse(matrix.array) else result.toarray()
+
+
+def _is_in_order(labels: Labels, among: Labels) -> bool:
+    remaining = iter(among)
+    return all(label in remaining for label in labels)
+
+
+def _check_overlap(labelled: Mapping[str, Labels]) -> None:
+    (first, reference), *others = labelled.items()
+    known = set(reference)
+    for role, labels in others:
+        extra = [label for label in labels if label not in known]
+        if len(extra) == len(labels):
+            raise ModelError(
+                f"{role} and {first} share no DOF label: {role} has {listed(labels)}, and "
+                f"{first} has {listed(reference)}. Are they from the same model?"
+            )
+        if extra and first == "K":
+            warn(
+                f"{role} lists DOFs that K does not, so they have no stiffness: {listed(extra)}. "
+                "Were both exported with the same supports applied?"
+            )

@@ -1,0 +1,113 @@
+"""Files from numpy.save, numpy.savez and scipy.sparse.save_npz. Nothing is ever unpickled."""
+
+import io
+import math
+import warnings
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from dashpot._errors import FileFormatError, warn
+from dashpot._files.matrices.binary.arrays import stored_dense, stored_sparse
+from dashpot._files.matrices.stored import StoredMatrix
+from dashpot._files.text import file_error
+
+_NPY, _ZIP = b"\x93NUMPY", b"PK\x03\x04"
+_BEST_COMPRESSION = 1100  # Deflate cannot beat 1032 to 1.
+_PICKLED = (
+    "pickled Python objects, which are never loaded because they can run code. "
+    "Save a sparse matrix with scipy.sparse.save_npz, in a file of its own."
+)
+
+
+def recognises(content: bytes) -> bool:
+    return content.startswith((_NPY, _ZIP))
+
+
+def read(content: bytes, path: Path) -> list[StoredMatrix]:
+    try:
+        members = {"": _array(content)} if content.startswith(_NPY) else _archive(content, path)
+        arrays = {name: array for name, array in members.items() if array is not None}
+        if "format" in arrays and arrays["format"].dtype.kind in "SU" and "shape" in arrays:
+            return [_sparse_matrix(arrays, path)]
+    except FileFormatError:
+        raise
+    except Exception as error:  # NumPy, SciPy and zipfile raise a dozen types for a damaged file.
+        raise file_error(path, f"this NumPy file is damaged or cut short ({error}).") from None
+    matrices = [
+        stored_dense(array if array.ndim == 2 else array.reshape(-1, 1), name)
+        for name, array in arrays.items()
+        if array.dtype.kind in "biufc" and array.ndim <= 2 and array.size
+    ]
+    if pickled := ", ".join(name or "it" for name in members if name not in arrays):
+        if not matrices:
+            raise file_error(path, f"it holds {_PICKLED}")
+        warn(f"{path}: left out {pickled}: {_PICKLED}")
+    if not matrices:
+        found = ", ".join(f"{array.dtype} of shape {array.shape}" for array in arrays.values())
+        raise file_error(path, f"it holds no matrix of numbers, only {found[:200]}.")
+    return matrices
+
+
+def _array(content: bytes) -> NDArray[Any] | None:
+    """Return the array in a .npy file, or None if it is pickled."""
+    stream, npy = io.BytesIO(content), np.lib.format
+    is_first_version = npy.read_magic(stream) == (1, 0)
+    read_header: Any = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # They concern headers that Python 2 wrote.
+        shape, is_by_columns, dtype = read_header(stream)
+    if dtype.hasobject:
+        return None
+    claimed, present = math.prod(shape) * dtype.itemsize, len(content) - stream.tell()
+    if claimed < present and content.startswith(_NPY, stream.tell() + claimed):
+        raise ValueError("several arrays follow each other; name them with numpy.savez")
+    if claimed != present or min(shape, default=0) < 0:
+        raise ValueError(f"the shape {shape} needs {claimed} bytes, but there are {present}")
+    values = np.frombuffer(content, dtype, math.prod(shape), stream.tell())
+    return np.asarray(values.reshape(shape, order="F" if is_by_columns else "C"))
+
+
+def _archive(content: bytes, path: Path) -> dict[str, NDArray[Any] | None]:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = archive.infolist()
+        names = [member.filename for member in members]
+        if "xl/workbook.xml" in names or "content.xml" in names:
+            raise file_error(path, "this is a spreadsheet workbook. Save the sheet as CSV.")
+        if not names or not all(name.endswith(".npy") for name in names):
+            raise file_error(path, "this zip archive is not from numpy.savez. Unpack it first.")
+        claimed = sum(member.file_size for member in members)
+        if claimed > _BEST_COMPRESSION * len(content):
+            raise ValueError(f"it claims {claimed} bytes, but has only {len(content)}")
+        if any(member.comment for member in members):  # A wrong length swallows the next array.
+            raise ValueError("its list of arrays is unreadable")
+        arrays = {}
+        for member in members:
+            with archive.open(member) as stream:
+                arrays[member.filename.removesuffix(".npy")] = _array(stream.read(member.file_size))
+        return arrays
+
+
+def _sparse_matrix(arrays: dict[str, NDArray[Any]], path: Path) -> StoredMatrix:
+    def index(name: str) -> NDArray[np.int64]:
+        return arrays[name].astype(np.int64, casting="same_kind")
+
+    layout = arrays["format"].astype(str).item()
+    rows, columns = index("shape").tolist()
+    indices: tuple[Any, ...]
+    if layout in ("csr", "csc", "bsr"):
+        indices = (index("indices"), index("indptr"))
+    elif layout == "coo":
+        indices = (tuple(index("coords")) if "coords" in arrays else (index("row"), index("col")),)
+    elif layout == "dia":
+        indices = (index("offsets"),)
+        if np.any(np.abs(indices[0]) > max(rows, columns)):
+            raise ValueError("a diagonal lies outside the matrix")
+    else:
+        raise ValueError(f"the sparse layout {layout!r} is unknown")
+    parts = (arrays["data"], *indices)
+    return stored_sparse(getattr(sparse, f"{layout}_array"), parts, (rows, columns), "", path)

@@ -1,0 +1,1 @@
+"""The text files in which Abaqus, Ansys and CalculiX export matrices."""

@@ -1,0 +1,1 @@
+"""Matrices in text that belongs to no one program."""

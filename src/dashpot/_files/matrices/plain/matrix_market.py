@@ -1,0 +1,143 @@
+"""Matrix Market files.
+
+``scipy.io.mmread`` is not used: it reads 2.0D+03 as 2.0, doubles a symmetric matrix that
+lists both triangles, and can crash on a file that ends inside a number.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from dashpot._files.matrices.fe.ansys import mapped_labels
+from dashpot._files.matrices.printed import printed_precision
+from dashpot._files.matrices.stored import Array, StoredMatrix
+from dashpot._files.matrices.triangles import check_indices, check_sparse_size, from_entries, mirror
+from dashpot._files.numbers import NumberLines
+from dashpot._files.text import decode_text, file_error, leading_text, suggestion
+
+_BANNER = re.compile(r"^[^\S\n]*%+ ?MatrixMarket\b(.*)", re.IGNORECASE | re.MULTILINE)
+_SIZE_LINE = re.compile(r"^[^\S\n]*([^%\s][^%\n]*).*\n?", re.MULTILINE)
+_BANNER_WORDS = (
+    ("matrix",),
+    ("coordinate", "array"),
+    ("real", "double", "integer", "complex"),
+    ("general", "symmetric", "skew-symmetric", "hermitian"),
+)
+
+
+@dataclass(frozen=True)
+class _Header:
+    is_sparse: bool
+    is_complex: bool
+    symmetry: str
+    shape: tuple[int, int]
+    n_entries: int
+    line: int
+
+
+def recognises(content: bytes) -> bool:
+    return _BANNER.search(leading_text(content).replace("\r", "\n")) is not None
+
+
+def read(content: bytes, path: Path) -> list[StoredMatrix]:
+    header, body = _split(decode_text(content, path), path)
+    read_body = _read_coordinates if header.is_sparse else _read_array
+    with np.errstate(all="ignore"):  # System reports NaN and infinity, with their place.
+        array = read_body(header, body)
+    body.check_last_number()
+    is_from_ansys = "ANSYS" in body.text[: body.start].upper()
+    precision = printed_precision(array, body.text) if is_from_ansys else None
+    return [StoredMatrix(array, labels=mapped_labels(path, header.shape), precision=precision)]
+
+
+def write(array: Array, stream: BinaryIO, comment: str = "") -> None:
+    """Write every entry with the digits that read back exactly."""
+    from scipy.io import mmwrite
+
+    mmwrite(stream, array, comment=comment, symmetry="general")
+
+
+def _split(text: str, path: Path) -> tuple[_Header, NumberLines]:
+    banner = _BANNER.search(text)
+    if banner is None:
+        raise file_error(path, "the %%MatrixMarket line is damaged.")
+    _, layout, field, symmetry = _banner_words(banner, path)
+    size_line = _SIZE_LINE.search(text, banner.end())
+    if size_line is None:
+        raise file_error(path, "the file ends before the line that gives the matrix's size.")
+    line = text.count("\n", 0, size_line.start()) + 1
+    is_sparse = layout == "coordinate"
+    words = size_line[1].split()
+    if len(words) != 2 + is_sparse or not all(re.fullmatch("[0-9]{1,18}", w) for w in words):
+        expected = "rows, columns and entries" if is_sparse else "rows and columns"
+        cause = f"expected the numbers of {expected}, but found {size_line[1][:80]!r}."
+        raise file_error(path, cause, line)
+    rows, columns = int(words[0]), int(words[1])
+    if min(rows, columns) == 0 or (symmetry != "general" and rows != columns):
+        raise file_error(path, f"a {symmetry} matrix cannot be {rows}x{columns}.", line)
+    n_entries = int(words[2]) if is_sparse else rows * columns
+    header = _Header(is_sparse, field == "complex", symmetry, (rows, columns), n_entries, line)
+    return header, NumberLines(path, text, size_line.end(), comment="%")
+
+
+def _banner_words(banner: re.Match[str], path: Path) -> list[str]:
+    line = banner.string.count("\n", 0, banner.start()) + 1
+    words = banner[1].lower().split()
+    if "pattern" in words:
+        cause = "a pattern file holds positions but no values. Export it again as real."
+        raise file_error(path, cause, line)
+    if len(words) != len(_BANNER_WORDS):
+        cause = "expected a line like '%%MatrixMarket matrix coordinate real symmetric'."
+        raise file_error(path, cause, line)
+    for word, known in zip(words, _BANNER_WORDS, strict=True):
+        if word not in known:
+            cause = f"expected {' or '.join(known)}, not {word!r}.{suggestion(word, known)}"
+            raise file_error(path, cause, line)
+    return words
+
+
+def _count_error(header: _Header, path: Path, expected: int, found: int) -> Exception:
+    reason = "It seems cut short." if found < expected else "Correct the header or the entries."
+    cause = f"the header promises {expected} entries but the file holds {found}. {reason}"
+    return file_error(path, cause, header.line)
+
+
+def _values(columns: NDArray[np.float64]) -> NDArray[Any]:
+    """Join one column of real parts, and perhaps one of imaginary parts."""
+    packed = np.ascontiguousarray(columns)
+    return (packed.view(complex) if packed.shape[1] == 2 else packed).ravel()
+
+
+def _read_coordinates(header: _Header, body: NumberLines) -> sparse.csr_array:
+    table = body.table(3 + header.is_complex, integer_columns=2)
+    if len(table) != header.n_entries:
+        raise _count_error(header, body.path, header.n_entries, len(table))
+    check_sparse_size(body.path, max(header.shape), len(table), header.line)
+    for position, size, axis in zip(table.T, header.shape, ("row", "column"), strict=False):
+        check_indices(position, size, axis, body.path, body.line_of_row)
+    matrix = from_entries(table[:, 0] - 1, table[:, 1] - 1, _values(table[:, 2:]), header.shape)
+    return matrix if header.symmetry == "general" else mirror(matrix, body.path, header.symmetry)
+
+
+def _read_array(header: _Header, body: NumberLines) -> NDArray[Any]:
+    values = _values(body.table(2)) if header.is_complex else body.stream()
+    size = header.shape[0]
+    if len(values) == header.n_entries:
+        matrix = values.reshape(header.shape, order="F")
+        if header.symmetry == "general":
+            return matrix
+    elif header.symmetry == "general":
+        raise _count_error(header, body.path, header.n_entries, len(values))
+    else:
+        skipped = int(header.symmetry == "skew-symmetric")  # Its zero diagonal is not stored.
+        n_packed = size * (size + 1) // 2 - skipped * size
+        if len(values) != n_packed:
+            raise _count_error(header, body.path, n_packed, len(values))
+        matrix = np.zeros(header.shape, values.dtype)
+        matrix.T[np.triu_indices(size, skipped)] = values
+    return np.asarray(mirror(sparse.csr_array(matrix), body.path, header.symmetry).toarray())

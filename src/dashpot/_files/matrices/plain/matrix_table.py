@@ -1,0 +1,186 @@
+"""A matrix written out in CSV or plain text."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dashpot._errors import warn
+from dashpot._files.matrices.plain.bracketed import is_bracketed, read_bracketed
+from dashpot._files.matrices.plain.matrix_labels import (
+    Labelled,
+    check_distinct,
+    column_labels,
+    separator_of,
+    split_labels,
+)
+from dashpot._files.matrices.stored import StoredMatrix
+from dashpot._files.tables.dialects import Dialect
+from dashpot._files.tables.table import Line, content_lines, is_numeric, read_table
+from dashpot._files.text import decode_text, file_error, leading_text
+
+_MODEL_FILE = re.compile(
+    r"^[ \t]*(?:\[+\s*(?:building|matrices|energies|mass|spring|damper|damping)\s*\]+\s*(?:#|$)"
+    r"|(?:building|matrices|energies)\s*(?:\.\s*\w+\s*=|=\s*\{)|\w+\s*=\s*\[\s*\{)",
+    re.I | re.M,
+)
+_ROW_END = re.compile(
+    r'(?:^|[\s,;|"\[])[-+\u2212]?[.,]?\d[-+\d.,eEdD]*+[\s,;|"\]]*+(?:[#%]|$)', re.M
+)
+_INNER_CELL = re.compile(r"[,;\t]-?\d[\d.]*+[,;\t]")
+_COMMON_FACTOR = re.compile(r"\s*\d[\d.]*[eE][-+]?\d+\s*\*\s*")
+_TWO_INTEGERS = re.compile(r"-?\d+,\d+")
+_SNIFFED_BYTES = 1 << 18
+
+
+def recognises(content: bytes) -> bool:
+    if "\0" in leading_text(content):
+        return False
+    text = leading_text(content, _SNIFFED_BYTES).replace("\r", "\n")
+    if _MODEL_FILE.search(text):
+        return False
+    rows = (line for line in text.split("\n") if "=" not in line)
+    return is_bracketed(text) or any(_ROW_END.search(r) or _INNER_CELL.search(r) for r in rows)
+
+
+def read(content: bytes, path: Path) -> list[StoredMatrix]:
+    text = decode_text(content, path)
+    if is_bracketed(text):
+        return read_bracketed(text, path)
+    lines = content_lines(text.split("\n"))
+    if not lines:
+        raise file_error(path, "it holds only comments.")
+    for number, line in lines[:100]:
+        if _COMMON_FACTOR.fullmatch(line):
+            cause = f"{line.strip()!r} shows a rounded MATLAB display. Use save or writematrix."
+            raise file_error(path, cause, number)
+    labelled = split_labels(lines)
+    if labelled is not None:
+        matrix = _labelled_matrix(labelled, text, path)
+    else:
+        matrix = _plain_matrix(lines, text, path)
+    _warn_of_empty_half(np.asarray(matrix.array), path)
+    return [matrix]
+
+
+def _plain_matrix(lines: list[Line], text: str, path: Path) -> StoredMatrix:
+    start = next((at for at, (_, line) in enumerate(lines) if is_numeric(line)), None)
+    if start is None:
+        cause = f"{lines[-1][1][:80]!r} is not a row of numbers. Only its first cell may be a word."
+        raise file_error(path, cause, lines[-1][0])
+    values, separator = _values(lines[start:], text, path)
+    if _numbers_columns(values, lines[start:], separator, path):
+        return StoredMatrix(values[1:])
+    size = len(values)
+    counting = np.arange(size)
+    if size > 3 and np.array_equal(values[0], counting) and np.array_equal(values[:, 0], counting):
+        cause = "the first row and column seem to number the DOFs. If so, leave the corner empty."
+        raise file_error(path, cause, lines[start][0])
+    names = None
+    if start and values.shape == (size, size):
+        names = column_labels(lines[start - 1][1], size, separator)
+    if names is None:
+        return StoredMatrix(values)
+    check_distinct(names, path, lines[start - 1][0])
+    return StoredMatrix(values, labels=tuple(names))
+
+
+def _numbers_columns(
+    values: NDArray[Any], body: list[Line], separator: str | None, path: Path
+) -> bool:
+    """Whether the first row is a header such as 0,1,2, which pandas writes above a matrix."""
+    size, rest = values.shape[1], values[1:]
+    if size < 2 or not any(np.array_equal(values[0], np.arange(size) + one) for one in (0, 1)):
+        return False
+    cells = Dialect(separator, False).cells
+    header, *rows = ([cell.lstrip("+-").isdigit() for cell in cells(s) if cell] for _, s in body)
+    if not all(header):
+        return False
+    if len(rest) == size:
+        return not all(map(all, rows)) or np.array_equal(rest, rest.T)
+    if len(values) == size > 2 and not any(map(any, rows)):
+        raise file_error(
+            path,
+            f"this row seems to number {size} columns, but only {len(rest)} rows follow. Is the "
+            "file cut short? If the row holds values, give them decimal points.",
+            body[0][0],
+        )
+    return False
+
+
+def _labelled_matrix(table: Labelled, text: str, path: Path) -> StoredMatrix:
+    body = table.body
+    if len(body) == 2 and all(_TWO_INTEGERS.fullmatch(line) for _, line in body):
+        # Two labelled rows need two columns, so these are no decimal commas.
+        body = [(number, line.replace(",", ";")) for number, line in body]
+    values, _ = _values(body, _text_of(body, text), path)
+    line = table.body[0][0]
+    if values.shape != (len(table.rows),) * 2:
+        shape = f"{len(table.rows)} labelled rows but {values.shape[1]} columns"
+        raise file_error(path, f"the matrix has {shape}. Is a row missing or mistyped?", line)
+    check_distinct(table.rows, path, line)
+    rows, columns = table.rows, table.columns or []
+    # Labels with nothing in common are forces beside displacements, in the same order.
+    if set(rows) & set(columns):
+        if strays := [label for label in rows if label not in columns]:
+            raise file_error(path, f"{strays[0]!r} labels a row, but no column.", line)
+        position = {label: index for index, label in enumerate(columns)}
+        values = values[:, [position[label] for label in rows]]
+    return StoredMatrix(values, labels=tuple(rows))
+
+
+def _values(body: list[Line], text: str, path: Path) -> tuple[NDArray[Any], str | None]:
+    """Return the numbers of the table in ``text``, whose rows are ``body``, and their separator."""
+    filled = _mirrored(body)
+    table = read_table(text if filled is None else _text_of(filled, text), path)
+    table.require_full_rows()
+    return table.rows, table.separator
+
+
+def _mirrored(body: list[Line]) -> list[Line] | None:
+    """Return the whole rows if the cells form an exact triangle, the other half left blank."""
+    size = len(body)
+    separator = separator_of([body[0][1], body[-1][1]])
+    dialect = Dialect(separator, False)
+    ends = [sum(map(bool, dialect.cells(body[at][1]))) for at in (0, -1)]
+    if size < 3 or sorted(ends) != [1, size]:
+        return None
+    is_lower = ends[0] == 1
+    rows = []
+    for index, (_, line) in enumerate(body):
+        cells = dialect.cells(line)
+        if not is_lower and not any(cells[:index]):
+            cells = cells[index:]
+        if len(cells) != (index + 1 if is_lower else size - index) or not all(cells):
+            return None
+        rows.append(cells)
+
+    def cell(row: int, column: int) -> str:
+        low, high = sorted((row, column))
+        return rows[high][low] if is_lower else rows[low][high - low]
+
+    return [
+        (number, (separator or " ").join(f'"{cell(row, column)}"' for column in range(size)))
+        for row, (number, _) in enumerate(body)
+    ]
+
+
+def _text_of(body: list[Line], original: str) -> str:
+    """Put rows back on their own lines, so that messages give the right place."""
+    lines = [""] * body[-1][0]
+    for number, line in body:
+        lines[number - 1] = line
+    return "\n".join(lines) + "\n" * original[-1:].isspace()
+
+
+def _warn_of_empty_half(values: NDArray[Any], path: Path) -> None:
+    if values.shape[0] != values.shape[1]:
+        return
+    above, below = np.triu(values, 1).any(), np.tril(values, -1).any()
+    if above != below:
+        warn(
+            f"{path}: every entry {'below' if above else 'above'} the diagonal is zero, and was "
+            "taken so. If this is half of a symmetric matrix, fill in the other half."
+        )

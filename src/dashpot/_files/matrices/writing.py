@@ -1,0 +1,59 @@
+"""Write a model's M, C and K for other programs."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import BinaryIO
+
+from dashpot._files.atomic import Writer, write_files
+from dashpot._files.matrices.nastran import dmig_writer
+from dashpot._files.matrices.notes import note_lines
+from dashpot._files.matrices.plain import matrix_market
+from dashpot._files.matrices.reader import PathLike, as_path
+from dashpot._files.matrices.stored import Array
+from dashpot._files.text import file_error
+from dashpot._model import System
+from dashpot._model.system import require_system
+
+WRITTEN_SUFFIXES = (".mtx", ".mat", ".pch", ".dmig")
+_MOST_MATLAB_BYTES = 2**31
+
+
+def write_matrices(system: System, path: PathLike) -> None:
+    """Write M, the total C and K, in the format that the extension names.
+
+    ``NAME.mtx`` gives NAME.M.mtx, NAME.C.mtx and NAME.K.mtx in Matrix Market format, ``.mat`` one
+    MATLAB file, and ``.pch`` or ``.dmig`` Nastran DMIG entries, rounded to about 11 digits.
+    """
+    require_system(system)
+    file = as_path(path)
+    suffix = file.suffix.lower()
+    if suffix not in WRITTEN_SUFFIXES:
+        raise file_error(
+            file,
+            "the extension chooses the format: use .mtx for Matrix Market, .mat for MATLAB, or "
+            ".pch or .dmig for Nastran. For a TOML model file, use save.",
+        )
+    matrices = {"M": system.M, "C": system.C, "K": system.K}
+    precision = system.precision or 0.0
+    labels = {str(row): label for row, label in enumerate(system.dofs, start=1)}
+    is_default = all(label == f"q{row}" for row, label in labels.items())
+    notes = "\n".join(note_lines({} if is_default else labels, precision))
+    writers: dict[str, Writer] = {}
+    if suffix == ".mtx":
+        for role, matrix in matrices.items():
+            name = f"{file.stem}.{role}{file.suffix}"
+            writers[name] = partial(matrix_market.write, matrix, comment=notes)
+    elif suffix == ".mat":
+        if any(12 * matrix.size >= _MOST_MATLAB_BYTES for matrix in matrices.values()):
+            raise file_error(file, "a matrix is too large for a MATLAB v5 file. Use .mtx.")
+        writers[file.name] = partial(_write_matlab, matrices, notes)
+    else:
+        writers[file.name] = partial(dmig_writer.write, matrices, system.dofs, precision)
+    write_files({file.with_name(name): write for name, write in writers.items()})
+
+
+def _write_matlab(matrices: Mapping[str, Array], notes: str, stream: BinaryIO) -> None:
+    from scipy.io import savemat
+
+    # First and uncompressed, so that the notes are found as they are in a text file.
+    savemat(stream, {"dashpot_notes": notes + "\n", **matrices}, do_compression=False)

@@ -1,0 +1,1 @@
+"""Solvers for every mode of a model that fits in dense arrays."""

@@ -1,0 +1,195 @@
+"""Ehrlich–Aberth iteration: all roots of the secular function at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dashpot._linalg.arrays import EPS, Array
+from dashpot._linalg.dense.secular import Secular, row_blocks
+from dashpot._linalg.eigenpairs import NotSolvedError
+
+CLUSTER = 1e-6  # roots nearer than this share of their offset count as one multiple root
+_SETTLED = 1e-7  # convergence is at least quadratic, so a step this small is the last one needed
+_MIRRORED_SWEEPS = 12
+_MAX_SWEEPS = 150
+_WORTH_A_TREE = 200_000  # distances
+
+
+@dataclass
+class Roots:
+    """Each root is anchor + offset. A mirrored root stands for its conjugate too."""
+
+    anchors: Array
+    offsets: Array
+    is_mirrored: Array
+
+    def take(self, index: Array) -> "Roots":
+        """These roots alone."""
+        return Roots(self.anchors[index], self.offsets[index], self.is_mirrored[index])
+
+    def with_conjugates(self, which: Array) -> "Roots":
+        """The roots, then the conjugates of those in `which`, both no longer mirrored."""
+        return Roots(
+            np.append(self.anchors, self.anchors[which].conj()),
+            np.append(self.offsets, self.offsets[which].conj()),
+            np.append(self.is_mirrored & ~which, np.zeros(np.count_nonzero(which), dtype=bool)),
+        )
+
+
+def find_roots(secular: Secular, extra_guesses: Array, n_zeros: int) -> Roots:
+    """All roots but the `n_zeros` that rigid-body modes hold at zero.
+
+    `extra_guesses` start the roots that dampers on massless DOFs add to those of D.
+    """
+    classical = np.concatenate([secular.first, secular.second, [0.0]])
+    anchors = np.unique(classical[np.isfinite(classical)])
+    reach = _half_gaps(anchors)
+    roots = _first_guesses(secular, anchors, reach, extra_guesses)
+    active = np.arange(len(roots.anchors))
+    jitter = np.random.default_rng(0)
+    for sweep in range(_MAX_SWEEPS):
+        if sweep == _MIRRORED_SWEEPS:
+            # A pair that is still moving may be on its way to two real roots.
+            stuck = np.isin(np.arange(len(roots.anchors)), active) & roots.is_mirrored
+            n_before, roots = len(stuck), roots.with_conjugates(stuck)
+            twins = np.arange(n_before, len(roots.anchors))
+            roots.offsets[twins] *= 1 + 0.05 * np.exp(2j * np.pi * jitter.random(len(twins)))
+            active = np.append(active, twins)
+        _reanchor(roots, active, anchors, reach)
+        # Neighbours take turns, so that each moves with the others' newest positions.
+        n_turns = 1 + min(len(active) // 100, 2)
+        may_round = len(roots.anchors) > 200 and sweep < _MIRRORED_SWEEPS
+        is_settled = np.empty(len(active), dtype=bool)
+        for turn in (slice(first, None, n_turns) for first in range(n_turns)):
+            is_settled[turn] = _step(secular, roots, active[turn], n_zeros, may_round)
+        active = active[~is_settled]
+        if not len(active):
+            _reanchor(roots, np.arange(len(roots.anchors)), anchors, reach)
+            _require_complete(secular, roots, n_zeros)
+            return roots
+    raise NotSolvedError(f"{len(active)} poles did not converge")
+
+
+def _require_complete(secular: Secular, roots: Roots, n_zeros: int) -> None:
+    """f'/f must equal Σ 1/(s − root) at every scale, which a root found twice would upset."""
+    every = roots.with_conjugates(roots.is_mirrored)
+    points = every.anchors + every.offsets
+    moduli = np.abs(np.concatenate([points, secular.first, secular.second]))
+    decades = np.unique(np.round(np.log10(moduli[moduli > 0])))
+    probes = 10.0**decades * (0.8 + 0.6j)
+    T, slope, classical = secular.evaluate(np.zeros_like(probes), probes)
+    terms = 1 / (probes[:, None] - points)
+    miss = classical + _trace_of_quotient(T, slope) - n_zeros / probes - terms.sum(axis=1)
+    if not (np.abs(miss * probes) <= 1e-5).all():
+        raise NotSolvedError("its poles do not account for the determinant")
+
+
+def _half_gaps(anchors: Array) -> Array:
+    """Half the distance from each anchor to the nearest other."""
+    if len(anchors) == 1:
+        return np.array([np.inf])
+    return np.asarray(np.abs(anchors - anchors[_nearest(anchors, anchors, rank=1)]) / 2)
+
+
+def _nearest(points: Array, anchors: Array, *, rank: int = 0) -> Array:
+    """The position of each point's nearest anchor, or with rank 1 its second nearest."""
+    if len(points) * len(anchors) < _WORTH_A_TREE:
+        return np.argpartition(np.abs(points[:, None] - anchors), rank, axis=1)[:, rank]
+    from scipy.spatial import KDTree
+
+    tree = KDTree(np.column_stack([anchors.real, anchors.imag]), balanced_tree=False)
+    return np.asarray(tree.query(np.column_stack([points.real, points.imag]), [rank + 1])[1][:, 0])
+
+
+def _first_guesses(secular: Secular, anchors: Array, reach: Array, extra: Array) -> Roots:
+    """The classical poles, moved as first-order theory says, but never past a neighbour."""
+    own = secular.coupling**2 @ secular.signs
+    own = np.where(own == 0, (secular.coupling**2).sum(axis=1), own)
+    first, second = secular.first, secular.second
+    has_first = np.isfinite(first) & (first != 0)
+    has_second = np.isfinite(second) & (second.imag == 0)
+    poles = np.concatenate([first[has_first], second[has_second]])
+    partners = np.concatenate([second[has_first], first[has_second]])
+    own = np.concatenate([own[has_first], own[has_second]])
+    with np.errstate(all="ignore"):
+        shifts = np.where(poles == 0, -own, -own * poles / (poles - partners))
+        shifts = np.where(np.isnan(partners), own * poles * poles, shifts)
+    shifts = np.where(np.isfinite(shifts), shifts, poles)
+    limit = 0.6 * reach[np.searchsorted(anchors, poles)]
+    shifts *= np.minimum(1.0, limit / np.abs(shifts))
+    starts = np.concatenate([poles, np.zeros(len(extra))])
+    offsets = np.concatenate([shifts, extra])
+    # Real guesses could never leave the axis, and equal ones could never part.
+    turns = np.exp(2j * np.pi * np.random.default_rng(1).uniform(0.05, 0.45, len(starts)))
+    turns[1::2] = turns[1::2].conj()
+    offsets *= 1 + np.where(starts.imag == 0, 0.2, 1e-3) * turns
+    return Roots(starts, offsets, starts.imag > 0)
+
+
+def _reanchor(roots: Roots, active: Array, anchors: Array, reach: Array) -> None:
+    own_reach = reach[np.searchsorted(anchors, roots.anchors[active])]
+    strays = active[np.abs(roots.offsets[active]) > own_reach]
+    old, offsets = roots.anchors[strays], roots.offsets[strays]
+    roots.anchors[strays] = anchors[_nearest(old + offsets, anchors)]
+    moved = old - roots.anchors[strays] + offsets
+    # The secular function cannot be evaluated on an anchor itself.
+    roots.offsets[strays] = np.where(moved == 0, EPS * offsets, moved)
+
+
+def _step(secular: Secular, roots: Roots, active: Array, n_zeros: int, may_round: bool) -> Array:
+    """Move the active roots once, and say which have settled."""
+    anchors, offsets = roots.anchors[active], roots.offsets[active]
+    with np.errstate(all="ignore"):
+        T, slope, classical = secular.evaluate(anchors, offsets, may_round=may_round)
+        repulsion, distance = _repulsion(roots, active)
+        pull = classical + _trace_of_quotient(T, slope) - n_zeros / (anchors + offsets)
+        steps = np.where(np.isinf(pull), 0.0, 1 / (pull - repulsion))
+    if not np.isfinite(steps).all():
+        raise NotSolvedError("the iteration broke down")
+    moved = offsets - steps
+    roots.offsets[active] = np.where(moved == 0, EPS * offsets, moved)
+    size = np.abs(offsets)
+    scale = np.where(distance < CLUSTER * size, size, np.minimum(size, 100 * distance))
+    return np.asarray(np.abs(steps) <= _SETTLED * scale)
+
+
+def _trace_of_quotient(T: Array, slope: Array) -> Array:
+    """tr(T⁻¹ T'), or infinity where T is exactly singular: on a root."""
+    try:
+        return np.asarray(np.einsum("kii->k", np.linalg.solve(T, slope)))
+    except np.linalg.LinAlgError:
+        traces = np.full(len(T), np.inf, dtype=complex)
+        regular = np.linalg.slogdet(T)[0] != 0
+        traces[regular] = np.einsum("kii->k", np.linalg.solve(T[regular], slope[regular]))
+        return traces
+
+
+def _repulsion(roots: Roots, active: Array) -> tuple[Array, Array]:
+    """Σ 1/(s_i − s_k) over the other roots, and the distance to the nearest of them."""
+    every = roots.with_conjugates(roots.is_mirrored)
+    points = every.anchors + every.offsets
+    # The repulsion only steers, and cannot move a root, so single precision will do.
+    unit = np.median(np.abs(points))
+    x, y = (points.real / unit).astype(np.float32), (points.imag / unit).astype(np.float32)
+    total = np.empty(len(active), dtype=complex)
+    closeness = np.empty(len(active))
+    for block in row_blocks(len(active), len(points) // 2):
+        index = active[block]
+        dx, dy = x[index, None] - x, y[index, None] - y
+        weights = dx * dx
+        weights += dy * dy
+        weights[np.arange(len(index)), index] = np.inf
+        np.reciprocal(weights, out=weights)
+        total.real[block] = np.einsum("ij,ij->i", dx, weights)
+        total.imag[block] = -np.einsum("ij,ij->i", dy, weights)
+        closeness[block] = weights.max(axis=1)
+    total, distance = total / unit, unit * closeness**-0.5
+    # Sums lose the offsets of roots that nearly coincide, so those few are taken apart again.
+    for row in np.flatnonzero(
+        ~(distance > 1e-5 * np.abs(points[active])) | ~np.isfinite(total * distance)
+    ):
+        own = active[row]
+        gaps = (every.anchors[own] - every.anchors) + (every.offsets[own] - every.offsets)
+        gaps = np.delete(gaps, own)
+        total[row], distance[row] = (1 / gaps[gaps != 0]).sum(), np.abs(gaps).min(initial=np.inf)
+    return total, distance

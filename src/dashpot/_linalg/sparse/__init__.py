@@ -1,0 +1,1 @@
+"""The lowest modes of a sparse model, from a basis that grows."""

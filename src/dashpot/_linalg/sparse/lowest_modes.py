@@ -1,0 +1,265 @@
+"""The lowest undamped modes of a sparse pencil, with their count confirmed by inertia."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dashpot._linalg.arrays import EPS, Array, chains, column_dots, squared_modulus
+from dashpot._linalg.backward_error import scaled_residuals
+from dashpot._linalg.dense.undamped import (
+    _printed_digits,
+    _unstated_rounding_doubt,
+    leading_signs,
+    rigid_doubt,
+    rounding_level,
+    stiffness_margins,
+)
+from dashpot._linalg.factorising import Factor
+from dashpot._linalg.sparse.subspace import Ritz, Subspace
+from dashpot._progress import progress
+
+GUARD = 2  # modes past the wanted ones that must settle, so that none is about to overtake
+_FIRST_BLOCK = 4
+_WIDEST_BLOCK = 24
+_MAX_ROUNDS = 40
+_ROUNDS_PER_AIM = 3  # slow rounds that are worth another factorisation
+_PATIENCE = 3  # rounds with no gain, after which rounding is taken to be the limit
+
+
+class Refinement:
+    """Corrects a subspace by its residuals, until they meet their goals or stop falling."""
+
+    def __init__(self, space: Subspace) -> None:
+        self._space = space
+        self._history: list[float] = []
+        self._aimed: Factor | None = None
+
+    def start(self, count: int, loads: Array | None = None) -> None:
+        """Grow a Krylov basis that nearly holds `count` modes."""
+        space = self._space
+        n_random = 0 if space.size else _FIRST_BLOCK + min(count // 20, 8)
+        width = n_random + (0 if loads is None else loads.shape[1])
+        if width:
+            space.grow(
+                4 + -(-3 * count // max(width, _FIRST_BLOCK)), n_random=n_random, loads=loads
+            )
+
+    def widen(self, count: int, n_random: int) -> bool:
+        """Start new random vectors, to find more copies of repeated modes."""
+        self._history.clear()
+        return (
+            self._space.grow(6 + 2 * count // (self._space.n_random + n_random), n_random=n_random)
+            > 0
+        )
+
+    def may_hide_copies(self, values: Array, count: int) -> bool:
+        """A block start finds no more copies of a root than it has vectors."""
+        is_tied = np.abs(np.diff(values)) <= 1e-5 * np.abs(values[1:])
+        runs = [run for run in chains(is_tied) if run.stop < count]
+        return any(run.stop - run.start >= self._space.n_random for run in runs)
+
+    def correct(self, moduli: Array, vectors: Array, residuals: Array, is_guard: Array) -> bool:
+        """Add corrections for the pairs that need them. False if none does, or none helps."""
+        space, bounds = self._space, self._space.pencil.bounds
+        moduli = np.maximum(moduli, space.shift)
+        errors = scaled_residuals(bounds, moduli, vectors, residuals)
+        m, c, k = bounds.T @ squared_modulus(vectors)
+        # On a fine mesh K dwarfs the inertia, and a small backward error alone would say little.
+        moving = moduli * (moduli * m + c)
+        goals = np.clip(1e-8 * moving / (moving + k), 20 * EPS, 2e-12) * np.where(is_guard, 1e4, 1)
+        behind = np.flatnonzero(errors > goals)[: 2 * _WIDEST_BLOCK]
+        if not len(behind):
+            return False
+        self._history.append(float(np.log(np.maximum(errors / goals, 1)).sum()))
+        is_stalled = len(self._history) > _PATIENCE and (
+            self._history[-1] > min(self._history[:-_PATIENCE]) - 0.7
+            and errors[~is_guard].max() < 1e-12
+        )
+        if is_stalled or len(self._history) > _MAX_ROUNDS + len(errors) // 4:
+            return False
+        if len(self._history) % _ROUNDS_PER_AIM == 0 and (errors / goals).max() > 1e3:
+            self._aim_below(float(moduli[behind].min()) ** 2)
+        loads = self._leading_directions(residuals[:, behind])
+        if self._aimed is not None and space.grow(4, loads=loads, factor=self._aimed):
+            return True
+        return space.grow(2, loads=loads) > 0
+
+    def _aim_below(self, value: float) -> None:
+        """Modes that crowd far from zero, as on an elastic foundation, need a shift beside them."""
+        space, self._aimed = self._space, None
+        if not space.pencil.has_real_modes:
+            return
+        values = space.ritz().stiffness[: space.ritz().n_modes]
+        crowd = values[np.abs(values - value) < 0.05 * value][:_FIRST_BLOCK]
+        if len(crowd) < _FIRST_BLOCK:
+            return
+        gap = max(crowd[-1] - crowd[0], 1e-8 * value) / 4
+        while self._aimed is None and gap < value:
+            cut = crowd[0] - gap
+            self._aimed, below = space.factor_of(space.pencil.K - cut * space.pencil.M)
+            if below is not None and below > (values < cut).sum():
+                self._aimed, gap = None, 4 * gap
+            elif self._aimed is None:
+                return
+
+    def seek_buckled(self) -> bool:
+        """Add modes with ω² far below zero, which a shift at zero leaves for last."""
+        space = self._space
+        pencil, ritz = space.pencil, space.ritz()
+        below = space.factor_of(pencil.K + space.shift**2 * pencil.M)[1]
+        n_missing = (below or 0) - int((ritz.unsnapped < -(space.shift**2) * ritz.mass).sum())
+        if n_missing <= 0:
+            return False
+        depth = max(np.abs(ritz.stiffness[: ritz.n_modes]).max(initial=0.0), space.shift**2)
+        for _ in range(20):
+            factor, deeper = space.factor_of(pencil.K + depth * pencil.M)
+            if deeper is not None and deeper < (below or 0):
+                space.grow(12, n_random=min(n_missing + 1, _WIDEST_BLOCK), factor=factor)
+            if not deeper:
+                self._aimed = factor
+                self._history.clear()
+                return deeper == 0
+            below, depth = deeper, 4 * depth
+        return False
+
+    def seek_slow(self, count: int) -> bool:
+        """Add Krylov vectors of K⁻¹C, which favours the motions that creep back slowest."""
+        space, before = self._space, self._space.size
+        self._history.clear()
+        width = min(count + GUARD, 4 * _WIDEST_BLOCK)
+        block = np.random.default_rng(before).standard_normal((space.pencil.size, width))
+        block /= np.sqrt(space.weights)[:, None]
+        for _ in range(4):
+            added = space.grow(1, loads=space.pencil.products(block)[1])
+            if not added:
+                break
+            block = space.expanded(np.eye(space.size, added, added - space.size))
+        return space.size > before
+
+    def _leading_directions(self, residuals: Array) -> Array:
+        """Residuals of a Krylov basis share a few directions, and only those need a solve."""
+        root = np.sqrt(self._space.weights)[:, None]
+        scaled = residuals / root
+        scaled /= np.sqrt(squared_modulus(scaled).sum(axis=0))
+        scaled = np.ascontiguousarray(scaled).view(float)
+        values, turn = np.linalg.eigh(scaled.T @ scaled)
+        keep = np.flatnonzero(values > 1e-6 * values[-1])[-_WIDEST_BLOCK:]
+        return np.asarray(root * (scaled @ turn[:, keep]))
+
+
+@dataclass(frozen=True)
+class LowestModes:
+    """Mass-normalised modes, lowest first."""
+
+    eigenvalues: Array
+    shapes: Array
+    is_confirmed: bool  # by inertia: no lower mode is missing
+    n_missing: int  # modes that inertia shows and that were not found
+    doubt: str
+
+
+def lowest_modes(space: Subspace, count: int | None, limit: float = np.inf) -> LowestModes:
+    """The lowest `count` modes, or all with ω² ≤ limit, or the fewer of the two."""
+    refinement, counts = Refinement(space), _InertiaCounts(space)
+    with progress("Undamped modes", 3) as advance:
+        refinement.start(count or 20)
+        advance(1)
+        n_missing: int | None = 0
+        for attempt in range(12):
+            ritz, wanted = _converged(space, refinement, count, limit)
+            values = ritz.stiffness[: ritz.n_modes]
+            if refinement.may_hide_copies(
+                values[: wanted + 1], count or wanted + 1
+            ) and refinement.widen(wanted, space.n_random):
+                continue
+            n_missing = counts.missing_below(ritz, wanted, limit if wanted != count else np.inf)
+            if n_missing and n_missing > 0 and attempt and refinement.seek_buckled():
+                continue
+            if (
+                not n_missing
+                or n_missing < 0
+                or not refinement.widen(wanted, min(n_missing + 1, max(wanted, _FIRST_BLOCK)))
+            ):
+                break
+        else:
+            n_missing = n_missing or None
+        advance(2)
+    shapes = space.expanded(ritz.coordinates[:, :wanted])
+    if len(space.constraints.rows):
+        inertia = (space.pencil.M @ shapes) * values[:wanted]
+        space.constraints.balance(shapes, space.pencil.K @ shapes - inertia)
+    shapes *= leading_signs(shapes)
+    doubt = rounding_doubt(space, wanted)
+    return LowestModes(values[:wanted], shapes, n_missing == 0, max(n_missing or 0, 0), doubt)
+
+
+def rounding_doubt(space: Subspace, count: int) -> str:
+    """Say so if the rounding of K, stated or not, leaves one of the lowest modes in doubt."""
+    ritz, pencil = space.ritz(), space.pencil
+    count = min(count, ritz.n_modes)
+    values = ritz.stiffness[:count]
+    doubt = rigid_doubt(values, ritz.margins[:count], pencil.precision)
+    if pencil.precision or not values.any() or _printed_digits(pencil.K) is None:
+        return doubt
+    shapes = space.expanded(ritz.coordinates[:, :count])
+    margins = stiffness_margins(abs(pencil.K), values, shapes, 0.0)
+    return _unstated_rounding_doubt(pencil.K, values, margins) or doubt
+
+
+def _converged(
+    space: Subspace, refinement: Refinement, count: int | None, limit: float
+) -> tuple[Ritz, int]:
+    pencil = space.pencil
+    while True:
+        ritz = space.ritz()
+        wanted = min(int((ritz.stiffness[: ritz.n_modes] <= limit).sum()), count or ritz.n_modes)
+        watched = min(wanted + GUARD, ritz.n_modes)
+        if not watched:
+            return ritz, 0
+        x, values = space.expanded(ritz.coordinates[:, :watched]), ritz.unsnapped[:watched]
+        residuals = pencil.K @ x - (pencil.M @ x) * values
+        space.constraints.balance(x, residuals)
+        is_guard = np.arange(watched) >= max(wanted, 1)
+        if refinement.correct(np.sqrt(np.abs(values)), x, residuals, is_guard):
+            continue
+        # A basis can be exact and yet too small, where few frequencies repeat many times.
+        if watched == wanted + GUARD or not refinement.widen(watched, max(watched, _FIRST_BLOCK)):
+            return ritz, wanted
+        if space.ritz().n_modes <= ritz.n_modes:
+            return space.ritz(), wanted
+
+
+class _InertiaCounts:
+    """Sylvester's law: K − τM has one negative pivot for each mode below τ."""
+
+    def __init__(self, space: Subspace) -> None:
+        self._space = space
+        self._known: dict[float, int | None] = {}
+
+    def missing_below(self, ritz: Ritz, wanted: int, limit: float) -> int | None:
+        """How many modes the subspace lacks among the wanted; None if that cannot be told."""
+        pencil, values = self._space.pencil, ritz.stiffness[: ritz.n_modes]
+        if not len(values):
+            return None
+        norms = column_dots(ritz.coordinates, ritz.coordinates)[: len(values)]
+        blur = 1e-6 * np.abs(values) + 10 * rounding_level(pencil.precision) * norms
+        last = max(wanted - 1, 0)
+        if np.isfinite(limit):
+            cut = limit if not wanted else max(limit, values[last] + blur[last])
+        elif wanted == len(values) or values[wanted] - values[last] > 2 * blur[last]:
+            room = values[wanted] - values[last] if wanted < len(values) else abs(values[last])
+            cut = values[last] + max(blur[last], 1e-2 * room)
+        else:
+            # The count ends among equal modes, and further copies of those do not matter.
+            while last and values[last] - values[last - 1] <= 2 * blur[last]:
+                last -= 1
+            cut = values[last] - blur[last]
+        cut = next((known for known in self._known if abs(known - cut) <= 1e-7 * abs(cut)), cut)
+        if cut not in self._known:
+            self._known[cut] = self._count_below(cut)
+        below = self._known[cut]
+        return None if below is None else below - int((values < cut).sum())
+
+    def _count_below(self, cut: float) -> int | None:
+        pencil = self._space.pencil
+        return self._space.factor_of(pencil.K - cut * pencil.M)[1]

@@ -1,0 +1,323 @@
+"""A growing real basis for the lowest modes of a sparse pencil, from one factorisation."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy.linalg
+from scipy import sparse
+
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import EPS, Array, Matrix, column_dots, times
+from dashpot._linalg.dense.undamped import (
+    UndampedBasis,
+    rounding_level,
+    stiffness_margins,
+    undamped_basis,
+)
+from dashpot._linalg.factorising import Factor, factorise
+from dashpot._linalg.memory import require_memory
+from dashpot._linalg.pencil import Pencil
+from dashpot._linalg.sparse.constraints import Constraints
+from dashpot._linalg.threads import one_openblas_thread
+
+_SHIFT = 1000 * EPS  # of a typical K_ii / M_ii: just enough to hold a free body
+_HEAVY = 1e-4  # of that too: the rounding of a huge mass must not swamp the others
+_LOST = 1e-12  # share of a vector that is left once the basis is taken out of it
+_KEEP_FACTOR_UP_TO = 100_000  # DOFs
+
+
+class MechanismError(Exception):
+    """Some motion has neither mass nor stiffness nor damping."""
+
+    def __init__(self, motion: Array) -> None:
+        self.motion = motion
+
+
+@dataclass(frozen=True)
+class Ritz:
+    """Coordinates in a subspace that make its M and K diagonal: modes, then massless motions."""
+
+    coordinates: Array
+    mass: Array
+    stiffness: Array  # exactly 0 for rigid-body modes
+    unsnapped: Array  # the same, with what rounding gave those modes
+    margins: Array
+
+    @property
+    def n_modes(self) -> int:
+        """The number of coordinates with mass."""
+        return int(self.mass.sum())
+
+
+class Subspace:
+    """Vectors V, orthonormal in the scaled norm, with VᵀMV and VᵀKV kept up to date."""
+
+    def __init__(self, pencil: Pencil) -> None:
+        self.pencil = pencil
+        m, c, k = pencil.bounds.T
+        both = (m > 0) & (k > 0)
+        ratios = k[both] / m[both] if both.any() else np.ones(1)
+        # Most DOFs may be rotations with a token inertia, which say nothing of the low modes.
+        self._typical = float(np.median(ratios[ratios <= 1e4 * np.quantile(ratios, 0.25)]))
+        self.shift = np.sqrt(_SHIFT * self._typical)
+        self.weights = k + self.shift * c * (m == 0) + _HEAVY * self._typical * m
+        self.weights = np.where(self.weights > 0, self.weights, 1.0)
+        self.size = self.n_random = 0
+        self.M = self.K = np.zeros((0, 0))
+        self._rows = np.empty((0, pencil.size))
+        self._rng = np.random.default_rng(0)
+        self._ritz: Ritz | None = None
+        self._is_firm = False  # whether no mode is far softer than the next few
+
+    @cached_property
+    def factor(self) -> Factor:
+        """K + σ²M, with σC too if dampers hold any massless DOF."""
+        pencil = self.pencil
+        matrix = pencil.K + self.shift**2 * pencil.M
+        if pencil.coupling_bound[pencil.bounds[:, 0] == 0].any():
+            matrix = matrix + self.shift * pencil.C
+        is_symmetric = pencil.is_symmetric or (
+            pencil.has_real_modes and not pencil.coupling_bound[pencil.bounds[:, 0] == 0].any()
+        )
+        try:
+            return factorise(matrix, is_symmetric=is_symmetric)
+        except np.linalg.LinAlgError:
+            held = factorise(
+                matrix + sparse.diags_array(8 * EPS * self.weights), is_symmetric=False
+            )
+        motion = self._random_forces(1)
+        for _ in range(8):
+            motion = held.solve(self.weights[:, None] * motion)
+            motion /= np.abs(motion).max()
+        # The shift can be lost in the rounding of a very stiff free part, which is no mechanism.
+        self.refuse_mechanism(motion)
+        return held
+
+    @cached_property
+    def constraints(self) -> Constraints:
+        """The Lagrange multipliers, which the basis leaves out."""
+        return Constraints(self.pencil, self.weights)
+
+    @cached_property
+    def n_buckled(self) -> int:
+        """The unstable motions of a symmetric pencil; 0 where the factor does not readily tell."""
+        if not self.pencil.is_symmetric:
+            return 0
+        if self.pencil.size > _KEEP_FACTOR_UP_TO and self.factor.name == "SuperLU":
+            return 0  # reading its pivots would double its memory
+        # Rounding, in print or in a very stiff part, can give a rigid-body mode a negative pivot.
+        ritz = self.ritz()
+        is_unheld = 4 * EPS * column_dots(ritz.coordinates, ritz.coordinates) > self.shift**2
+        is_noise = (ritz.stiffness == 0) & ((ritz.unsnapped < 0) | is_unheld)
+        n_other = len(self.constraints.rows) + int(is_noise.sum())
+        return max((self.factor.count_negative() or 0) - n_other, 0)
+
+    def make_room(self) -> None:
+        """Let a very large factor go before another is made. It is made again if it is needed."""
+        if self.pencil.size > _KEEP_FACTOR_UP_TO:
+            vars(self).pop("factor", None)
+
+    def expanded(self, coordinates: Array) -> Array:
+        """V · coordinates."""
+        return times(self._rows[: len(coordinates)].T, coordinates)
+
+    def projected(self, loads: Matrix) -> Array:
+        """Vᵀ · loads."""
+        if sparse.issparse(loads):
+            touched = np.flatnonzero(np.diff(sparse.csr_array(loads).indptr))
+            return np.asarray(self._rows[: self.size, touched] @ loads[touched])
+        return np.asarray(self._rows[: self.size] @ loads)
+
+    def congruence(self, matrix: Matrix) -> Array:
+        """Vᵀ · matrix · V."""
+        starts = range(0, self.size, 32)
+        blocks = (self._rows[start : min(start + 32, self.size)].T for start in starts)
+        return np.hstack([self.projected(matrix @ np.ascontiguousarray(b)) for b in blocks])
+
+    def factor_of(self, matrix: Matrix) -> tuple[Factor | None, int | None]:
+        """Another symmetric matrix's factor and number of negative motions, where they exist."""
+        self.make_room()
+        try:
+            factor = factorise(matrix, is_symmetric=True)
+        except np.linalg.LinAlgError:
+            return None, None
+        n_negative = factor.count_negative()
+        # Each Lagrange multiplier has a negative pivot of its own.
+        return factor, None if n_negative is None else n_negative - len(self.constraints.rows)
+
+    def grow(
+        self,
+        n_steps: int,
+        *,
+        n_random: int = 0,
+        loads: Array | None = None,
+        factor: Factor | None = None,
+    ) -> int:
+        """Add block Krylov vectors, started from random forces and `loads`. Say how many.
+
+        A `factor` of K − τM draws them to the modes near τ instead of the lowest.
+        """
+        before, factor = self.size, factor or self.factor
+        self.n_random += n_random
+        block = self._random_forces(n_random)
+        # The first block holds the rigid-body modes, which would swamp any other load.
+        block = self._without_inertia(block) if self.size else self._append(block, factor)
+        if loads is not None:
+            block = np.hstack([block, self._without_inertia(loads)])
+        with one_openblas_thread():
+            for _ in range(n_steps):
+                block = self._append(block, factor)
+        return self.size - before
+
+    def _random_forces(self, count: int) -> Array:
+        m, _, k = self.pencil.bounds.T
+        # Massless DOFs get a share, so that a mechanism shows.
+        size = np.sqrt(np.where(m > 0, m, 1e-6 * k / self._typical))
+        size[self.pencil.K.diagonal() == 0] *= m[self.pencil.K.diagonal() == 0] > 0
+        return np.asarray(size[:, None] * self._rng.standard_normal((len(m), count)))
+
+    def _without_inertia(self, loads: Array) -> Array:
+        """Balance the loads by the inertia of the rigid or very soft modes found so far."""
+        if not (self.pencil.has_real_modes and self.size and loads.size):
+            return loads
+        ritz = self.ritz()
+        is_soft = (ritz.mass > 0) & (np.abs(ritz.stiffness) <= self.shift**2)
+        if not is_soft.any():
+            return loads
+        shapes = self.expanded(ritz.coordinates[:, is_soft])
+        return np.asarray(loads - self.pencil.M @ (shapes @ (shapes.T @ loads)))
+
+    def _append(self, loads: Array, factor: Factor) -> Array:
+        """Add the deflections under the loads, and return the inertia forces of what was new."""
+        if not loads.shape[1]:
+            return loads
+        new = self._orthonormal(factor.solve(loads))
+        old, pencil = self.size, self.pencil
+        if not new.shape[1]:
+            return new
+        self._store(new)
+        inertia = pencil.M @ new
+        self.M = self._bordered(self.M, pencil.M, inertia, new, pencil.has_symmetric_mass)
+        self.K = self._bordered(self.K, pencil.K, pencil.K @ new, new, pencil.has_real_modes)
+        if not old:
+            values = np.abs(scipy.linalg.eigvals(self.K, self.M))
+            self._is_firm = bool(values.min() > max(1e-4 * values.max(), 1e4 * self.shift**2))
+        if not old or self._is_firm:
+            return np.asarray(inertia)
+        # Rigid motion left in the forces would be magnified until nothing else remained.
+        share = scipy.linalg.lstsq(
+            self.M[:old, :old], self.M[:old, old:], 1e-13, lapack_driver="gelsy"
+        )[0]
+        return np.asarray(pencil.M @ (new - self.expanded(share)))
+
+    def _store(self, new: Array) -> None:
+        n, size = self.pencil.size, self.size + new.shape[1]
+        if size > len(self._rows):
+            require_memory(
+                24.0 * n * size,
+                f"A basis of {size:,} vectors of {n:,} DOFs",
+                "Ask for fewer modes.",
+            )
+            # Rows that are never written take no memory.
+            rows = np.empty((max(2 * size, min(256, n)), n))
+            rows[: self.size] = self._rows[: self.size]
+            self._rows = rows
+        self._rows[self.size : size] = new.T
+        self.size, self._ritz = size, None
+
+    def _bordered(
+        self, small: Array, matrix: Matrix, product: Array, new: Array, is_symmetric: bool
+    ) -> Array:
+        old, grown = len(small), np.empty((self.size, self.size))
+        grown[:old, :old], grown[:, old:] = small, self.projected(product)
+        if not is_symmetric:
+            grown[old:] = self.projected(matrix.T @ new).T
+            return grown
+        grown[old:, :old] = grown[:old, old:].T
+        return (grown + grown.T) / 2
+
+    def _orthonormal(self, block: Array) -> Array:
+        root = np.sqrt(self.weights)[:, None]
+        block = self.constraints.enforced(block)
+        block = block[:, np.isfinite(block).all(axis=0) & block.any(axis=0)] * root
+        block /= np.sqrt(column_dots(block, block))
+        for least in (_LOST, 0.1):
+            if not block.shape[1]:
+                break
+            if least != _LOST and len(self.constraints.rows):
+                block = root * self.constraints.enforced(block / root)
+            block -= root * self.expanded(self.projected(root * block))
+            values, turn = np.linalg.eigh(block.T @ block)
+            if values[0] > max(1e-12 * values[-1], least**2):
+                block = block @ (turn / np.sqrt(values))
+            else:
+                block, sizes, _ = scipy.linalg.qr(block, mode="economic", pivoting=True)
+                block = block[:, np.abs(sizes.diagonal()) > least]
+        return np.ascontiguousarray(block / root)
+
+    def ritz(self) -> Ritz:
+        """The subspace's own modes, with rigid ones judged on the full K. Needs symmetry."""
+        if self._ritz is None:
+            self._ritz = self._solved()
+        return self._ritz
+
+    def _undamped_basis(self) -> UndampedBasis:
+        """Rounding in print leaves a singular M slightly negative. More than that is refused."""
+        with suppress(ModelError):
+            return undamped_basis(self.M, self.K)
+        masses, turn = np.linalg.eigh(self.M)
+        motion = self.expanded(turn[:, :1])[:, 0]
+        own = self.pencil.bounds[:, 0] * motion**2
+        if masses[0] < -max(2 * self.pencil.precision * own.sum(), 1e3 * EPS * masses[-1]):
+            first, second = np.sort(np.argsort(-own)[:2]) + 1
+            raise ModelError(
+                f"M gives negative mass to a motion of rows {first} and {second} "
+                f"({masses[0] / own.sum():.3g} times their own mass). Check the entries that "
+                "couple them; if M was rounded in print, state its precision."
+            )
+        return undamped_basis((turn * np.maximum(masses, 0)) @ turn.T, self.K)
+
+    def _mass_orthonormal(self, basis: UndampedBasis) -> Array:
+        """The small K cannot tell rigid modes from its rounding, and may leave them mixed."""
+        shapes, sizes = basis.shapes.copy(), np.abs(basis.eigenvalues)
+        soft = np.flatnonzero(sizes <= 1e-8 * column_dots(shapes, shapes))
+        if len(soft) > 1:
+            soft = soft[np.argsort(-sizes[soft], kind="stable")]
+            root = scipy.linalg.cholesky(shapes[:, soft].T @ self.M @ shapes[:, soft])
+            shapes[:, soft] = shapes[:, soft] @ np.linalg.inv(root)
+        return shapes
+
+    def _solved(self) -> Ritz:
+        basis, pencil = self._undamped_basis(), self.pencil
+        coordinates = np.hstack([self._mass_orthonormal(basis), basis.static, basis.loose])
+        unsnapped = column_dots(coordinates, self.K @ coordinates)
+        mass = (np.arange(coordinates.shape[1]) < len(basis.eigenvalues)).astype(float)
+        # A scaled norm bounds |x|ᵀ|K||x|, so few vectors need to be formed.
+        norms = column_dots(coordinates, coordinates)
+        near = np.flatnonzero(np.abs(unsnapped) <= 3e3 * rounding_level(pencil.precision) * norms)
+        margins = np.full(len(mass), np.inf)
+        if len(near):
+            shapes = self.expanded(coordinates[:, near])
+            margins[near] = stiffness_margins(
+                abs(pencil.K), unsnapped[near], shapes, pencil.precision
+            )
+            # A mass on no spring meets K only through the noise in its shape.
+            margins[
+                near[np.abs(unsnapped[near]) * mass[near] < 1e-6 * self.shift**2 * mass[near]]
+            ] = 0
+            self.refuse_mechanism(shapes[:, margins[near] <= 1])
+        stiffness = np.where(margins <= 1, 0.0, unsnapped)
+        order = np.lexsort((stiffness, -mass))
+        return Ritz(
+            coordinates[:, order], mass[order], stiffness[order], unsnapped[order], margins[order]
+        )
+
+    def refuse_mechanism(self, unresisted: Array) -> None:
+        inertia, viscous, _ = self.pencil.products(unresisted)
+        rate = np.sqrt(self._typical)
+        held = column_dots(unresisted, rate**2 * inertia + rate * viscous)
+        is_loose = np.abs(held) < 1e-12 * (self.weights @ unresisted**2)
+        if is_loose.any():
+            raise MechanismError(unresisted[:, is_loose.argmax()])

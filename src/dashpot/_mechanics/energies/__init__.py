@@ -1,0 +1,1 @@
+"""Equations of motion from kinetic, potential and dissipated energy."""

@@ -1,0 +1,1 @@
+"""The quantities that free damped motion conserves."""

@@ -1,0 +1,1 @@
+"""Lagrangians of damped systems."""

@@ -1,0 +1,340 @@
+"""Lagrangians of damped systems: Udwadia's for classical damping, and three that go further."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dashpot._errors import ModelError, NoLagrangianError, warn
+from dashpot._linalg.arrays import Array
+from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
+from dashpot._mechanics.lagrangian.helmholtz import (
+    ALTERNATIVES,
+    Multiplier,
+    find_multiplier,
+    singular_mass_error,
+)
+from dashpot._mechanics.lagrangian.values import BatemanValues, ModalValues, MultipliedValues
+from dashpot._mechanics.modal_state import States, checked_states
+from dashpot._mechanics.source import (
+    Source,
+    algebra_limit,
+    count_for,
+    in_numbers,
+    in_own_symbols,
+    labels_of,
+    require_all_modes,
+)
+from dashpot._model.checks import require_choice
+from dashpot._model.reduced_system import ReducedSystem, full_model
+from dashpot._model.system import System
+from dashpot._modes.decoupling import decouple
+from dashpot._modes.sparse.damping import reduced_note
+from dashpot._modes.verdict import classify_damping
+
+FORMS = ("physical", "caldirola-kanai", "decoupled", "bateman")
+_QUANTITIES = ("lagrangian", "momentum", "hamiltonian", "undamped_coordinates")
+_LARGEST_SHOWN = 3  # DOFs; above this the display gives the formula in matrices
+_UNRESOLVED = (
+    "This damping is classical to rounding, but its normal modes failed their accuracy check, as "
+    "they can where two frequencies nearly coincide."
+)
+_FORMULAS = {
+    "physical": "(v'Wv + v'WAq + q'WAAq/2 - q'WBq)/2, with A = M\\C, B = M\\K, W = M expm(At)",
+    "caldirola-kanai": "(v'Wv - q'WBq)/2, with B = M\\K, W = M expm(M\\C t)",
+    "helmholtz": "(u'Wu - q'W(B - AA/4)q)/2, with A = M\\C, B = M\\K, u = v + Aq/2, "
+    "W = expm(At/2)' S expm(At/2)",
+    "decoupled": "the sum over modes of exp(d t) (v^2 + d v y + (d^2/2 - lambda) y^2)/2",
+    "bateman": "s'Mv + (s'Cq - r'Cv)/2 - r'Kq, with mirror coordinates r and their velocities s",
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Lagrangian:
+    """L(q, v, t), whose Euler–Lagrange equations are equivalent to M q'' + C q' + K q = f.
+
+    `dofs` names its coordinates. `method` is "classical", "helmholtz", "decoupled" or "bateman".
+    States are (dof,) or (dof, time); a force has a row for each DOF of the system itself.
+    If `reduced_to` is a number, L is that of the motion in so many of the lowest modes.
+    """
+
+    form: str
+    method: str
+    dofs: tuple[str, ...]
+    _source: Source
+    _multiplier: Multiplier | None = None
+    _count: int | None = None
+
+    @property
+    def reduced_to(self) -> int | None:
+        """The number of lowest modes that L describes, or None if it is of the whole system."""
+        is_reduced = isinstance(self._source, ReducedSystem)
+        if self._is_modal and (is_reduced or self._count is not None):
+            return decouple(self._system, count=self._count).reduced_to
+        return self._system.n_dofs if is_reduced else None
+
+    @property
+    def _is_modal(self) -> bool:
+        return self.method in ("classical", "decoupled")
+
+    def __call__(
+        self, q: ArrayLike, v: ArrayLike, t: ArrayLike, *, force: ArrayLike | None = None
+    ) -> Any:
+        """The value of L: a float for one state, an array for a history."""
+        states = checked_states(q, v, t, len(self.dofs))
+        return self._evaluated("lagrangian", states, self._force(force, states))
+
+    def momentum(
+        self, q: ArrayLike, v: ArrayLike, t: ArrayLike, *, force: ArrayLike | None = None
+    ) -> Array:
+        """The canonical momentum p = ∂L/∂v, in the shape of q."""
+        states = checked_states(q, v, t, len(self.dofs))
+        return np.asarray(self._evaluated("momentum", states, self._force(force, states)))
+
+    def hamiltonian(
+        self, q: ArrayLike, p: ArrayLike, t: ArrayLike, *, force: ArrayLike | None = None
+    ) -> Any:
+        """H = pᵀv − L, as a function of the canonical momentum p."""
+        states = checked_states(q, p, t, len(self.dofs))
+        return self._evaluated("hamiltonian", states, self._force(force, states))
+
+    def undamped_coordinates(self, q: ArrayLike, t: ArrayLike) -> Array:
+        """w = exp(M⁻¹C t / 2) q, whose equation of motion has no velocity term."""
+        self._require_undamped_coordinates()
+        states = checked_states(q, q, t, len(self.dofs))
+        at_rest = States(states.q, 0 * states.q, states.t, states.is_single, states.rounding)
+        return np.asarray(self._evaluated("undamped_coordinates", at_rest))
+
+    def _require_undamped_coordinates(self) -> None:
+        if self.form == "bateman":
+            raise ModelError('Bateman\'s form has no undamped coordinates. Try form="decoupled".')
+
+    def _evaluated(self, quantity: str, states: States, *force: Array | None) -> Any:
+        compute = getattr(self._values, quantity)
+        with np.errstate(over="ignore", invalid="ignore", under="ignore"):
+            values = compute(states, *force)
+        overflows = np.atleast_2d(np.isinf(values)).any(axis=0)
+        if overflows.any():
+            warn(
+                f"{overflows.sum()} of {len(states.t)} values overflow and are NaN, the first at "
+                f"t = {states.t[overflows][0]:.6g}. Measure the time from the start of the motion."
+            )
+        values = states.shaped(np.where(np.isinf(values), np.nan, values))
+        return values if values.ndim else float(values)
+
+    def _force(self, force: ArrayLike | None, states: States) -> Array | None:
+        if force is None:
+            return None
+        loaded = full_model(self._system) if self._is_modal else self._system
+        n, count = loaded.n_dofs, len(states.t)
+        try:
+            values = np.asarray(force)
+        except ValueError:
+            values = np.array(None)
+        shapes = [(n,), (n, count)] + ([(), (count,)] if n == 1 else [])
+        if values.dtype.kind not in "fiu" or values.shape not in shapes:
+            raise ModelError(f"force must be real numbers of shape ({n},) or ({n}, {count}).")
+        if not np.isfinite(values).all():
+            raise ModelError("Every value of force must be finite.")
+        return np.broadcast_to(values.astype(float).reshape(n, -1), (n, count))
+
+    @cached_property
+    def _system(self) -> System:
+        return in_numbers(self._source)
+
+    @cached_property
+    def _values(self) -> ModalValues | MultipliedValues | BatemanValues:
+        if self.method == "bateman":
+            return BatemanValues(self._system)
+        if self.method == "helmholtz":
+            if self._multiplier is None:
+                # The multiplier is not unique, so the numbers could belong to another Lagrangian.
+                raise ModelError(
+                    "This Lagrangian has symbolic parameters. For its values, use "
+                    "lagrangian(model.system(name=value, ...))."
+                )
+            return MultipliedValues(self._multiplier)
+        if self.method == "classical" and not _has_normal_modes(self._system, self._count):
+            raise NoLagrangianError(f"These parameter values leave no normal modes. {ALTERNATIVES}")
+        is_shifted, is_decoupled = self.form != "caldirola-kanai", self.form == "decoupled"
+        return ModalValues(
+            self._system, self._count, is_shifted=is_shifted, is_decoupled=is_decoupled
+        )
+
+    @property
+    def time(self) -> Any:
+        """The SymPy symbol of the time."""
+        from dashpot._mechanics.symbolic.model import TIME
+
+        return in_own_symbols(TIME, self._source)
+
+    @property
+    def coordinates(self) -> tuple[Any, ...]:
+        """The SymPy functions of time that the expressions use, named as in `dofs`."""
+        return self._functions(self.dofs)
+
+    @property
+    def momenta(self) -> tuple[Any, ...]:
+        """The SymPy functions of time that stand for the momenta in the Hamiltonian."""
+        return self._functions(_new_names("p_{}", self.dofs, self._source))
+
+    def _functions(self, names: tuple[str, ...]) -> tuple[Any, ...]:
+        from dashpot._mechanics.symbolic.model import functions_of_time
+
+        return tuple(in_own_symbols(x, self._source) for x in functions_of_time(names))
+
+    @cached_property
+    def _expressions(self) -> Any:
+        from dashpot._mechanics.symbolic.expressions import BatemanExpressions, WeightedExpressions
+        from dashpot._mechanics.symbolic.model import SymbolicModel
+
+        require_all_modes(self.reduced_to)
+        model = SymbolicModel(self._source)
+        if self.method == "bateman":
+            return BatemanExpressions(model, self.dofs)
+        if self.method == "classical":
+            parts = model.classical_parts()
+        elif self.method == "decoupled":
+            parts = model.modal_parts(physical=False)
+        elif self._multiplier is None:
+            parts = [model.tested_part()]
+        else:
+            parts = [model.multiplied_part(self._multiplier)]
+        return WeightedExpressions(parts, self.dofs, is_shifted=self.form != "caldirola-kanai")
+
+    def to_sympy(self, quantity: str = "lagrangian", *, force: Any = None) -> Any:
+        """L, or its "momentum", "hamiltonian" or "undamped_coordinates", in `coordinates`.
+
+        `force` lists a SymPy expression for each DOF of the system.
+        """
+        import sympy
+
+        from dashpot._mechanics.symbolic.expressions import checked_force
+
+        require_choice(quantity, "quantity", _QUANTITIES)
+        require_all_modes(self.reduced_to)
+        column = checked_force(force, len(labels_of(self._source)))
+        with algebra_limit(self._source):
+            if quantity == "undamped_coordinates":
+                self._require_undamped_coordinates()
+                found = self._expressions.undamped_coordinates()
+            elif quantity == "hamiltonian":
+                found = self._expressions.hamiltonian(sympy.Matrix(self.momenta), column)
+            else:
+                found = getattr(self._expressions, quantity)(column)
+            return in_own_symbols(found, self._source)
+
+    def latex(self, quantity: str = "lagrangian", *, force: Any = None) -> str:
+        """The same as `to_sympy`, in LaTeX."""
+        from dashpot._mechanics.symbolic.expressions import as_latex
+
+        with algebra_limit(self._source):
+            return as_latex(self.to_sympy(quantity, force=force))
+
+    @property
+    def _formula(self) -> str:
+        """L in matrices, as MATLAB would spell it."""
+        return _FORMULAS[self.form if self.method == "classical" else self.method]
+
+    def _shown(self, *, latex: bool) -> str | None:
+        if len(labels_of(self._source)) > _LARGEST_SHOWN:
+            return None
+        from dashpot._mechanics.symbolic.expressions import displayed
+
+        return displayed(self.to_sympy, self._source, latex=latex)
+
+    def __repr__(self) -> str:
+        text = f"Lagrangian, {self.form} form\nL = {self._shown(latex=False) or self._formula}"
+        return f"{text}\n{reduced_note(self.reduced_to)}" if self.reduced_to else text
+
+    def _repr_latex_(self) -> str | None:
+        shown = self._shown(latex=True)
+        return shown and f"$\\displaystyle L = {shown}$"
+
+
+def lagrangian(
+    system: System | SymbolicSystem, *, form: str = "physical", count: int | None = None
+) -> Lagrangian:
+    """Find a Lagrangian of M q'' + C q' + K q = f.
+
+    With A = M⁻¹C, B = M⁻¹K and W = M exp(At), classical damping has the "physical" form
+    ½ (vᵀWv + vᵀWAq + ½ qᵀWA²q − qᵀWBq) and the "caldirola-kanai" form ½ (vᵀWv − qᵀWBq). Other
+    damping has a physical form if it passes the Helmholtz test. The "decoupled" form takes the
+    coordinates of `decouple`, and "bateman" takes q stacked on as many mirror coordinates.
+
+    `count` keeps the lowest modes, 20 by default for a large system. "bateman" needs no modes.
+    """
+    if form == "bateman" and count is not None:
+        raise ModelError('form="bateman" is of the whole system, and takes no number of modes.')
+    count = count_for(system, count)
+    require_choice(form, "form", FORMS)
+    labels = labels_of(system)
+    if form == "bateman":
+        return Lagrangian(form, form, labels + _new_names("{}_mirror", labels, system), system)
+    if isinstance(system, SymbolicSystem) and form != "decoupled" and _has_parameters(system):
+        return _symbolic_lagrangian(system, form)
+    numbers = in_numbers(system)
+    if form == "decoupled":
+        return Lagrangian(form, form, _oscillator_labels(numbers, count), system, None, count)
+    if _has_normal_modes(numbers, count):
+        return Lagrangian(form, "classical", full_model(numbers).dofs, system, None, count)
+    if count is not None and (numbers._is_large or count < numbers.n_dofs):
+        raise NoLagrangianError(
+            f'form="{form}" needs classical damping when only the lowest modes are used. '
+            f"{classify_damping(numbers, count=count).summary} {ALTERNATIVES}"
+        )
+    if form == "caldirola-kanai":
+        verdict = classify_damping(numbers)
+        raise NoLagrangianError(
+            'form="caldirola-kanai" needs classical damping. '
+            f"{_UNRESOLVED if verdict.is_classical else verdict.summary} "
+            f'form="physical" tests for another Lagrangian. {ALTERNATIVES}'
+        )
+    return Lagrangian(form, "helmholtz", labels, system, find_multiplier(numbers))
+
+
+def _symbolic_lagrangian(system: SymbolicSystem, form: str) -> Lagrangian:
+    from dashpot._mechanics.symbolic.model import SymbolicModel
+
+    with algebra_limit(system):
+        whole = SymbolicModel(system).whole
+        is_tested = form == "physical" and whole is not None and not whole.is_classical
+        found = Lagrangian(
+            form, "helmholtz" if is_tested else "classical", labels_of(system), system
+        )
+        _ = found._expressions  # a refusal comes now, not at the first use
+    return found
+
+
+def _has_normal_modes(system: System, count: int | None) -> bool:
+    if not classify_damping(system, count=count).is_classical:
+        return False
+    if system._is_large:
+        return True  # massless motions lie outside the lowest modes
+    if system._modal_form is None or system._modal_form.n_modes < system.n_dofs:
+        raise singular_mass_error()
+    return decouple(system).method == "classical"
+
+
+def _oscillator_labels(system: System, count: int | None) -> tuple[str, ...]:
+    try:
+        return decouple(system, count=count).system.dofs
+    except ModelError as error:
+        raise NoLagrangianError(
+            f'{error} form="bateman" always works, and form="physical" may.'
+        ) from None
+
+
+def _has_parameters(system: SymbolicSystem) -> bool:
+    """Whether M, C or K holds a symbol."""
+    return any(matrix.free_symbols for matrix in (system.M, system.C, system.K))
+
+
+def _new_names(pattern: str, labels: tuple[str, ...], source: Source) -> tuple[str, ...]:
+    """A name for each label that no coordinate or parameter has already."""
+    taken = {*labels, *(source.parameters if isinstance(source, SymbolicSystem) else ())}
+    while taken.intersection(names := tuple(map(pattern.format, labels))):
+        pattern += "_"
+    return names

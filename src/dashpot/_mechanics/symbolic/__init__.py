@@ -1,0 +1,1 @@
+"""Models, Lagrangians and invariants as SymPy expressions."""

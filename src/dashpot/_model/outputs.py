@@ -1,0 +1,79 @@
+"""The motions that a user asks to see, as labelled columns of weights."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import Array, Matrix, dense, times
+from dashpot._model.dofs import GROUND, DofTable, Labels, Output
+from dashpot._model.elements import direction_matrix
+from dashpot._model.reduced_system import ReducedSystem
+from dashpot._model.system import System
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """Output k is weights[:, k] · q. The weights are dense or sparse."""
+
+    labels: tuple[str, ...]
+    weights: Matrix
+    is_all: bool = False  # every DOF in order, so the weights are the identity
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def of(self, vectors: Array) -> Array:
+        """weightsᵀ · vectors, for a dense vector or dense columns over the DOFs."""
+        if self.is_all:
+            return vectors
+        if vectors.ndim == 1:
+            return np.asarray(self.weights.T @ vectors)
+        return dense(times(self.weights.T, vectors))
+
+    def on(self, model: ReducedSystem) -> "Outputs":
+        """The same outputs, or loads, as weights on a reduced model's coordinates."""
+        return Outputs(self.labels, model.basis.T if self.is_all else model._project(self.weights))
+
+
+def as_outputs(outputs: object) -> list[Any]:
+    """A DOF, a tuple of two DOFs or a mapping is one output; a list is many."""
+    if isinstance(outputs, tuple) and not isinstance(outputs, Labels):
+        is_one = len(outputs) == 2 and not any(
+            isinstance(part, tuple | list | Mapping) for part in outputs
+        )
+    else:
+        is_one = isinstance(outputs, str | Mapping) or getattr(outputs, "ndim", 1) == 0
+    return list(outputs) if isinstance(outputs, Iterable) and not is_one else [outputs]
+
+
+def resolve_outputs(system: System, outputs: object, name: str = "outputs") -> Outputs:
+    """None is every DOF; a DOF, a tuple of two DOFs or a mapping is one output; a list is many."""
+    if outputs is None:
+        return Outputs(system.dofs, sparse.eye_array(system.n_dofs, format="csr"), is_all=True)
+    many = as_outputs(outputs)
+    if not many:
+        raise ModelError(f"{name} is empty. Name a DOF, or leave it out for all of them.")
+    weights = direction_matrix(many, system._dof_table)
+    return Outputs(Labels(_label(output, system._dof_table) for output in many), weights)
+
+
+def damper_outputs(system: System) -> Outputs:
+    """One output for each damper, whose rate of change is that damper's force."""
+    coefficients = np.array([damper.c for damper in system.dampers])
+    weights = system._damper_terms.directions[:, : len(coefficients)] * coefficients
+    if sparse.issparse(weights):
+        weights = sparse.csr_array(weights)
+    return Outputs(tuple(damper._name for damper in system.dampers), weights)
+
+
+def _label(output: Output, table: DofTable) -> str:
+    if isinstance(output, Mapping):
+        return " ".join(f"{weight:+g}*{table.label(dof)}" for dof, weight in output.items())
+    if isinstance(output, tuple | list):
+        a, b = map(table.label, output)
+        return a if b == GROUND else f"{a}-{b}"
+    return table.label(output)

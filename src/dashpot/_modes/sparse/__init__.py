@@ -1,0 +1,1 @@
+"""The lowest damped modes of a large model, and their coupling."""

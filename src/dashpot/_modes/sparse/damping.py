@@ -1,0 +1,123 @@
+"""What damping does to the lowest modes of a sparse system, and whether it couples any at all."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dashpot._linalg.arrays import Array, times
+from dashpot._linalg.dense.classical import NormalModes, normal_modes
+from dashpot._linalg.dense.modal_form import ModalForm
+from dashpot._linalg.dense.undamped import leading_signs
+from dashpot._linalg.factorising import factorise
+from dashpot._linalg.pencil import LowRank, Pencil
+from dashpot._linalg.sparse.lowest_modes import Refinement, _converged
+from dashpot._linalg.sparse.subspace import Subspace
+from dashpot._model.damping import damping_beyond_rayleigh, is_beyond_rayleigh
+from dashpot._model.system import System
+from dashpot._modes.selection import checked_count
+from dashpot._progress import progress
+
+DEFAULT_COUNT = 20
+_CLOSE = 1e-4  # relative gap in ω² within which modes are kept or left out together
+_MOST_EXTENSIONS = 6
+
+
+def mode_count(system: System, count: object) -> int | None:
+    """How many modes to work with: as asked, or all, or the default for a large system."""
+    return checked_count(count) or (DEFAULT_COUNT if system._is_large else None)
+
+
+def reduced_note(count: int) -> str:
+    """The sentence by which a result says that it is not of the whole model."""
+    return f"Reduced model: the lowest {count} mode{'s' * (count != 1)}."
+
+
+@dataclass(frozen=True)
+class LowestDamping:
+    """The lowest undamped modes and their D. A repeated frequency is never cut in two."""
+
+    form: ModalForm
+    normal: NormalModes
+
+
+def lowest_damping(system: System, count: int) -> LowestDamping:
+    """At least `count` modes, if there are as many, from the factorisation that exists."""
+    key = ("lowest damping", count)
+    if key not in system._results:
+        system._require_real_modes()
+        with system._named_mechanisms(), progress("Coupling of the modes", 1) as advance:
+            stiffness, shapes = _settled_modes(system._subspace, count)
+            advance(1)
+        pencil, m = system._subspace.pencil, len(stiffness)
+        own = pencil.alpha + pencil.beta * stiffness
+        if is_beyond_rayleigh(system.damping):
+            own = own + damping_beyond_rayleigh(system.damping, stiffness)
+        rest = shapes.T @ _coupling_forces(pencil, shapes) if may_couple(pencil) else None
+        no_dampers = np.zeros((m, 0)), np.zeros(0)
+        form = ModalForm(pencil, shapes, np.ones(m), stiffness, own, *no_dampers, rest)
+        system._results[key] = LowestDamping(form, normal_modes(form))
+    found: LowestDamping = system._results[key]
+    return found
+
+
+def _settled_modes(space: Subspace, count: int) -> tuple[Array, Array]:
+    """Converged ω² and shapes. Their count is not confirmed: that takes another factorisation."""
+    refinement, asked = Refinement(space), count + 1
+    refinement.start(asked)
+    for _ in range(_MOST_EXTENSIONS):
+        ritz, found = _converged(space, refinement, asked, np.inf)
+        while refinement.may_hide_copies(ritz.stiffness[:found], found + 1) and refinement.widen(
+            found, space.n_random
+        ):
+            ritz, found = _converged(space, refinement, asked, np.inf)
+        values = ritz.stiffness[:found]
+        ends = 1 + np.flatnonzero(np.diff(values) > _CLOSE * np.abs(values[1:]))
+        kept = int(ends[ends >= count].min(initial=found))
+        if kept < asked:
+            break
+        asked += max(asked - count, 4)
+    shapes = space.expanded(ritz.coordinates[:, :kept])
+    return values[:kept], shapes * leading_signs(shapes)
+
+
+def may_couple(pencil: Pencil) -> bool:
+    """Whether C has a part that is not classical by construction."""
+    return pencil.plain is not None or bool(pencil.dampers.coefficients.any())
+
+
+def _coupling_forces(pencil: Pencil, motions: Array) -> Array:
+    forces = pencil.dampers.apply(motions)
+    return forces if pencil.plain is None else forces + times(pencil.plain, motions)
+
+
+def leaves_the_modes(space: Subspace, form: ModalForm) -> bool:
+    """A proof that some C φ is no blend of the modes' inertia forces M φ."""
+    pencil, shapes = space.pencil, form.basis
+    if form.rest is None or len(space.constraints.rows):
+        return False  # a constraint's reaction may balance the force
+    stray = _coupling_forces(pencil, shapes) - pencil.M @ (shapes @ form.rest)
+    # On a fine mesh C φ is a small difference of large terms, and it is those that carry the error.
+    unit = 1 / np.sqrt(space.weights)[:, None]
+    dampers = LowRank(abs(pencil.dampers.directions), np.abs(pencil.dampers.coefficients))
+    terms = dampers.apply(unit) + (0 if pencil.plain is None else abs(pencil.plain) @ unit)
+    size = (terms * unit).max() * np.abs(shapes / unit).max(axis=0)
+    return bool((np.abs(stray * unit) > (1e-5 + 1e3 * pencil.precision) * size).any())
+
+
+def commutes(space: Subspace) -> bool:
+    """Whether B⁻¹C and B⁻¹M commute on random motions, as they do if damping is classical.
+
+    B = K + τM, with τ amid the highest ω², so that every mode counts. M may be singular.
+    """
+    pencil = space.pencil
+    rate = space._typical
+    space.make_room()
+    solve = factorise(pencil.K + rate * pencil.M, is_symmetric=True).solve
+    root = np.sqrt(pencil.bounds[:, 2] + rate * pencil.bounds[:, 0])[:, None]
+    root[space.constraints.rows] = 0.0
+    x = solve(root * np.random.default_rng(0).standard_normal((pencil.size, 3)))
+    viscous = solve(_coupling_forces(pencil, x))
+    one = rate * solve(_coupling_forces(pencil, solve(pencil.M @ x)))
+    other = rate * solve(pencil.M @ viscous)
+    limit = (1e-10 + 100 * pencil.precision) * np.abs(root * viscous).max()
+    return bool(np.abs(root * (one - other)).max() <= limit)

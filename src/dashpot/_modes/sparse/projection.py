@@ -1,0 +1,159 @@
+"""A sparse system's subspace, and the small system that lives in it."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dashpot._errors import DashpotWarning
+from dashpot._linalg.arrays import EPS, Array, dense, unit_diagonal_scale
+from dashpot._linalg.dense.undamped import rounding_level
+from dashpot._linalg.pencil import LowRank, Pencil
+from dashpot._linalg.sparse.subspace import Subspace
+from dashpot._model.damping import (
+    Caughey,
+    Damping,
+    ModalDamping,
+    Rayleigh,
+    damping_beyond_rayleigh,
+    is_beyond_rayleigh,
+)
+from dashpot._model.elements import Damper
+from dashpot._model.system import System
+
+FEW_DAMPERS = 32
+
+
+@dataclass(frozen=True)
+class _UnsymmetricNoise:
+    """The matrix forces · sensorsᵀ."""
+
+    forces: Array
+    sensors: Array
+
+    def apply(self, vectors: Array) -> Array:
+        return np.asarray(self.forces @ (self.sensors.T @ vectors))
+
+
+@dataclass(frozen=True)
+class Projection:
+    """A small system in coordinates y, with q = V · coordinates · y."""
+
+    system: System
+    coordinates: Array
+    pencil: Pencil  # the full model's, with its modal damping as factors on this basis
+    rigid_noise: LowRank | _UnsymmetricNoise | None  # what rounding in K gave the rigid modes
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Hide warnings about a projected system, whose high modes are not the model's."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DashpotWarning)
+        yield
+
+
+def project(system: System, space: Subspace, modal: LowRank | None = None) -> Projection:
+    """The Galerkin projection; in undamped modal coordinates where M and K are symmetric.
+
+    Modal damping acts on the subspace's own modes, unless `modal` gives its factors.
+    """
+    pencil = space.pencil
+    rigid_noise: LowRank | _UnsymmetricNoise | None = None
+    if pencil.has_real_modes:
+        ritz = space.ritz()
+        Y, M, K = ritz.coordinates, np.diag(ritz.mass), np.diag(ritz.stiffness)
+        rigid = np.flatnonzero(ritz.stiffness == 0)
+    else:
+        Y, rigid = _rigid_motions_first(space)
+        M, K = Y.T @ space.M @ Y, Y.T @ space.K @ Y
+        K[:, rigid] = 0.0
+    terms = pencil.dampers
+    coupling = Y.T @ space.projected(terms.directions)
+    plain = None if pencil.plain is None else Y.T @ space.congruence(pencil.plain) @ Y
+    if plain is not None and pencil.is_symmetric:
+        plain = (plain + plain.T) / 2
+    if len(rigid):
+        shapes = space.expanded(Y[:, rigid])
+        if pencil.has_real_modes:
+            rigid_noise = LowRank(pencil.M @ shapes, ritz.unsnapped[rigid] * ritz.mass[rigid])
+        else:
+            rigid_noise = _UnsymmetricNoise(pencil.K @ shapes, space.weights[:, None] * shapes)
+        _clear_rigid_damping(pencil, shapes, rigid, coupling, plain)
+    dampers = []
+    if len(terms) > FEW_DAMPERS:
+        plain = LowRank(coupling, terms.coefficients).matrix() + (0 if plain is None else plain)
+    else:
+        for weights, c in zip(coupling.T, terms.coefficients, strict=True):
+            dampers += [Damper(dict(enumerate(weights)), c=c)] if weights.any() else []
+    model = system.damping
+    if modal is not None:
+        held = LowRank(Y.T @ space.projected(modal.directions), modal.coefficients).matrix()
+        plain = held + (0 if plain is None else plain)
+        pencil, model = pencil.with_modal(modal), None
+    elif is_beyond_rayleigh(model):
+        m = ritz.n_modes
+        rates = damping_beyond_rayleigh(model, ritz.stiffness[:m])
+        pencil = pencil.with_modal(LowRank(pencil.M @ space.expanded(Y[:, :m]), rates))
+    damping, plain = _classical_part(model, space.pencil, M, K, plain)
+    with quietly():
+        small = System(
+            M=M, K=K, C=plain, damping=damping, dampers=dampers, length_unit=system.length_unit
+        )
+    return Projection(small, Y, pencil, rigid_noise)
+
+
+def _rigid_motions_first(space: Subspace) -> tuple[Array, Array]:
+    """Orthogonal coordinates, and those of them that the full K resists only by its rounding."""
+    K, level = space.pencil.K, 8 * rounding_level(space.pencil.precision / 8)
+    _, singular, right = np.linalg.svd(space.K)
+    motions = right[singular <= 10 * level].T
+    if motions.size:
+        shapes, root = space.expanded(motions), np.sqrt(space.weights)[:, None]
+        forces = np.linalg.norm(K @ shapes / root, axis=0)
+        rounding = level * np.linalg.norm(abs(K) @ np.abs(shapes) / root, axis=0)
+        by_mass = np.linalg.eigh(shapes.T @ (space.pencil.bounds[:, :1] * shapes))[1]
+        space.refuse_mechanism(shapes @ by_mass)
+        motions = motions[:, forces <= np.maximum(rounding, 8 * EPS)]
+    if not motions.size:
+        return np.eye(space.size), np.zeros(0, dtype=int)
+    return np.linalg.qr(motions, mode="complete")[0], np.arange(motions.shape[1])
+
+
+def _classical_part(
+    damping: Damping | None, pencil: Pencil, M: Array, K: Array, plain: Array | None
+) -> tuple[Damping, Array | None]:
+    """The damping model, with any Rayleigh terms that were recognised in a plain C."""
+    if isinstance(damping, Caughey):
+        return Caughey(coefficients=(pencil.alpha, pencil.beta, *damping.coefficients[2:])), plain
+    if not isinstance(damping, ModalDamping):
+        return Rayleigh(alpha=pencil.alpha, beta=pencil.beta), plain
+    if pencil.alpha or pencil.beta:
+        plain = pencil.alpha * M + pencil.beta * K + (0 if plain is None else plain)
+    return replace(damping, zeta=np.atleast_1d(damping.zeta)[: len(M)].tolist()), plain
+
+
+def _clear_rigid_damping(
+    pencil: Pencil, shapes: Array, rigid: Array, coupling: Array, plain: Array | None
+) -> None:
+    """Zero the damping that rigid motions get from rounding, which only the full model can tell."""
+    level = 8 * rounding_level(pencil.precision)
+    reaches = dense(abs(pencil.dampers.directions).T @ np.abs(shapes)).T
+    reach = reaches.max(axis=0, initial=0.0)
+    is_internal = (coupling[rigid] ** 2 <= level * reach**2).all(axis=0)
+    if not is_internal.all():
+        # Dampers that resist a body's turning may still leave its translation free.
+        block = np.ix_(rigid, ~is_internal)
+        shares = reaches[:, ~is_internal] / reach[~is_internal]
+        sizes = np.maximum(shares.max(axis=1, keepdims=True), level) * reach[~is_internal]
+        left, singular, right = np.linalg.svd(coupling[block] / sizes, full_matrices=False)
+        is_noise = singular <= 100 * level
+        coupling[block] -= sizes * ((left * (singular * is_noise)) @ right)
+    coupling[np.ix_(rigid, is_internal)] = 0.0
+    if plain is not None:
+        scale = unit_diagonal_scale(pencil.coupling_bound @ shapes**2)
+        block = np.ix_(rigid, rigid)
+        left, singular, right = np.linalg.svd(plain[block] * scale[:, None] * scale)
+        plain[block] = (left * (singular * (singular > level))) @ right / scale[:, None] / scale

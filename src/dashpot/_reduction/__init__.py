@@ -1,0 +1,1 @@
+"""Reduced models, and growing their basis until a result converges."""

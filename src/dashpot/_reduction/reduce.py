@@ -1,0 +1,125 @@
+"""Reduce a model to its lowest modes and the static deflections under its loads."""
+
+from functools import partial
+
+import numpy as np
+
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import Array, dense
+from dashpot._model.dofs import GROUND
+from dashpot._model.elements import direction_matrix
+from dashpot._model.outputs import as_outputs
+from dashpot._model.reduced_system import ReducedSystem, full_model
+from dashpot._model.system import System, require_system
+from dashpot._modes.complex import complex_modes
+from dashpot._modes.real import real_modes
+from dashpot._modes.selection import Selection, selected
+from dashpot._modes.sparse.damping import DEFAULT_COUNT
+from dashpot._modes.sparse.projection import quietly
+from dashpot._reduction.reducer import Reducer
+
+MOST_LOADS = 200
+SAFETY = 2.0  # times the change that a richer basis makes
+_MOST_LINES = 60
+_SAMPLED_DOFS = 200
+
+
+def reduce(
+    system: System,
+    *,
+    count: int | None = None,
+    max_omega: float | None = None,
+    max_frequency_hz: float | None = None,
+    inputs: object = None,
+    influence: object = None,
+) -> ReducedSystem:
+    """Project on the lowest modes (20 by default) and the static deflections K⁻¹ f.
+
+    The f are the dampers, the forces at `inputs`, and ground motion if `inputs` holds "ground" or
+    `influence` is given. The result takes and gives the DOF labels of `system`.
+    """
+    require_system(system)
+    system, wanted = full_model(system), selected(count, max_omega, max_frequency_hz)
+    named = [] if inputs is None else as_outputs(inputs)
+    forces = [item for item in named if not (isinstance(item, str) and item == GROUND)]
+    if len(forces) > MOST_LOADS:
+        raise ModelError(
+            f"inputs names {len(forces)} loads, and each adds a coordinate. Name at most "
+            f"{MOST_LOADS}; a mapping from DOFs to weights is one load."
+        )
+    motions = np.zeros((system.n_dofs, 0))
+    if influence is not None or len(forces) < len(named):
+        motions = system._dof_table.influence(influence)[:, None]
+    return reduce_for(wanted, dense(direction_matrix(forces, system._dof_table)), motions, system)
+
+
+def reduce_for(wanted: Selection, loads: Array, motions: Array, system: System) -> ReducedSystem:
+    """`reduce`, for columns of forces and of ground motions."""
+    if wanted.is_all:
+        wanted = Selection(DEFAULT_COUNT, np.inf)
+    shapes, highest = _kept_shapes(system, wanted)
+    reducer = Reducer(system, shapes, loads, motions)
+    reduced = reducer.reduced()
+    driving = reducer.loads
+    if not driving.size:
+        # With no load named, the modes' own inertia shows what the damping couples in.
+        driving = system.M @ shapes.sum(axis=1, keepdims=True)
+        reducer = Reducer(system, shapes, driving, motions)
+    richer = enriched(reducer, reduced)
+    reduced._results["richer"] = richer
+    vars(reduced).update(
+        error_estimate=_steady_error(reduced, richer, driving, highest),
+        _highest=highest or np.inf,
+        _remake=partial(reduce_for, wanted, loads, motions),
+    )
+    return reduced
+
+
+def enriched(reducer: Reducer, reduced: ReducedSystem) -> ReducedSystem:
+    """A reduction about thrice as large, to measure this one against."""
+    reducer.grow(2 * reduced.n_dofs + 10, reduced)
+    return reducer.reduced()
+
+
+def _kept_shapes(system: System, wanted: Selection) -> tuple[Array, float]:
+    """Real vectors that span the wanted modes, and the top of their band in rad/s."""
+    limit = wanted.limit if np.isfinite(wanted.limit) else None
+    if system._explicit_pencil.has_real_modes:
+        real = real_modes(system, count=wanted.count, max_omega=limit)
+        shapes, omega = real.shapes, np.sqrt(np.abs(real.omega_squared))
+    else:
+        damped = complex_modes(system, count=wanted.count, max_omega=limit)
+        shapes, omega = np.hstack([damped.shapes.real, damped.shapes.imag]), damped.omega
+    if not len(omega):
+        raise ModelError(
+            f"No mode lies below {wanted.limit / (2 * np.pi):.6g} Hz. Raise the frequency, or "
+            "give count."
+        )
+    return shapes, float(omega.max() if limit is None or len(omega) == wanted.count else limit)
+
+
+def sampled(count: int, most: int = _SAMPLED_DOFS) -> Array:
+    """Up to `most` positions, spread without a period that could match a node's components."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+
+
+def _steady_error(
+    reduced: ReducedSystem, richer: ReducedSystem, loads: Array, highest: float
+) -> float:
+    """Compare the two at the resonances and between them, at the loads and at spread DOFs."""
+    with quietly():
+        poles = complex_modes(richer._small).poles
+    highest = highest or float(np.abs(poles[poles != 0]).min(initial=1.0))
+    peaks = poles[(poles.imag > 0) & (poles.imag <= highest)][-_MOST_LINES:]
+    lines = 1j * np.append(peaks.imag, np.linspace(0, highest, 13)[1:])
+    # An undamped peak has no height to compare, so the lines keep a little to its right.
+    is_undamped = (np.abs(lines[:, None] - poles) < 1e-6 * np.abs(poles)).any(axis=1)
+    lines += 1e-3 * np.abs(lines) * is_undamped
+    rows = np.union1d(sampled(len(loads)), np.abs(loads).argmax(axis=0))
+    motions = []
+    for model in (reduced, richer):
+        M, C, K, f = model.M, model.C, model.K, model._project(loads)
+        solved = [np.linalg.solve((s * M + C) * s + K, f) for s in lines]
+        motions.append(model.basis[rows] @ np.array(solved))
+    change, peak = (np.abs(x).max(axis=(0, 1)) for x in (motions[0] - motions[1], motions[1]))
+    return SAFETY * float((change / np.where(peak > 0, peak, 1.0)).max())

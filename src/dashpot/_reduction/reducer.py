@@ -1,0 +1,210 @@
+"""A basis for the response to given loads, which grows from one factorisation."""
+
+from contextlib import suppress
+from copy import copy
+
+import numpy as np
+
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import Array, dense
+from dashpot._linalg.dense.undamped import undamped_basis
+from dashpot._linalg.pencil import LowRank
+from dashpot._linalg.sparse.subspace import Subspace
+from dashpot._model.damping import is_beyond_rayleigh
+from dashpot._model.reduced_system import ReducedSystem, projected_dampers
+from dashpot._model.system import System
+from dashpot._modes.sparse.projection import FEW_DAMPERS, _clear_rigid_damping, project, quietly
+
+_RIGID = 6  # random vectors that catch a free body's motions before any load does
+_LINES = 24
+_WIDEST_CORRECTION = 16
+_STRAY = 1e-7  # share of a shape whose mass is lost in rounding
+
+
+class Reducer:
+    """Holds `shapes` and `motions` exactly, and the deflections under `loads` and the dampers.
+
+    Each step of `grow` matches one more term of the response's series in ω².
+    """
+
+    def __init__(self, system: System, shapes: Array, loads: Array, motions: Array) -> None:
+        if is_beyond_rayleigh(system.damping):
+            system._require_real_modes()
+        self.system, shared = system, system._subspace
+        # A basis of its own makes the result the same whatever was solved before.
+        self._space = space = Subspace(shared.pencil)
+        pencil, terms = space.pencil, space.pencil.dampers
+        if loads[shared.constraints.rows].any():
+            raise ModelError(
+                "A load acts on a Lagrange multiplier, and a reduced model leaves those out. "
+                "Use method='direct' or method='newmark' on the full model."
+            )
+        self._is_general = len(terms) > FEW_DAMPERS or pencil.plain is not None
+        # The model's own dampers come first, before the terms that were found in its C.
+        n_few = next(n for n in (len(terms), len(system.dampers), 0) if n <= FEW_DAMPERS)
+        self.loads = _nonzero(np.hstack([loads, pencil.M @ motions]))
+        self._named = np.hstack([self.loads, _nonzero(dense(terms.directions[:, :n_few]))])
+        self._last = np.zeros((pencil.size, 0))
+        self._driving = self._named
+        with system._named_mechanisms():
+            vars(space).update(factor=shared.factor, constraints=shared.constraints)
+            if not shapes.size and pencil.has_real_modes and self._named.size:
+                shapes = self._rigid_shapes()
+            elif not shapes.size:
+                forces = space._random_forces(min(_RIGID, pencil.size))
+                space.grow(1, loads=forces)
+                self._driving = np.hstack([self._named, forces])
+            space.grow(1, loads=self._holding(shapes))
+            start = np.hstack([self._named, _nonzero(self._holding(motions))])
+            n_rigid = _rigid_coordinates(space).shape[1]
+            # Any rigid motion that is still missing swamps the first deflections.
+            if space.grow(1, loads=start) and _rigid_coordinates(space).shape[1] > n_rigid:
+                space.grow(1, loads=start)
+
+    def _rigid_shapes(self) -> Array:
+        """Found apart: random vectors left in the basis would spoil the series of the loads."""
+        space, trial = self._space, Subspace(self._space.pencil)
+        vars(trial).update(factor=space.factor, constraints=space.constraints)
+        trial.grow(2, n_random=min(_RIGID, space.pencil.size))
+        return trial.expanded(_rigid_coordinates(trial))
+
+    @property
+    def size(self) -> int:
+        """The number of vectors."""
+        return self._space.size
+
+    def _holding(self, motions: Array) -> Array:
+        """The loads whose deflections are these motions."""
+        pencil, shift = self._space.pencil, self._space.shift
+        inertia, viscous, elastic = pencil.products(motions)
+        is_viscous = pencil.coupling_bound[pencil.bounds[:, 0] == 0].any()
+        return np.asarray(elastic + shift**2 * inertia + shift * is_viscous * viscous)
+
+    def grow(self, count: int, latest: ReducedSystem | None = None) -> int:
+        """Add about `count` vectors, some for the residuals of `latest`. Say how many."""
+        space, before = self._space, self._space.size
+        with self.system._named_mechanisms():
+            if not self._last.size:
+                # The inertia of the static deflections, which the basis already holds.
+                balanced = space._without_inertia(self._driving)
+                self._last = space.pencil.M @ space.factor.solve(balanced)
+            width = max(self._last.shape[1], 1)
+            if added := space.grow(max(-(-count // width), 2), loads=self._last):
+                newest = np.eye(space.size)[:, -min(width, added) :]
+                self._last = space.pencil.M @ space.expanded(newest)
+            if self._is_general and latest is not None and self.loads.size:
+                corrections = self._residual_directions(latest)
+                space.grow(max(count // _WIDEST_CORRECTION, 2), loads=corrections)
+        return space.size - before
+
+    def _residual_directions(self, reduced: ReducedSystem) -> Array:
+        """A general C drives motions that no series in M and K reaches; residuals show them."""
+        space, M, C, K = self._space, reduced.M, reduced.C, reduced.K
+        m, k = np.abs(M.diagonal()), np.abs(K.diagonal())
+        rates = np.sort(np.sqrt(k[m * k > 0] / m[m * k > 0]))
+        if not len(rates):
+            return np.zeros((space.pencil.size, 0))
+        s = (0.01 + 1j) * np.geomspace(rates[0] / 2, rates[len(rates) // 2], _LINES)
+        mix = np.random.default_rng(space.size).standard_normal((self.loads.shape[1], _LINES))
+        loads = (self.loads / np.linalg.norm(self.loads, axis=0)) @ mix
+        pairs = zip(s, reduced._project(loads).T, strict=True)
+        y = np.column_stack([np.linalg.solve((z * M + C) * z + K, f) for z, f in pairs])
+        inertia, viscous, elastic = space.pencil.products(reduced.basis @ y)
+        root = np.sqrt(space.weights)[:, None]
+        residuals = ((inertia * s + viscous) * s + elastic - loads) / root
+        residuals = _nonzero(np.hstack([residuals.real, residuals.imag]))
+        leading = np.linalg.svd(residuals / np.linalg.norm(residuals, axis=0), False)[0]
+        return np.asarray(root * leading[:, :_WIDEST_CORRECTION])
+
+    def reduced(self) -> ReducedSystem:
+        """The projection on the basis as it stands, with no error estimate yet."""
+        system, space, count = self.system, self._space, len(self.system.dampers)
+        # The model's own dampers are projected apart, to keep their order and names.
+        terms, bare = space.pencil.dampers, copy(space)
+        bare.pencil = copy(space.pencil)
+        others = LowRank(terms.directions[:, count:], terms.coefficients[count:])
+        vars(bare.pencil)["dampers"] = others
+        with system._named_mechanisms():
+            projection = project(system, bare)
+        small, coordinates = projection.system, projection.coordinates
+        pencil = space.pencil
+        if pencil.has_symmetric_mass and not (pencil.has_real_modes or pencil.bounds[:, 0].all()):
+            with suppress(ModelError), quietly():
+                small, coordinates = _massless_apart(small, coordinates)
+        basis = space.expanded(coordinates)
+        directions = system._damper_terms.directions
+        static = np.flatnonzero(~small.M.any(axis=0))
+        stray = _still_masses(space, basis, static)
+        coupling = np.array((directions.T @ basis).T)
+        noise = np.outer(stray, abs(directions).T @ space.weights**-0.5)
+        coupling[static] *= (np.abs(coupling[static]) > noise).any(axis=0)
+        if len(rigid := np.flatnonzero(~small.K.any(axis=0))):
+            own = system._explicit_pencil
+            _clear_rigid_damping(own, basis[:, rigid], rigid, coupling, None)
+        plain = _coupling_matrix(small)
+        if plain is not None and len(static) and not pencil.beta:
+            reached = basis[np.ix_(pencil.coupling_bound > 0, static)].any(axis=0)
+            plain = np.array(plain)
+            plain[static[~reached]] = plain[:, static[~reached]] = 0.0
+        with quietly():
+            small = small.replace(
+                C=plain,
+                damping=small.damping,
+                dampers=projected_dampers(system.dampers, coupling[:, :count]),
+                dofs=[f"y{number + 1}" for number in range(small.n_dofs)],
+                title=system.title,
+            )
+        return ReducedSystem._of(
+            small,
+            basis=basis,
+            error_estimate=np.nan,
+            _full=system,
+            _highest=np.inf,
+            _named=self._named,
+            _remake=None,
+            _origin=None,
+        )
+
+
+def _coupling_matrix(small: System) -> Array | None:
+    """The dampers and the plain C, added up."""
+    plain = None if small._plain_C is None else dense(small._plain_C)
+    if not small.dampers:
+        return plain
+    return np.asarray(dense(small._damper_terms.matrix()) + (0 if plain is None else plain))
+
+
+def _massless_apart(small: System, coordinates: Array) -> tuple[System, Array]:
+    """For an unsymmetric K: coordinates in which M is 1 or exactly 0, and not its rounding."""
+    M, K, plain = dense(small.M), dense(small.K), _coupling_matrix(small)
+    if not K.any(axis=0).all():
+        return small, coordinates  # turning would blur the rigid motions
+    modes = undamped_basis(M, (K + K.T) / 2)
+    turn = np.hstack([modes.shapes, modes.static, modes.loose])
+    M = np.diag(1.0 * (np.arange(len(M)) < len(modes.eigenvalues)))
+    C = None if plain is None else turn.T @ plain @ turn
+    turned = small.replace(M=M, K=turn.T @ K @ turn, C=C, damping=small.damping, dampers=())
+    return turned, coordinates @ turn
+
+
+def _still_masses(space: Subspace, basis: Array, static: Array) -> Array:
+    """Clear the massless columns' stray motion of the masses, and give each one's noise level.
+
+    A damper that felt such motion would add a pole so fast that it swamps the accelerations.
+    """
+    scaled = np.abs(basis[:, static]) * np.sqrt(space.weights)[:, None]
+    stray = _STRAY * np.linalg.norm(scaled, axis=0)
+    basis[:, static] *= (scaled > stray) | (space.pencil.bounds[:, :1] == 0)
+    return np.asarray(stray)
+
+
+def _rigid_coordinates(space: Subspace) -> Array:
+    """The modes in a basis that only the shift of its factor holds."""
+    if not (space.size and space.pencil.has_real_modes):
+        return np.zeros((space.size, 0))
+    ritz = space.ritz()
+    return ritz.coordinates[:, (ritz.mass > 0) & (np.abs(ritz.stiffness) <= space.shift**2)]
+
+
+def _nonzero(columns: Array) -> Array:
+    return columns[:, columns.any(axis=0)]

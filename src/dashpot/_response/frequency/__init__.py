@@ -1,0 +1,1 @@
+"""The steady response to harmonic loads."""

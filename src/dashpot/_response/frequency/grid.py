@@ -1,0 +1,105 @@
+"""Frequencies placed by the poles, so that no resonance falls between them."""
+
+import numpy as np
+
+from dashpot._errors import ModelError, warn
+from dashpot._linalg.arrays import Array
+from dashpot._model import System
+from dashpot._model.dofs import listed
+from dashpot._modes import ComplexModes, ReducedSystem, complex_modes
+from dashpot._modes.sparse.projection import quietly
+from dashpot._reduction.reduce import reduce
+
+UNDAMPED = 1e-9  # the damping ratio below which a peak is too narrow for floating point
+_UNDAMPED_WIDTH = 1e-3
+_LINES_PER_DECADE = 60
+_MARGIN = 1.05  # past the highest mode that a reduction kept, so that its peak shows whole
+_STEP = 0.1  # of the distance to the nearest pole; a peak is then missed by 0.13 % at most
+
+
+def resolving_grid(
+    system: System, low: float | None = None, high: float | None = None, also: Array | None = None
+) -> Array:
+    """Rad/s from `low` to `high`: by default a decade below the poles to thrice the top mode.
+
+    For a large model the default range ends at its twentieth mode, and for a reduced one at the
+    highest that it kept.
+    """
+    modes, band = _known_modes(system, high)
+    if high is None and np.isfinite(band):
+        if low is not None and low >= band:
+            raise ModelError(
+                f"The automatic grid of this model ends at {band / (2 * np.pi):.6g} Hz, below "
+                "where it should start. Give the highest frequency too."
+            )
+        high = band
+    also = np.zeros(0) if also is None else also  # more poles to resolve: the excitation's
+    poles = np.append(modes.poles, also)
+    poles = poles[(poles != 0) & (poles.imag >= 0)]
+    slowest = np.abs(poles).min() if len(poles) else 1.0
+    if low is None:
+        low = min(slowest, high or np.inf) / 10
+    if high is None:
+        high = 3 * max(np.append(modes.omega, np.abs(also)).max(initial=0.0), slowest, low)
+    if not 0 < low < high:
+        raise ModelError("An automatic grid needs a range that starts above 0 and rises.")
+    is_undamped = np.abs(poles.real) <= UNDAMPED * np.abs(poles)
+    widened = np.where(is_undamped, poles - _UNDAMPED_WIDTH * np.abs(poles), poles)
+    count = 2 + int(_LINES_PER_DECADE * np.log10(high / low))
+    omega = refined(np.geomspace(low, high, count), widened, _STEP)
+    if is_undamped.any():
+        omega = omega[_distance(omega, poles[is_undamped]) > 1e-5 * omega]
+    return omega
+
+
+def _known_modes(system: System, high: float | None) -> tuple[ComplexModes, float]:
+    """Poles that place a grid up to `high`, and the rad/s up to which they are the model's."""
+    if isinstance(system, ReducedSystem):
+        is_whole = system.n_dofs == len(system.full_dofs)
+        return complex_modes(system._small), np.inf if is_whole else _MARGIN * system._highest
+    if not system._is_large:
+        return complex_modes(system), np.inf
+    if "grid" not in system._results:
+        system._results["grid"] = reduce(system)
+    if high is not None and high > 1.001 * _MARGIN * system._results["grid"]._highest:
+        model = reduce(system, max_omega=high)
+    else:
+        model = system._results["grid"]
+    with quietly():
+        return complex_modes(model._results["richer"]._small), _MARGIN * model._highest
+
+
+def warn_of_false_peaks(system: System, omega: Array) -> None:
+    """Say so if the peaks on a resolving grid are not amplitudes that the system settles into."""
+    poles = _known_modes(system, float(omega[-1]))[0].poles
+    is_undamped = np.abs(poles.real) <= UNDAMPED * np.abs(poles)
+    if (growth := poles.real[~is_undamped].max(initial=0.0)) > 0:
+        warn(
+            f"The system is unstable (a pole has real part {growth:.3g}), so it never settles "
+            "into this harmonic response."
+        )
+    inside = poles.imag[is_undamped & (poles.imag > omega[0]) & (poles.imag < omega[-1])]
+    if len(inside):
+        warn(
+            f"Nothing damps the resonance at {listed([f'{w / (2 * np.pi):.6g}' for w in inside])} "
+            "Hz. A peak there is infinite, and its height here shows only how near the grid came."
+        )
+
+
+def refined(edges: Array, poles: Array, step: float) -> Array:
+    """Halve each interval until it is at most `step` times its distance from the poles."""
+    kept = [edges]
+    low, high = edges[:-1], edges[1:]
+    while len(low) and len(poles):
+        middle = (low + high) / 2
+        is_wide = high - low > np.maximum(step * _distance(middle, poles), 1e-13 * high)
+        low, middle, high = low[is_wide], middle[is_wide], high[is_wide]
+        kept.append(middle)
+        low, high = np.append(low, middle), np.append(middle, high)
+    return np.unique(np.concatenate(kept))
+
+
+def _distance(omega: Array, poles: Array) -> Array:
+    """|iω − s| for the nearest pole s."""
+    parts = np.array_split(omega, 1 + len(omega) * len(poles) // 2**20)
+    return np.concatenate([np.abs(1j * part[:, None] - poles).min(axis=1) for part in parts])

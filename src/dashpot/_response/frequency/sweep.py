@@ -1,0 +1,258 @@
+"""Solve (K − ω² M + iω C) x = f on many lines: choose the solver, check it, and fall back."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from dashpot._errors import AccuracyError, ModelError, warn
+from dashpot._linalg.arrays import Array, Matrix, dense, squared_modulus, times
+from dashpot._linalg.memory import require_memory
+from dashpot._linalg.pencil import Pencil
+from dashpot._model import System
+from dashpot._model.outputs import Outputs
+from dashpot._modes.chooser import accepted_error
+from dashpot._progress import progress
+from dashpot._response.frequency.direct import DirectSolver, term_sizes
+from dashpot._response.frequency.modal import ModalSolver, has_few_dampers
+from dashpot._response.frequency.poles import PoleSolver
+from dashpot._response.realization.build import realization
+
+_FastSolver: TypeAlias = ModalSolver | PoleSolver
+
+METHODS = ("auto", "direct")
+_SMALL = 24  # DOFs; up to here a batch of LU factorisations is as quick as anything
+_LARGEST_MODAL = 2000  # DOFs of a sparse model
+_FEW_LINES = 8  # fewer factorisations than this cost less than the modes
+_MANY_LINES = 128  # and more than this cost more than the damped poles
+_CHECK_ALL_UP_TO = 100  # DOFs
+_CHECK_STRIDE = 16
+_ENTRIES_AT_ONCE = 2**16
+_LOST = 1e-9  # an output this far below the terms of its modal sum is mostly their rounding
+_HIGHEST = 1e60  # rad/s; ω⁴ must not overflow
+_SINGULAR, _DOUBTFUL = 0.1, 1e-3
+
+
+class OnPoleError(ModelError):
+    """A line cannot be told from an undamped pole."""
+
+    omega: float
+
+
+@dataclass
+class Sweep:
+    """Displacements as (output, input, line), and the stroke of each watched damper."""
+
+    values: Array
+    strokes: Array
+    backward_error: float = 0.0
+    lines_by_method: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def method(self) -> str:
+        """The solvers that gave any line."""
+        return " + ".join(name for name, count in self.lines_by_method.items() if count)
+
+
+def sweep(
+    system: System,
+    omega: Array,
+    loads: Matrix,
+    outputs: Outputs,
+    dampers: Outputs,
+    method: str = "auto",
+) -> Sweep:
+    """The checked response of the outputs, and of the dampers' weights, to each column of loads."""
+    n, n_inputs = loads.shape
+    if omega.max() > _HIGHEST:
+        raise ModelError(f"{_named(omega.max())} is too high for floating point. Check its unit.")
+    require_sweep_fits(n, n_inputs, len(outputs) + len(dampers), len(omega))
+    run = _Run(system, omega, dense(loads), outputs, dampers)
+    left = np.argsort(omega, kind="stable")
+    with progress("Frequency response", len(omega)) as advance, np.errstate(all="ignore"):
+        for solver in _fast_solvers(system, run.direct, len(omega)) if method == "auto" else []:
+            rejected = []
+            for lines in run.batches(left):
+                rejected.append(run.try_fast(solver, lines))
+                advance(len(lines) - len(rejected[-1]))
+            left = np.concatenate([left[:0], *rejected])
+        for lines in run.batches(left, at_most=max(1, 20_000 // n)):
+            run.solve_directly(lines)
+            advance(len(lines))
+    if run.doubt.max() > _DOUBTFUL:
+        warn(
+            f"Near {_named(omega[run.doubt.argmax()])}, rounding of the matrices may change the "
+            f"response by up to {run.doubt.max():.1%}. The frequency is very close to a pole "
+            "with next to no damping, or the stiffnesses differ too widely."
+        )
+    return run.result
+
+
+def require_sweep_fits(n_dofs: int, n_inputs: int, n_outputs: int, n_lines: int) -> None:
+    """Refuse a sweep whose result cannot fit in memory."""
+    require_memory(
+        16.0 * n_inputs * (2 * n_outputs * n_lines + 6 * n_dofs),
+        f"A response of {n_outputs:,} outputs to {n_inputs:,} inputs at {n_lines:,} lines",
+        "Name the inputs and outputs that you need, or take fewer frequencies.",
+    )
+
+
+def _fast_solvers(system: System, direct: DirectSolver, n_lines: int) -> Iterator[_FastSolver]:
+    """The solvers to try before the direct one."""
+    n = system.n_dofs
+    has_modal_damping = system._pencil.modal is not None
+    is_large = n > _LARGEST_MODAL and (sparse.issparse(system.M) or n_lines < _FEW_LINES)
+    if is_large and not has_modal_damping:
+        return
+    form = system._modal_form
+    is_needed = False
+    if form is not None:
+        # Rounding gives a free body's K false springs, which only the modal form takes out.
+        is_free = not form.stiffness.all()
+        # Added into C, a nearly locked damper would round the rest of the damping away.
+        is_locked = (form.coupling**4).max(initial=0.0) > 1e8 * np.abs(form.stiffness).min()
+        is_needed = is_free or is_locked
+        if has_few_dampers(form):
+            if n > _SMALL or is_needed or has_modal_damping:
+                yield ModalSolver(form)
+            return
+    if n > _SMALL and n_lines >= _MANY_LINES and (is_needed or not direct.is_sparse):
+        # The slower solvers need no poles, so a failure to find them costs only time.
+        with suppress(AccuracyError):
+            yield PoleSolver(realization(system))
+    if form is not None and is_needed:
+        yield ModalSolver(form)
+
+
+class _Run:
+    """One sweep in progress."""
+
+    def __init__(
+        self, system: System, omega: Array, loads: Array, outputs: Outputs, dampers: Outputs
+    ) -> None:
+        self.pencil, self.tolerance = system._pencil, accepted_error(system)
+        self.omega, self.loads, self.outputs, self.dampers = omega, loads, outputs, dampers
+        shape = (loads.shape[1], len(omega))
+        self.result = Sweep(
+            np.empty((len(outputs), *shape), dtype=complex),
+            np.empty((len(dampers), *shape), dtype=complex),
+        )
+        self.doubt = np.zeros(len(omega))
+        self.direct = DirectSolver(self.pencil, is_large=system._is_large)
+        self._projections: dict[str, tuple[Array, Array, Array]] = {}
+
+    def batches(self, lines: Array, at_most: int = 4096) -> list[Array]:
+        """The lines in groups whose work stays in the cache."""
+        step = min(at_most, max(1, _ENTRIES_AT_ONCE // self.loads.size))
+        return [lines[start : start + step] for start in range(0, len(lines), step)]
+
+    def try_fast(self, solver: _FastSolver, lines: Array) -> Array:
+        """Keep the lines that pass their check, and return the others."""
+        if solver.name not in self._projections:
+            seen, stroked = self.outputs.of(solver.basis), self.dampers.of(solver.basis)
+            self._projections[solver.name] = (solver.project(self.loads), seen, stroked)
+        loads, seen, stroked = self._projections[solver.name]
+        omega = self.omega[lines]
+        motion, doubt = solver.solve(omega, loads)
+        self._refuse_poles(lines, doubt)
+        values = _apply(seen, motion)
+
+        def errors_at(index: Array) -> Array:
+            is_all = self.outputs.is_all
+            full = values[:, :, index] if is_all else _apply(solver.basis, motion[:, :, index])
+            return backward_errors(self.pencil, omega[index], self.loads, full)
+
+        errors, every = np.zeros(len(lines)), np.arange(len(lines))
+        sample = every if self.pencil.size <= _CHECK_ALL_UP_TO else _riskiest(motion)
+        errors[sample] = errors_at(sample)
+        if len(sample) < len(lines) and errors.max() > 0.1 * self.tolerance:
+            errors = errors_at(every)
+        is_good = errors <= self.tolerance
+        if not (self.outputs.is_all or solver.is_free):
+            terms = _apply(np.abs(seen), np.abs(motion))
+            is_good &= (np.abs(values) >= _LOST * terms).all(axis=(0, 1))
+        self._store(solver.name, lines, values, _apply(stroked, motion), errors[is_good])
+        self.doubt[lines] = doubt
+        return np.asarray(lines[~is_good])
+
+    def solve_directly(self, lines: Array) -> None:
+        """Solve the lines by LU; there is nothing safer to fall back on."""
+        omega = self.omega[lines]
+        motion, self.doubt[lines] = self.direct.solve(omega, self.loads)
+        self._refuse_poles(lines, self.doubt[lines])
+        errors = backward_errors(self.pencil, omega, self.loads, motion)
+        if errors.max() > self.tolerance:
+            raise AccuracyError(
+                f"The direct solve at {_named(omega[errors.argmax()])} has a backward error of "
+                f"{errors.max():.1e}, above {self.tolerance:.0e}. Look for entries of wildly "
+                "different size, and rescale the units."
+            )
+        flat = motion.reshape(len(motion), -1)
+        values, strokes = (
+            part.of(flat).reshape(len(part), *motion.shape[1:])
+            for part in (self.outputs, self.dampers)
+        )
+        self._store("direct", lines, values, strokes, errors)
+
+    def _store(self, name: str, lines: Array, values: Array, strokes: Array, errors: Array) -> None:
+        result = self.result
+        where = slice(lines[0], lines[-1] + 1) if (np.diff(lines) == 1).all() else lines
+        result.values[:, :, where], result.strokes[:, :, where] = values, strokes
+        result.backward_error = max(result.backward_error, float(errors.max(initial=0.0)))
+        result.lines_by_method[name] = result.lines_by_method.get(name, 0) + len(errors)
+
+    def _refuse_poles(self, lines: Array, doubt: Array) -> None:
+        is_singular = ~(doubt < _SINGULAR)
+        if not is_singular.any():
+            return
+        omega = self.omega[lines[is_singular.argmax()]]
+        error = OnPoleError(
+            f"{_named(omega)} lies on an undamped pole, to within the rounding of the matrices, so "
+            "the response there is infinite. Move the frequency, or damp that mode."
+            if omega
+            else "At 0 Hz the response is infinite: K is singular, so some motion has no spring to "
+            "hold it, as in a free body. Start above 0 Hz, or support the structure."
+        )
+        error.omega = omega
+        raise error
+
+
+def backward_errors(pencil: Pencil, omega: Array, loads: Array, motion: Array) -> Array:
+    """For each line, the worst ‖D (Q x − f)‖ / (‖D⁻¹ x‖ + ‖D f‖) of its inputs.
+
+    D brings the diagonal of ω²|M| + ω|C| + |K| to one, so that units and penalties do not count.
+    """
+    inertia, viscous, elastic = (
+        product.reshape(motion.shape)
+        for product in pencil.products(motion.reshape(len(motion), -1))
+    )
+    residual = (inertia * (1j * omega) + viscous) * (1j * omega) + elastic - loads[:, :, None]
+    root = np.sqrt(np.maximum(term_sizes(pencil, omega), np.finfo(float).tiny))[:, None]
+    missed, moved, loaded = (
+        np.sqrt(squared_modulus(part).sum(axis=0))
+        for part in (residual / root, motion * root, loads[:, :, None] / root)
+    )
+    errors = np.where(missed == 0, 0.0, missed / (moved + loaded))
+    return np.asarray(np.where(np.isfinite(errors), errors, np.inf).max(axis=0))
+
+
+def _riskiest(motion: Array) -> Array:
+    """The ends, the sharpest peaks and troughs of the motion, and an even sample of the rest."""
+    size = np.log(squared_modulus(motion).sum(axis=(0, 1)) + np.finfo(float).tiny)
+    # NaN sorts last, so a line that failed outright is always among these.
+    sharpest = np.argsort(np.abs(np.diff(size, 2)))[-3:] + 1
+    even = np.arange(0, len(size), _CHECK_STRIDE)
+    return np.unique(np.concatenate([even, sharpest, [size.argmax(), len(size) - 1]]))
+
+
+def _apply(matrix: Array, motion: Array) -> Array:
+    flat = motion.reshape(len(motion), -1)
+    product = matrix @ flat if matrix.dtype.kind == "c" else times(matrix, flat)
+    return product.reshape(len(matrix), *motion.shape[1:])
+
+
+def _named(omega: float) -> str:
+    return f"{omega / (2 * np.pi):.9g} Hz (omega = {omega:.9g})"

@@ -1,0 +1,1 @@
+"""The stationary response to random loads."""

@@ -1,0 +1,337 @@
+"""The stationary response to random forces or ground motion."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from dashpot._errors import AccuracyError, ModelError
+from dashpot._linalg.arrays import EPS, Array, read_only, squared_modulus
+from dashpot._model.cores import sharing_cores
+from dashpot._model.damping import angular_frequencies
+from dashpot._model.outputs import Outputs, damper_outputs, resolve_outputs
+from dashpot._model.reduced_system import ReducedSystem, full_model
+from dashpot._model.system import System, require_system
+from dashpot._modes import complex_modes
+from dashpot._reduction.converge import (
+    Readings,
+    Settled,
+    Watch,
+    error_note,
+    is_reduced,
+    require_few,
+    settle,
+)
+from dashpot._response.frequency.grid import resolving_grid
+from dashpot._response.frequency.poles import PoleSolver
+from dashpot._response.frequency.response import driving, resolve_inputs, respond_at
+from dashpot._response.frequency.sweep import OnPoleError
+from dashpot._response.random.poles import PoleSum, is_undamped
+from dashpot._response.random.psd import Density, KanaiTajimi, Tabulated, White, resolve_density
+from dashpot._response.random.quadrature import quadrature
+from dashpot._response.realization.build import realization
+from dashpot._table import Table, Tabular, jsonable
+
+# Each quantity, and how often it differentiates its output.
+_ORDERS = {"displacement": 0, "velocity": 1, "acceleration": 2, "absolute_acceleration": 2}
+_CANCELLED = 1e-7  # a mean square this far below the terms of its sum has lost too many digits
+_NARROWEST = 1e-11  # damping ratio; a narrower peak is blurred by the rounding of the nodes
+_ROUNDED_DAMPING = 1e-5  # share of a decay rate
+_ENTRIES_AT_ONCE = 2**22
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """Arrays here are (quantity, row), where the rows are the outputs and then the dampers."""
+
+    system: System
+    density: Density
+    loads: Outputs
+    shift: Array | None
+    rows: Outputs
+
+    def on(self, model: ReducedSystem) -> "_Problem":
+        """The same problem in a reduced model's coordinates."""
+        shift = None if self.shift is None else model._coordinates(self.shift[:, None])[:, 0]
+        return _Problem(
+            model._small, self.density, self.loads.on(model), shift, self.rows.on(model)
+        )
+
+    def gains(self, omega: Array) -> tuple[Array, float]:
+        """|H|² summed over the inputs, as (quantity, row, line), and its backward error."""
+        response = respond_at(self.system, omega, self.loads, self.shift, self.rows)
+        gains = _gains(omega, response.receptance, response._transmissibility)
+        return gains, response.backward_error
+
+    def gains_from_poles(self, omega: Array) -> tuple[Array, float]:
+        """The same from the sum over the poles, and that sum's error."""
+        solver = PoleSolver(realization(self.system))
+        motion = solver.motion(omega, solver.project(self.loads.weights))
+        receptance, absolute = np.tensordot(self.rows.of(solver.basis), motion, 1), None
+        if self.shift is not None:
+            absolute = self.rows.of(self.shift)[:, None, None] - omega**2 * receptance
+        return _gains(omega, receptance, absolute), solver.model.error
+
+
+def _gains(omega: Array, receptance: Array, transmissibility: Array | None) -> Array:
+    gain = squared_modulus(receptance).sum(axis=1)
+    gains = np.array([gain * omega ** (2 * order) for order in _ORDERS.values()])
+    if transmissibility is not None:
+        gains[-1] = squared_modulus(transmissibility[:, 0])
+    return gains
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RandomResponse(Tabular):
+    """Root mean squares, one for each output or damper; inf where no finite one exists.
+
+    The `psd_` arrays are (output, frequency), one-sided and per Hz, and computed on first use.
+    `error_estimate` is the error from reducing the model, as a share of each value; else 0.
+    """
+
+    rms_displacement: Array
+    rms_velocity: Array
+    rms_acceleration: Array
+    rms_absolute_acceleration: Array
+    rms_damper_force: Array
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    damper_labels: tuple[str, ...]
+    method: str
+    check_error: float
+    _problem: _Problem
+    _given_omega: Array | None
+    error_estimate: float = 0.0
+
+    @cached_property
+    def omega(self) -> Array:
+        """The frequencies of the densities: those given, or a grid that resolves every peak."""
+        if self._given_omega is not None:
+            return read_only(self._given_omega)
+        return read_only(resolving_grid(self._problem.system, also=self._problem.density._poles))
+
+    @property
+    def frequency_hz(self) -> Array:
+        """omega / 2π."""
+        return self.omega / (2 * np.pi)
+
+    @cached_property
+    def _densities(self) -> Array:
+        return read_only(self._problem.gains(self.omega)[0] * self._problem.density._at(self.omega))
+
+    @property
+    def psd_displacement(self) -> Array:
+        """The spectral density of displacement."""
+        return self._densities[0, : len(self.outputs)]
+
+    @property
+    def psd_velocity(self) -> Array:
+        """The spectral density of velocity."""
+        return self._densities[1, : len(self.outputs)]
+
+    @property
+    def psd_acceleration(self) -> Array:
+        """The spectral density of acceleration relative to the ground."""
+        return self._densities[2, : len(self.outputs)]
+
+    @property
+    def psd_absolute_acceleration(self) -> Array:
+        """The spectral density of acceleration, the ground's own included."""
+        return self._densities[3, : len(self.outputs)]
+
+    @property
+    def psd_damper_force(self) -> Array:
+        """The spectral density of each damper's force."""
+        return self._densities[1, len(self.outputs) :]
+
+    def _table(self) -> Table:
+        columns = {f"rms_{name}": getattr(self, f"rms_{name}") for name in _ORDERS}
+        forces = zip(self.damper_labels, self.rms_damper_force, strict=True)
+        notes = [f"Force in damper {label}: {force:.8g}" for label, force in forces]
+        notes.append(f"Method: {self.method}; error {self.check_error:.1e}.")
+        notes[-1] += error_note(self.error_estimate)
+        return Table("Stationary random response", {"output": self.outputs} | columns, notes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The root mean squares as JSON-ready data; an infinite one is None."""
+        dampers = Table("", {"damper": self.damper_labels, "rms_force": self.rms_damper_force})
+        about = {"method": self.method, "check_error": jsonable(self.check_error)}
+        about["error_estimate"] = jsonable(self.error_estimate)
+        return about | {"outputs": self._table().records(), "dampers": dampers.records()}
+
+
+@sharing_cores
+def random_response(
+    system: System,
+    *,
+    psd: ArrayLike | KanaiTajimi,
+    inputs: object,
+    frequency_hz: ArrayLike | None = None,
+    outputs: object = None,
+    influence: object = None,
+    interpolation: str = "linear",
+) -> RandomResponse:
+    """Find rms² = ∫ |H|² psd df, for uncorrelated inputs that each have the density `psd`.
+
+    `psd` is one-sided and per Hz: a number for white noise, a KanaiTajimi, or one value for each
+    of `frequency_hz`, joined by straight lines on "linear" or "log" axes and zero outside.
+    """
+    require_system(system)
+    omega = None if frequency_hz is None else angular_frequencies(frequency_hz=frequency_hz)
+    density = resolve_density(psd, omega, interpolation)
+    full = full_model(system)
+    seen, dampers = resolve_outputs(full, outputs), damper_outputs(full)
+    rows = _joined(seen, dampers)
+    problem = _Problem(system, density, *resolve_inputs(system, inputs, influence), rows)
+    found = _settled(problem, seen, dampers) if is_reduced(system) else None
+    rms, method, error = _roots(problem.on(found.model) if found else problem, len(seen))
+    response = RandomResponse(
+        rms_displacement=rms[0, : len(seen)],
+        rms_velocity=rms[1, : len(seen)],
+        rms_acceleration=rms[2, : len(seen)],
+        rms_absolute_acceleration=rms[3, : len(seen)],
+        rms_damper_force=rms[1, len(seen) :],
+        inputs=problem.loads.labels,
+        outputs=seen.labels,
+        damper_labels=dampers.labels,
+        method=found.method(method) if found else method,
+        check_error=error,
+        _problem=problem,
+        _given_omega=omega,
+        error_estimate=found.error if found else 0.0,
+    )
+    if found:
+        found.report(response, "Give a psd that ends where the real excitation does.")
+    return response
+
+
+def _joined(seen: Outputs, dampers: Outputs) -> Outputs:
+    weights = sparse.hstack([sparse.csr_array(part.weights) for part in (seen, dampers)], "csr")
+    return Outputs(seen.labels + dampers.labels, weights)
+
+
+def _roots(problem: _Problem, n_outputs: int) -> tuple[Array, str, float]:
+    """The root mean squares as (quantity, row), with the method and its error."""
+    is_wanted = np.ones((len(_ORDERS), len(problem.rows)), dtype=bool)
+    is_wanted[[0, 2, 3], n_outputs:] = False
+    squares, method, error = _mean_squares(problem, is_wanted)
+    return read_only(np.sqrt(np.where(is_wanted, squares, 0.0))), method, error
+
+
+def _settled(problem: _Problem, seen: Outputs, dampers: Outputs) -> Settled:
+    require_few(len(problem.loads), "Name the inputs that you need.")
+    forces, motions = driving(problem.loads, problem.shift)
+    watch = Watch(seen.weights, forces)
+    watched, count = replace(problem, rows=_joined(watch.outputs, dampers)), len(watch.outputs)
+    sizes = np.asarray(abs(dampers.weights).sum(axis=0))
+
+    def read(model: ReducedSystem) -> Readings:
+        rms = _roots(watched.on(model), count)[0][:, :, None]
+        readings = {name: watch.reading(rms[at, :count]) for at, name in enumerate(_ORDERS)}
+        return readings | {"damper_force": (rms[1, count:], watch.still(rms[1, :count]) * sizes)}
+
+    return settle(problem.system, forces, motions, seen, read)
+
+
+def _mean_squares(problem: _Problem, is_wanted: Array) -> tuple[Array, str, float]:
+    density, modes = problem.density, complex_modes(problem.system)
+    lasting = is_undamped(modes.poles)
+    if (growth := modes.poles.real[~lasting].max(initial=0.0)) > 0:
+        raise ModelError(
+            f"The system is unstable (a pole has real part {growth:.3g}), so it has no stationary "
+            "response. complex_modes shows which mode grows."
+        )
+    squares = np.zeros(is_wanted.shape)
+    if not isinstance(density, Tabulated) and density.intensity == 0:
+        return squares, "lyapunov", 0.0
+    is_left, methods, error = is_wanted.copy(), [], 0.0
+    can_grow = modes.n_infinite and not isinstance(density, Tabulated)
+    if isinstance(density, White) or lasting.any() or can_grow:
+        terms = PoleSum(problem.system, problem.rows.weights, problem.loads.weights)
+        is_infinite, error = _infinite(problem, terms), terms.model.error
+        is_left &= ~is_infinite
+        if isinstance(density, White):
+            values, sizes = (part[list(_ORDERS.values())] for part in terms.white_mean_squares())
+            squares, methods = density.intensity * values, ["lyapunov"]
+            is_left &= ~(values >= _CANCELLED * sizes)
+        squares[is_infinite] = np.inf
+    if is_left.any() or not methods:
+        integrals, backward_error = _integrated(problem, modes.poles, is_left)
+        squares[is_left] = integrals[is_left]
+        methods, error = [*methods, "quadrature"], max(error, backward_error)
+    return squares, " + ".join(methods), error
+
+
+def _infinite(problem: _Problem, terms: PoleSum) -> Array:
+    """Where the integral diverges: at an undamped pole, or at high frequency."""
+    density, orders = problem.density, list(_ORDERS.values())
+    found = np.zeros((len(orders), len(problem.rows)), dtype=bool)
+    for omega, shows in terms.resonances():
+        if not isinstance(density, Tabulated) or density.reaches(omega):
+            found |= shows[orders]
+    if not isinstance(density, Tabulated):
+        # White noise needs a gain that dies away; Kanai–Tajimi, which falls as 1/ω², a bounded one.
+        degree = 0 if isinstance(density, White) else 1
+        carried = 0.0 if problem.shift is None else problem.rows.of(problem.shift)[:, None]
+        for row, name in enumerate(_ORDERS):
+            found[row] |= terms.grows(orders[row], degree, carried * name.startswith("absolute"))
+    return found
+
+
+def _integrated(problem: _Problem, poles: Array, is_needed: Array) -> tuple[Array, float]:
+    totals, error = np.zeros(is_needed.shape), 0.0
+    needed = np.flatnonzero(is_needed.any(axis=0))
+    if not len(needed):
+        return totals, error
+    rows = Outputs(tuple(problem.rows.labels[i] for i in needed), problem.rows.weights[:, needed])
+    part = replace(problem, rows=rows)
+    omega, weights = quadrature(problem.density, poles)
+    is_sharp, blur = _sharp_lines(problem.system, poles, omega)
+    try:
+        totals[:, needed], error = _weighted_sum(
+            omega[~is_sharp], weights[~is_sharp], len(rows) * len(part.loads), part.gains
+        )
+    except OnPoleError as cause:
+        raise AccuracyError(
+            f"Near {cause.omega / (2 * np.pi):.6g} Hz, rounding of the matrices decides the "
+            "response, so its density cannot be integrated. Give every mode some damping."
+        ) from None
+    width = (len(rows) + len(poles)) * len(part.loads)
+    peaks, mismatch = _weighted_sum(
+        omega[is_sharp], weights[is_sharp], width, part.gains_from_poles
+    )
+    totals[:, needed] += peaks
+    return totals, max(error, mismatch, blur)
+
+
+def _sharp_lines(system: System, poles: Array, omega: Array) -> tuple[Array, float]:
+    """The lines to take from the poles, and how far their own rounding may move the integral.
+
+    Beside a nearly locked damper, a direct solve rounds a mode's faint damping away. The low-rank
+    solver works on the dampers themselves, so its poles keep that damping.
+    """
+    mass, damping, _ = system._pencil.bounds.T
+    rounding = EPS * (damping[mass > 0] / mass[mass > 0]).max(initial=0.0)
+    is_faint = -poles.real * _ROUNDED_DAMPING < rounding
+    faint = poles[is_faint & (poles.imag > 0) & ~is_undamped(poles)]
+    narrowest = float(np.abs(faint.real / faint).min(initial=np.inf))
+    is_sharp = np.zeros(len(omega), dtype=bool)
+    if complex_modes(system).method != "low-rank" or narrowest < _NARROWEST:
+        return is_sharp, 0.0
+    for pole in faint:
+        is_sharp |= np.abs(omega - pole.imag) < pole.imag / 2
+    return is_sharp, EPS / narrowest
+
+
+def _weighted_sum(
+    omega: Array, weights: Array, width: int, gains_at: Callable[[Array], tuple[Array, float]]
+) -> tuple[Array, float]:
+    total, worst, step = np.zeros(()), 0.0, max(1, _ENTRIES_AT_ONCE // width)
+    for start in range(0, len(omega), step):
+        gains, error = gains_at(omega[start : start + step])
+        total, worst = total + gains @ weights[start : start + step], max(worst, error)
+    return total, worst

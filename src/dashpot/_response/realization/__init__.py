@@ -1,0 +1,1 @@
+"""The block-diagonal first-order model behind histories and mean squares."""

@@ -1,0 +1,102 @@
+"""The response spectrum of a record."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import Array, read_only
+from dashpot._model import Record
+from dashpot._model.damping import warn_of_percent
+from dashpot._model.dofs import finite_number, finite_vector
+from dashpot._model.units import METRES_IN, METRES_PER_S2_IN
+from dashpot._response.spectrum.oscillator_peaks import peak_displacements
+from dashpot._table import Table, Tabular
+
+_PERIOD_IN_STEPS = (1e-8, 1e12)
+_LARGEST_ZETA = 1e6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ResponseSpectrum(Tabular):
+    """The peak displacement `sd` at each period, with `psv` = ω sd and `psa` = ω² sd.
+
+    `psa` is in the record's `unit`. `sd` and `psv` are in `length_unit`: metres for a record in
+    g, and otherwise the length in its unit. With no unit known, nothing is converted.
+    """
+
+    period: Array
+    zeta: float
+    sd: Array
+    psv: Array
+    psa: Array
+    unit: str | None
+    length_unit: str | None
+    method: str
+
+    def _table(self) -> Table:
+        columns = {"period": self.period, "sd": self.sd, "psv": self.psv, "psa": self.psa}
+        units = f"sd in {self.length_unit}, psv in {self.length_unit}/s, psa in {self.unit}."
+        note = units if self.unit else "The record's unit is not known."
+        return Table(f"Response spectrum, zeta = {self.zeta:g}", columns, (note,))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The spectrum as JSON-ready data."""
+        about = {"zeta": self.zeta, "unit": self.unit, "length_unit": self.length_unit}
+        return about | {"method": self.method, "spectrum": self._table().records()}
+
+
+def response_spectrum(record: Record, *, period: ArrayLike, zeta: float = 0.05) -> ResponseSpectrum:
+    """Find the peak of u'' + 2ζω u' + ω² u = −a(t) from rest, for each ω = 2π / period.
+
+    Exact for a record that is linear between samples, and peaks between samples count. Motion
+    after the record's end does not. At period 0, `psa` is the peak ground acceleration.
+    """
+    if not isinstance(record, Record):
+        raise ModelError(
+            f"A spectrum needs a Record, not {type(record).__name__}. "
+            "Use read_record(path) or Record(values=..., dt=..., unit=...)."
+        )
+    periods = _checked_periods(period, record.dt)
+    zeta = finite_number(zeta, "zeta")
+    if not 0 <= zeta <= _LARGEST_ZETA:
+        raise ModelError(f"zeta is a fraction from 0 to {_LARGEST_ZETA:g}, not {zeta:g}.")
+    warn_of_percent(zeta)
+    ground_peak = np.abs(record.values).max()
+    psa = np.full(len(periods), ground_peak)
+    is_flexible = periods > 0
+    if ground_peak and is_flexible.any():
+        omega_dt = 2 * np.pi * record.dt / periods[is_flexible]
+        peaks = peak_displacements(record.values / ground_peak, omega_dt, zeta)
+        psa[is_flexible] *= omega_dt**2 * peaks
+    length_unit, to_length = None, 1.0
+    if record.unit is not None:
+        length_unit = record.unit.removesuffix("/s2") if "/" in record.unit else "m"
+        to_length = METRES_PER_S2_IN[record.unit] / METRES_IN[length_unit]
+    psv = psa * to_length * periods / (2 * np.pi)
+    return ResponseSpectrum(
+        period=read_only(periods),
+        zeta=zeta,
+        sd=read_only(psv * periods / (2 * np.pi)),
+        psv=read_only(psv),
+        psa=read_only(psa),
+        unit=record.unit,
+        length_unit=length_unit,
+        method="exact",
+    )
+
+
+def _checked_periods(period: ArrayLike, dt: float) -> Array:
+    periods = finite_vector(period, "period")
+    if not len(periods):
+        raise ModelError("period is empty. Give at least one, in seconds.")
+    shortest, longest = (dt * steps for steps in _PERIOD_IN_STEPS)
+    wrong = periods[(periods != 0) & ((periods < shortest) | (periods > longest))]
+    if len(wrong):
+        raise ModelError(
+            f"A period is 0, or from {shortest:g} to {longest:g} s for this record, "
+            f"not {wrong[0]:g}."
+        )
+    return periods

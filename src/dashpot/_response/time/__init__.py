@@ -1,0 +1,1 @@
+"""Histories, their peaks and their energy balance."""

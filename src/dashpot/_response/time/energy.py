@@ -1,0 +1,212 @@
+"""Where the energy goes. Every term is integrated on its own, so their sum is a real check."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from dashpot._errors import warn
+from dashpot._linalg.arrays import Array, Matrix, column_dots, read_only
+from dashpot._linalg.pencil import LowRank
+from dashpot._response.time.steppers.base import Stepper, require_finite
+from dashpot._response.time.steppers.exact import RealizedStepper
+from dashpot._response.time.steppers.variational import VariationalStepper
+from dashpot._table import Table, Tabular, jsonable
+
+_CLOSED = 1e-11
+_DOUBTFUL = 1e-6
+_COARSE = 1e-2  # for the variational method, whose balance closes only to O(h²)
+_MAX_PANELS = 4096
+_MAX_WORK = 2e8  # panels × steps × states
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class EnergyBalance(Tabular):
+    """initial + input = kinetic + strain + Σ dampers + other, at each time.
+
+    `dampers` is (damper, time). `other` is the work against the remaining damping and against any
+    skew part of M or K. Under ground motion all terms are those of the relative motion.
+    `residual` is the largest imbalance as a share of the largest term.
+    """
+
+    t: Array
+    input: Array
+    kinetic: Array
+    strain: Array
+    dampers: Array
+    other: Array
+    damper_labels: tuple[str, ...]
+    residual: float
+
+    @property
+    def initial(self) -> float:
+        """The kinetic and strain energy at the first time."""
+        return float(self.kinetic[0] + self.strain[0])
+
+    @property
+    def dissipated(self) -> Array:
+        """The work against all damping."""
+        return np.asarray(self.dampers.sum(axis=0) + self.other)
+
+    def _table(self) -> Table:
+        names = ["input", "kinetic", "strain", *(f"damper {name}" for name in self.damper_labels)]
+        rows = np.vstack([self.input, self.kinetic, self.strain, self.dampers, self.other])
+        columns = {"energy": [*names, "other"], "largest": rows.max(axis=1), "final": rows[:, -1]}
+        note = f"Initial energy {self.initial:.8g}. The balance closes to {self.residual:.1e}."
+        return Table("Energy balance", columns, (note,))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The histories as JSON-ready data."""
+        return dict(jsonable(vars(self)))
+
+
+@dataclass(frozen=True)
+class _Terms:
+    """The model in the coordinates of the motion. Motions are columns, one for each time."""
+
+    M: Matrix
+    K: Matrix
+    other_damping: Callable[[Array], Array]
+    dampers: LowRank
+    patterns: Matrix
+    is_symmetric: bool  # M and K
+
+    def stored(self, q: Array, v: Array) -> Array:
+        return np.array([column_dots(v, self.M @ v) / 2, column_dots(q, self.K @ q) / 2])
+
+    def powers(self, histories: Array, v: Array, q: Array | None, a: Array | None) -> Array:
+        """Rows: the input, each damper, the other. Only unsymmetric M and K need q and a."""
+        resisting = self.other_damping(v)
+        if not self.is_symmetric:
+            resisting = resisting + (self.M @ a - self.M.T @ a + self.K @ q - self.K.T @ q) / 2
+        dampers = self.dampers.coefficients[:, None] * (self.dampers.directions.T @ v) ** 2
+        supplied = column_dots(histories.T, self.patterns.T @ v)
+        return np.vstack([supplied, dampers, column_dots(v, resisting)])
+
+
+def energy_balance(stepper: Stepper, t: Array, *, is_exact: bool) -> EnergyBalance:
+    """Integrate the exact motion within each step; for a discrete one, take each step's means."""
+    with np.errstate(all="ignore"):
+        if is_exact and isinstance(stepper, RealizedStepper):
+            balance = _refined_balance(stepper, t)
+        else:
+            balance = _balance(stepper, t, *_midpoint_flows(stepper))
+    if isinstance(stepper, VariationalStepper):
+        if balance.residual > _COARSE:
+            warn(
+                f"The energy balance closes only to {balance.residual:.1e}. That of the "
+                "variational method closes as the square of the step, unless a load on a "
+                "constraint gives impulses. Take shorter steps, or use method='exact'."
+            )
+    elif balance.residual > _DOUBTFUL:
+        warn(
+            f"The energy balance closes only to {balance.residual:.1e}: the motion within a step "
+            "is too fast to integrate, or a load on a constraint gives impulses. "
+            "Take shorter steps."
+        )
+    return balance
+
+
+def _balance(stepper: Stepper, t: Array, stored: list[Array], flows: list[Array]) -> EnergyBalance:
+    start = np.zeros((len(stepper.system.dampers) + 2, 1))
+    rows = np.vstack([np.hstack(stored), np.hstack([start, *flows]).cumsum(axis=1)])
+    require_finite(rows.T, stepper.loads.times, "energy")
+    imbalance = rows[:2].sum(axis=0) - rows[:2, 0].sum() - rows[2] + rows[3:].sum(axis=0)
+    residual = float(np.abs(imbalance).max() / (np.abs(rows).max() or 1.0))
+    rows = read_only(rows if stepper.loads.shown is None else rows[:, stepper.loads.shown])
+    labels = tuple(damper._name for damper in stepper.system.dampers)
+    return EnergyBalance(t, rows[2], rows[0], rows[1], rows[3:-1], rows[-1], labels, residual)
+
+
+def _physical_terms(stepper: Stepper) -> _Terms:
+    pencil, count = stepper.system._pencil, len(stepper.system.dampers)
+    directions, coefficients = pencil.dampers.directions, pencil.dampers.coefficients
+    rest = replace(pencil, dampers=LowRank(directions[:, count:], coefficients[count:]))
+    own = LowRank(directions[:, :count], coefficients[:count])
+    patterns = stepper.loads.patterns
+    return _Terms(
+        pencil.M, pencil.K, lambda v: rest.products(v)[1], own, patterns, pencil.has_real_modes
+    )
+
+
+def _frame_terms(stepper: RealizedStepper) -> _Terms:
+    terms, frame = _physical_terms(stepper), stepper.model.frame
+    if (form := frame.form) is None:
+        return terms
+    count = np.count_nonzero(terms.dampers.coefficients)
+    shared = LowRank(form.coupling[:, count:], form.signs[count:])
+    rest = sparse.diags_array(form.damping)
+    rest = rest if form.rest is None else rest + form.rest
+    own = LowRank(frame.project(terms.dampers.directions), terms.dampers.coefficients)
+    patterns = frame.project(terms.patterns)
+    return _Terms(frame.M, frame.K, lambda v: rest @ v + shared.apply(v), own, patterns, True)
+
+
+def _midpoint_flows(stepper: Stepper) -> tuple[list[Array], list[Array]]:
+    """With these means the balance of the trapezoidal rule is an identity."""
+    terms, loads = _physical_terms(stepper), stepper.loads
+    chunks = stepper.chunks(stepper.state_probes())
+    state, first = next(chunks), 0
+    stored, flows = [terms.stored(*np.vsplit(state.T, 2))], []
+    for chunk in chunks:
+        q, v = np.vsplit(np.vstack([state[-1], chunk]).T, 2)
+        state, stop = chunk, first + len(chunk)
+        h = loads.steps[first:stop]
+        mean_load = (loads.histories[first:stop] + loads.histories[first + 1 : stop + 1]) / 2
+        mean_q = (q[:, 1:] + q[:, :-1]) / 2
+        flows.append(h * terms.powers(mean_load, np.diff(q) / h, mean_q, np.diff(v) / h))
+        stored.append(terms.stored(q[:, 1:], v[:, 1:]))
+        first = stop
+    return stored, flows
+
+
+def _refined_balance(stepper: RealizedStepper, t: Array) -> EnergyBalance:
+    """Gauss rules on more and more panels, until the balance closes or every pole is resolved."""
+    poles = stepper.model.all_poles * stepper.loads.steps.max(initial=0.0)
+    fastest = np.abs(poles).max(initial=0.0)
+    n_nodes = 4 if fastest < 0.1 else 7 if fastest < 1 else 12
+    enough = np.abs(poles[poles.real > -30]).max(initial=0.0) / 3
+    enough = max(enough, np.abs(poles.imag).max(initial=0.0) / 3)
+    affordable = min(_MAX_PANELS, _MAX_WORK / (len(stepper.loads.times) * (len(poles) + 1)))
+    panels = 1
+    while True:
+        rule = _gauss_rule(panels, n_nodes, -poles.real.min(initial=0.0))
+        balance = _balance(stepper, t, *_exact_flows(stepper, *rule))
+        if balance.residual <= _CLOSED or panels >= min(enough, affordable / 4):
+            return balance
+        panels = min(4 * panels, int(enough) + 1)
+
+
+def _gauss_rule(panels: int, n_nodes: int, decay: float) -> tuple[Array, Array]:
+    """Nodes and weights on (0, 1). Panels shrink towards 0, where each kink starts fast decays."""
+    levels = int(np.clip(np.ceil(np.log(max(decay / panels, 1) / 3) / np.log(3)), 0, 40))
+    edges = np.concatenate([[0], 3.0 ** np.arange(-levels, 0), np.arange(1, panels + 1)]) / panels
+    nodes, weights = np.polynomial.legendre.leggauss(n_nodes)
+    half = np.diff(edges)[:, None] / 2
+    return (edges[:-1, None] + half * (nodes + 1)).ravel(), (half * weights).ravel()
+
+
+def _exact_flows(
+    stepper: RealizedStepper, nodes: Array, weights: Array
+) -> tuple[list[Array], list[Array]]:
+    terms, loads = _frame_terms(stepper), stepper.loads
+    identity = np.eye(stepper.system.n_dofs)
+    q_of, v_of, a_of = (stepper.readout([(order, identity)]) for order in range(3))
+    sample = stepper.first_state[None], loads.histories[:1], loads.slopes(0, 1)
+    stored, flows = [terms.stored(q_of(*sample).T, v_of(*sample).T)], []
+    for first, stop, states in stepper.states():
+        h, slopes = loads.steps[first:stop], loads.slopes(first + 1, stop + 1)
+        before = loads.histories[first:stop]
+        sample = states[1:], loads.histories[first + 1 : stop + 1], slopes
+        stored.append(terms.stored(q_of(*sample).T, v_of(*sample).T))
+        flow = np.zeros((len(terms.dampers) + 2, len(h)))
+        for node, weight in zip(nodes, weights, strict=True):
+            rules = stepper.rules(node * (h if loads.step is None else h[:1]))
+            now = before + node * h[:, None] * slopes
+            sample = stepper.advanced(rules, states[:-1], before, now), now, slopes
+            q, a = (None, None) if terms.is_symmetric else (q_of(*sample).T, a_of(*sample).T)
+            flow += weight * terms.powers(now, v_of(*sample).T, q, a)
+        flows.append(h * flow)
+    return stored, flows

@@ -1,0 +1,166 @@
+"""Loads as a few patterns over the DOFs, each with a history that is linear between samples."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+
+import numpy as np
+from scipy import sparse
+
+from dashpot._errors import ModelError, warn
+from dashpot._linalg.arrays import Array, Matrix
+from dashpot._model.dofs import finite_vector
+from dashpot._model.record import Record
+from dashpot._model.system import System
+from dashpot._response.time.grid import checked_times, even_step, unrounded
+
+_SAME_TIME = 1e-7  # share of a record's step
+
+
+@dataclass(frozen=True)
+class Loads:
+    """f(times[k]) = patterns · histories[k].
+
+    Under ground motion the last history is the ground's acceleration, with the pattern −M ι.
+    """
+
+    times: Array
+    step: float | None  # None if the steps are uneven
+    patterns: Matrix  # (dof, pattern)
+    histories: Array  # (time, pattern)
+    influence: Array | None  # ι, if the ground moves
+    shown: Array | None = None  # which times the user asked for, if not all
+
+    @cached_property
+    def steps(self) -> Array:
+        """The length of each step."""
+        if self.step is None:
+            return np.diff(self.times)
+        return np.broadcast_to(self.step, len(self.times) - 1)
+
+    def slopes(self, first: int, stop: int) -> Array:
+        """The histories' rates in the step before each sample; at the start, in the first step."""
+        if not len(self.steps):
+            return np.zeros_like(self.histories)
+        before = np.maximum(np.arange(first, stop) - 1, 0)
+        change = self.histories[before + 1] - self.histories[before]
+        return np.asarray(change / self.steps[before, None])
+
+
+def ground_loads(system: System, influence: Array, step: float, values: Array) -> Loads:
+    """Even samples of ground acceleration, from time 0."""
+    pattern = -(system.M @ influence)[:, None]
+    return Loads(step * np.arange(len(values)), step, pattern, values[:, None], influence)
+
+
+def resolve_loads(
+    system: System, t: object, force: object, ground: object, influence: object
+) -> tuple[Array, Loads]:
+    """The times to report, and the loads on the times to step through."""
+    if t is None and not isinstance(ground, Record):
+        raise ModelError("Give the times t. Only a Record as ground motion brings its own.")
+    asked = ground.t if t is None and isinstance(ground, Record) else checked_times(t)
+    times, step, shown = asked, even_step(asked), None
+    patterns, histories = _forces(system, force, asked)
+    if ground is None:
+        return asked, Loads(times, step, patterns, histories, None)
+    direction = system._dof_table.influence(influence)
+    if isinstance(ground, Record):
+        values = ground._acceleration_in(system.length_unit)
+        if step is not None:
+            times, step = unrounded(asked, step, ground.dt)
+        if times[0] > ground.t[-1] or times[-1] < 0:
+            warn(
+                f"The times run from {asked[0]:g} to {asked[-1]:g} and miss the record, which runs "
+                f"from 0 to {ground.t[-1]:g}. The initial state holds at the first time, so "
+                "nothing is left of the shaking. Start the times at 0."
+            )
+        merged, shown, values = _with_record(times, ground.dt, values)
+        if shown is not None:
+            columns = [np.interp(merged, times, history) for history in histories.T]
+            histories = np.reshape(columns, (-1, len(merged))).T
+            times, step = merged, even_step(merged)
+    elif isinstance(ground, str | PathLike):
+        raise ModelError(f"ground is a Record, not a path. Use read_record({str(ground)!r}).")
+    else:
+        values = _history(ground, "ground", asked)
+    inertia = sparse.csr_array(-(system.M @ direction)[:, None])
+    patterns = sparse.hstack([patterns, inertia], format="csr")
+    histories = np.column_stack([histories, values])
+    return asked, Loads(times, step, patterns, histories, direction, shown)
+
+
+def _with_record(times: Array, dt: float, values: Array) -> tuple[Array, Array | None, Array]:
+    """Add the record's samples to the times, because skipping one would change the load.
+
+    One step before its first sample and one after its last, the ground comes to zero.
+    """
+    knots = np.arange(-1.0, len(values) + 1)
+    places = times / dt
+    nearest = np.round(places)
+    is_knot = np.abs(places - nearest) <= _SAME_TIME
+    # An even grid that follows the record to within its own printed rounding is the record's.
+    if len(times) > 7 and (np.diff(nearest) == 1).all():
+        is_knot |= np.abs(places - nearest).max() <= 1e-4
+    places = np.where(is_knot, nearest, places)
+    extra = np.setdiff1d(knots[(knots > places[0]) & (knots < places[-1])], places)
+    order = np.argsort(np.append(places, extra), kind="stable")
+    sampled = np.interp(np.append(places, extra)[order], knots, np.pad(values, 1))
+    return np.append(times, extra * dt)[order], order < len(times) if len(extra) else None, sampled
+
+
+def _forces(system: System, force: object, times: Array) -> tuple[Matrix, Array]:
+    """A unit pattern for each loaded DOF, and the histories."""
+    rows: dict[int, Array] = {}
+    if isinstance(force, Mapping):
+        for dof, samples in force.items():
+            at = system._dof_table.index(dof)
+            rows[at] = rows.get(at, 0) + _history(samples, f"The force on {system.dofs[at]}", times)
+    elif sparse.issparse(force) and getattr(force, "shape", ()) == (system.n_dofs, len(times)):
+        table = sparse.csr_array(force)
+        loaded = np.flatnonzero(np.diff(table.indptr)).tolist()
+        return _forces(system, dict(zip(loaded, table[loaded].toarray(), strict=True)), times)
+    elif force is not None:
+        for at, samples in enumerate(_force_table(system, force, len(times))):
+            if (history := _history(samples, f"The force on {system.dofs[at]}", times)).any():
+                rows[at] = history
+    count = len(rows)
+    places = np.array(list(rows), dtype=int), np.arange(count)
+    patterns = sparse.csr_array((np.ones(count), places), shape=(system.n_dofs, count))
+    return patterns, np.reshape(list(rows.values()), (count, len(times))).T
+
+
+def _force_table(system: System, force: object, n_times: int) -> Array:
+    if isinstance(force, sparse.sparray | sparse.spmatrix):
+        force = force.toarray()
+    try:
+        table = np.asarray(force)
+    except ValueError:
+        raise ModelError(
+            "The rows of force differ in length: each needs one value a time."
+        ) from None
+    _refuse_gaps(force, "force")
+    shape = (system.n_dofs, n_times)
+    if table.shape == shape or (system.n_dofs == 1 and table.shape == (n_times,)):
+        return table.reshape(shape)
+    advice = "Transpose it." if table.shape == shape[::-1] else "Or give {dof: samples}."
+    given = f"has shape {table.shape}" if table.ndim else f"is {force!r}"
+    raise ModelError(f"force {given}, and needs the shape (DOFs, times) = {shape}. {advice}")
+
+
+def _refuse_gaps(samples: object, name: str) -> None:
+    """Conversion to an array would bare whatever lies under a mask."""
+    if isinstance(samples, np.ma.MaskedArray) and (count := np.sum(samples.mask)):
+        raise ModelError(f"{name} has {count} masked values. Fill the gaps first.")
+
+
+def _history(samples: object, name: str, times: Array) -> Array:
+    _refuse_gaps(samples, name)
+    values = finite_vector(samples, name)
+    if len(values) != len(times):
+        raise ModelError(
+            f"{name} has {len(values)} values but there are {len(times)} times. "
+            "Give one value for each time."
+        )
+    return values

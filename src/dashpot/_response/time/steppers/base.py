@@ -1,0 +1,100 @@
+"""What every time stepper offers, and the reading of histories from one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from dashpot._errors import AccuracyError
+from dashpot._linalg.arrays import Array, Matrix, read_only
+from dashpot._linalg.memory import require_memory
+from dashpot._model.system import System
+from dashpot._progress import progress
+from dashpot._response.time.loads import Loads
+from dashpot._response.time.start import Start
+
+_CHUNK_ENTRIES = 2**17  # few enough to stay in the cache
+
+
+@dataclass(frozen=True)
+class Probe:
+    """weightsᵀ dᵒq/dtᵒ + direct · (the load histories), with o the order."""
+
+    order: int
+    weights: Matrix  # (dof, output)
+    direct: Array | None = None  # (output, pattern)
+
+    def __len__(self) -> int:
+        return int(self.weights.shape[1])
+
+
+class Stepper(ABC):
+    """The motion from one start under one set of loads. It stores no history, and runs anew."""
+
+    def __init__(self, system: System, loads: Loads, start: Start) -> None:
+        self.system, self.loads, self.start = system, loads, start
+
+    @abstractmethod
+    def chunks(self, probes: Sequence[Probe]) -> Iterator[Array]:
+        """(time, output) for runs of the load's times from the first, without the direct terms."""
+
+    def spans(self, width: int) -> Iterator[tuple[int, int]]:
+        """Runs of steps, first and stop, whose states of this width take little memory."""
+        count, length = len(self.loads.steps), min(max(_CHUNK_ENTRIES // (width + 1), 32), 4096)
+        return ((first, min(first + length, count)) for first in range(0, count, length))
+
+    def state_probes(self, count: int = 2) -> list[Probe]:
+        """Displacement, velocity and, if three are asked for, acceleration of every DOF."""
+        identity = sparse.eye_array(self.system.n_dofs, format="csr")
+        return [Probe(order, identity) for order in range(count)]
+
+    def read(self, probes: Sequence[Probe]) -> Iterator[Array]:
+        """(time, output) for runs of the times that the user asked for, all finite."""
+        loads, first = self.loads, 0
+        ends = np.cumsum([0, *map(len, probes)])
+        chunks = self.chunks(probes)
+        with progress("Time response", len(loads.times)) as advance:
+            while first < len(loads.times):
+                with np.errstate(all="ignore"):
+                    chunk = next(chunks)
+                    span = slice(first, first + len(chunk))
+                    for at, probe in enumerate(probes):
+                        if probe.direct is not None:
+                            direct = loads.histories[span] @ probe.direct.T
+                            chunk[:, ends[at] : ends[at + 1]] += direct
+                require_finite(chunk, loads.times[span], "response")
+                first = span.stop
+                advance(len(chunk))
+                yield chunk if loads.shown is None else chunk[loads.shown[span]]
+
+    def histories(self, probes: Sequence[Probe]) -> list[Array]:
+        """One (output, time) array for each probe."""
+        loads, ends = self.loads, np.cumsum([*map(len, probes)])
+        count = len(loads.times) if loads.shown is None else int(loads.shown.sum())
+        require_room(ends[-1], count)
+        table, first = np.empty((ends[-1], count)), 0
+        for chunk in self.read(probes):
+            table[:, first : first + len(chunk)] = chunk.T
+            first += len(chunk)
+        return np.split(read_only(table), ends[:-1])
+
+
+def require_room(n_histories: int, n_times: int) -> None:
+    """Refuse to keep more histories than memory holds."""
+    require_memory(
+        8.0 * n_histories * n_times,
+        f"Keeping {n_histories:,} histories of {n_times:,} times",
+        "Name the outputs that you need, or use peak_responses.",
+    )
+
+
+def require_finite(values: Array, times: Array, name: str) -> None:
+    """Report overflow in (time, output) values."""
+    if not (is_finite := np.isfinite(values).all(axis=1)).all():
+        raise AccuracyError(
+            f"The {name} overflows at t = {times[is_finite.argmin()]:.6g}: the system is unstable, "
+            "or its loads are enormous. complex_modes shows which modes grow. "
+            "Ask for a shorter time."
+        )

@@ -1,0 +1,130 @@
+"""The variational integrator: each mode steps by its midpoint discrete Lagrangian."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from dashpot._errors import ModelError, warn
+from dashpot._linalg.arrays import Array
+from dashpot._model.dofs import listed
+from dashpot._model.system import System
+from dashpot._modes.decoupling import decouple
+from dashpot._response.time.loads import Loads
+from dashpot._response.time.recurrence import accumulate, applied
+from dashpot._response.time.start import Start
+from dashpot._response.time.steppers.base import Probe, Stepper
+
+_EXCITED = 1e-8  # share of the largest mode's motion
+
+
+def variational_rule(d: Array, stiffness: Array, steps: Array) -> tuple[Array, Array]:
+    """E and B, each (step, mode, 2, 2), of [y; y']₁ = E [y; y']₀ + B (the mean load).
+
+    They make the sum of h exp(d t̄) (½ (Δy/h)² − ½ λ ȳ² + ḡ ȳ) stationary, bars being means over
+    a step, with y' = exp(−d t) times the discrete momentum. Only exp(−d h/2) is left of the
+    weight, so nothing overflows, and det E = exp(−d h).
+    """
+    h = steps[:, None]
+    fade, quarter = np.exp(-d * h / 2), stiffness * h * h / 4
+    share = 1 / (1 + quarter)
+    cosine, reach = (1 - quarter) * share, h * share
+    E = [cosine, reach * fade, -stiffness * reach * fade, cosine * fade * fade]
+    B = [reach, reach * h / 2, -stiffness * reach * fade * h / 2, reach * fade]
+    shape = (*fade.shape, 2, 2)
+    return np.stack(E, axis=-1).reshape(shape), np.stack(B, axis=-1).reshape(shape)
+
+
+class VariationalStepper(Stepper):
+    """Steps the oscillators of `decouple`. A state holds y and y' of each mode in turn.
+
+    With non-classical damping a force also drives y itself. That is a term linear in the momentum
+    in the mode's Hamiltonian, and it takes the same midpoint rule.
+    """
+
+    def __init__(self, system: System, loads: Loads, start: Start) -> None:
+        super().__init__(system, loads, start)
+        try:
+            parts = decouple(system)
+        except ModelError as error:
+            raise ModelError(
+                f"method='variational' steps each mode alone; method='exact' need not. {error}"
+            ) from None
+        self._d, self._stiffness = parts.system.C.diagonal(), parts.system.K.diagonal()
+        by_mode = np.arange(2 * len(self._d)).reshape(2, -1).T.ravel()
+        self._shapes = np.vsplit(parts.transform[:, by_mode], 2)
+        self._gains = parts.load_matrix[by_mode] @ loads.patterns
+        assert parts._static is not None  # a large model has been reduced by now
+        self._static = parts._static @ (parts._static.T @ loads.patterns)
+        self._first = parts.inverse_transform[by_mode] @ start.values.ravel()
+        if start.is_stated.any():
+            reached = next(self.chunks(self.state_probes(3))).reshape(3, -1)
+            start.require_reached(system, reached, is_constrained=len(self._d) < system.n_dofs)
+        if len(loads.steps):
+            self._check_step(float(loads.steps.max()))
+
+    def _check_step(self, h: float) -> None:
+        if (lowest := self._stiffness.min()) * h * h <= -4:
+            raise ModelError(
+                f"A variational step of {h:.6g} cannot follow a mode with the negative stiffness "
+                f"{lowest:.6g}. Keep steps well under {2 / np.sqrt(-lowest):.3g}, or use "
+                "method='exact'."
+            )
+        decays = np.abs(self._d) * h
+        if decays.max() > 1 and len(coarse := np.flatnonzero((decays > 1) & self._is_excited())):
+            worst = decays[coarse].max()
+            warn(
+                f"The variational step of {h:.6g} is too long for the damping d of "
+                f"mode{'s' * (len(coarse) > 1)} {listed([str(i + 1) for i in coarse])}: d h is up "
+                f"to {worst:.3g}, and above 1 a mode decays at the wrong rate. Take steps under "
+                f"{h / worst:.3g}, or use method='exact'."
+            )
+
+    def _is_excited(self) -> Array:
+        """Which modes the start or the loads move, by a rough size of each motion."""
+        loads, d, stiffness = self.loads, np.abs(self._d), np.abs(self._stiffness)
+        slowest = 1 / (loads.times[-1] - loads.times[0])
+        rate = d + np.sqrt(stiffness) + slowest
+        peaks = np.zeros(len(self._gains))
+        for first, stop in self.spans(len(peaks)):
+            driven = loads.histories[first : stop + 1] @ self._gains.T
+            peaks = np.maximum(peaks, np.abs(driven).max(axis=0))
+        y, y_rate = np.abs(self._first).reshape(-1, 2).T
+        forced = (peaks[1::2] + rate * peaks[::2]) / (stiffness + slowest * (d + slowest))
+        sizes = y + y_rate / rate + forced
+        return np.asarray(sizes > _EXCITED * sizes.max())
+
+    def _readout(self, probe: Probe) -> tuple[Array, Array, Array]:
+        """The outputs' gains on the states, the load histories and their slopes."""
+        shapes = probe.weights.T @ self._shapes[min(probe.order, 1)]
+        static = probe.weights.T @ self._static
+        none = np.zeros_like(static)
+        if probe.order < 2:
+            return (shapes, none, static) if probe.order else (shapes, static, none)
+        rates = np.empty_like(shapes)
+        rates[:, ::2] = -self._stiffness * shapes[:, 1::2]
+        rates[:, 1::2] = shapes[:, ::2] - self._d * shapes[:, 1::2]
+        return rates, shapes @ self._gains, none
+
+    def chunks(self, probes: Sequence[Probe]) -> Iterator[Array]:
+        loads, state = self.loads, self._first
+        of_states, of_loads, of_slopes = (
+            np.vstack(gains).T for gains in zip(*map(self._readout, probes), strict=True)
+        )
+
+        def outputs(first: int, states: Array) -> Array:
+            values, stop = states @ of_states, first + len(states)
+            if of_loads.any():
+                values += loads.histories[first:stop] @ of_loads
+            if of_slopes.any():
+                values += loads.slopes(first, stop) @ of_slopes
+            return np.asarray(values)
+
+        yield outputs(0, state[None])
+        for first, stop in self.spans(len(state)):
+            steps = loads.steps[first : stop if loads.step is None else first + 1]
+            E, B = variational_rule(self._d, self._stiffness, steps)
+            means = (loads.histories[first:stop] + loads.histories[first + 1 : stop + 1]) / 2
+            states = np.vstack([state, applied(B, means @ self._gains.T)])
+            accumulate(E, states)
+            state = states[-1]
+            yield outputs(first + 1, states[1:])

@@ -1,0 +1,106 @@
+"""The names of a study's cases: SHA-256 digests of everything that their peaks depend on.
+
+These bytes are part of format 1 of the study folder, and docs/studies.md lists them. Only given
+numbers enter, in a fixed width and byte order, so no platform or library version changes a key.
+"""
+
+import hashlib
+import struct
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from dashpot._linalg.arrays import Array, Matrix
+from dashpot._model.damping import Caughey, ModalDamping, Rayleigh
+from dashpot._model.elements import Element, Mass, direction_matrix
+from dashpot._model.record import Record
+from dashpot._model.reduced_system import ReducedSystem
+from dashpot._model.system import ForceOnlyDamper, System
+
+
+def design_key(system: System, outputs: Matrix, influence: Array, *, has_drift: bool) -> str:
+    """The digest of a system and of what is asked of it. `outputs` is (dof, output) weights."""
+    asked = [*_matrix(outputs), _floats(influence), b"drift" if has_drift else b""]
+    return _digest([*_system(system), *asked])
+
+
+def record_key(record: Record) -> str:
+    """The digest of a record's unit, step and values."""
+    return _digest([(record.unit or "").encode(), _floats(record.dt), _floats(record.values)])
+
+
+def case_key(design: str, record: str) -> str:
+    """The name of the case of one design under one record."""
+    return _digest([design.encode(), record.encode()])[:32]
+
+
+def _digest(fields: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for field in fields:
+        digest.update(struct.pack("<q", len(field)))
+        digest.update(field)
+    return digest.hexdigest()
+
+
+def _floats(values: ArrayLike) -> bytes:
+    return np.asarray(np.add(values, 0.0), dtype="<f8").tobytes()  # −0 becomes 0
+
+
+def _integers(values: ArrayLike) -> bytes:
+    return np.asarray(values, dtype="<i8").tobytes()
+
+
+def _matrix(matrix: Matrix) -> list[bytes]:
+    """The nonzero entries row by row, whether the storage is dense or sparse."""
+    rows = sparse.csr_array(matrix, copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    return [*map(_integers, (rows.shape, rows.indptr, rows.indices)), _floats(rows.data)]
+
+
+def _system(system: System) -> Iterator[bytes]:
+    if isinstance(system, ReducedSystem):
+        yield b"reduced"
+        yield from _matrix(system.basis)
+        if system._origin is not None:
+            # A shortcut or an equivalent shares its basis and its full model with the original.
+            yield b"changed"
+            yield from _system(system._small)
+        system = system._full
+    for matrix in (system.M, system.K):
+        yield from _matrix(matrix)
+    plain = system._plain_C
+    yield from _matrix(sparse.csr_array(system.M.shape) if plain is None else plain)
+    yield from (label.encode(errors="surrogatepass") for label in system.dofs)
+    yield system.length_unit.encode()
+    yield _floats(system.precision or 0.0)
+    yield from _damping(system)
+    yield _integers(len(system.dampers))
+    for damper in system.dampers:
+        kind = b"force only" if isinstance(damper, ForceOnlyDamper) else b"damper"
+        yield from _element(kind, damper.c, damper, system)
+
+
+def _damping(system: System) -> Iterator[bytes]:
+    damping = system.damping
+    if isinstance(damping, Rayleigh):
+        yield from (b"rayleigh", _floats([damping.alpha, damping.beta]))
+        yield _integers(len(damping.exclude))
+        for element in damping.exclude:
+            if isinstance(element, Mass):
+                yield from _element(b"mass", element.m, element, system)
+            else:
+                yield from _element(b"spring", element.k, element, system)
+    elif isinstance(damping, Caughey):
+        yield from (b"caughey", _floats(damping.coefficients))
+    elif isinstance(damping, ModalDamping):
+        yield from (b"modal", _floats(damping.zeta))
+    else:
+        yield b"none"
+
+
+def _element(kind: bytes, coefficient: float, element: Element, system: System) -> list[bytes]:
+    weights = direction_matrix([element._output], system._dof_table)
+    return [kind, _floats(coefficient), *_matrix(weights.T)]

@@ -1,0 +1,206 @@
+"""The peaks of many systems under many records."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import Array, read_only
+from dashpot._model import System
+from dashpot._reduction.converge import error_note
+from dashpot._study.batch import Outcome
+from dashpot._study.folder import OF_OUTPUTS, QUANTITIES, Case
+from dashpot._table import Table, Tabular, jsonable
+
+_FAILURES_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class FailedCase:
+    """A system and a record, by name, that gave no peaks, and why."""
+
+    system: str
+    record: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.system} under {self.record}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class _Rows(Tabular):
+    table: Table
+
+    def _table(self) -> Table:
+        return self.table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(Tabular):
+    """Peaks as (system, output, record). Those of a failed case are NaN, and `failures` says why.
+
+    `base_shear`, `failed`, `method` and `error_estimate` are (system, record). `damper_force` and
+    `drift` have a row for each damper or spring of any system: where a system lacks it, the force
+    is 0 and the drift NaN. `n_reused` counts the cases that were read from the folder.
+    """
+
+    systems: tuple[str, ...]
+    outputs: tuple[str, ...]
+    records: tuple[str, ...]
+    damper_labels: tuple[str, ...]
+    drift_labels: tuple[str, ...]
+    length_unit: str
+    displacement: Array
+    velocity: Array
+    acceleration: Array
+    absolute_acceleration: Array
+    damper_force: Array
+    base_shear: Array
+    method: Array
+    error_estimate: Array
+    failed: Array
+    failures: tuple[FailedCase, ...]
+    n_reused: int
+    _drift: Array
+
+    @property
+    def drift(self) -> Array:
+        """The peak extension of each spring, as (system, spring, record)."""
+        if not self.drift_labels and not self.failed.all():
+            raise ModelError(
+                "A study finds drifts only if outputs is left out and K is a sum of springs. Name "
+                "each drift as a pair, outputs=[(upper, lower), ...], and read displacement."
+            )
+        return self._drift
+
+    def _quantities(self) -> list[tuple[str, tuple[str, ...], Array]]:
+        """The name, row labels and (system, row, record) peaks of each quantity that has rows."""
+        found = [(name, self.outputs, getattr(self, name)) for name in OF_OUTPUTS]
+        found += [
+            ("drift", self.drift_labels, self._drift),
+            ("damper_force", self.damper_labels, self.damper_force),
+            ("base_shear", ("base",), self.base_shear[:, None]),
+        ]
+        return [quantity for quantity in found if quantity[1]]
+
+    def _table(self) -> Table:
+        """Each system's largest peaks. With a failed case, the largest is not known."""
+        rows: list[tuple[object, ...]] = []
+        quantities = self._quantities()
+        for at, system in enumerate(self.systems):
+            for name, labels, peaks in quantities:
+                if self.failed[at].any():
+                    rows.append((system, name, np.nan, None, None))
+                elif not np.isnan(peaks[at]).all():
+                    row, record = divmod(int(np.nanargmax(peaks[at])), len(self.records))
+                    place = (labels[row], self.records[record]) if peaks[at].any() else (None, None)
+                    rows.append((system, name, float(peaks[at, row, record]), *place))
+        names = ("system", "quantity", "peak", "output", "record")
+        columns = dict(zip(names, zip(*rows, strict=True), strict=True))
+        return Table("The largest peak of each system over all records", columns, self._notes())
+
+    def _notes(self) -> list[str]:
+        reused = f", {self.n_reused} read from the folder" * bool(self.n_reused)
+        failed = f", {len(self.failures)} failed" * bool(self.failures)
+        error = error_note(self.error_estimate[~self.failed].max(initial=0.0))
+        notes = [f"Cases: {self.failed.size}{reused}{failed}.{error}"]
+        notes += [f"Failed: {failure}" for failure in self.failures[:_FAILURES_SHOWN]]
+        if len(self.failures) > _FAILURES_SHOWN:
+            notes.append(f"... and {len(self.failures) - _FAILURES_SHOWN} more failures.")
+        return notes
+
+    def _columns(self) -> dict[str, Array]:
+        """One row for each peak."""
+        quantities = self._quantities()
+        peaks = np.concatenate([values for _, _, values in quantities], axis=1).swapaxes(1, 2)
+        system, record, row = np.indices(peaks.shape).reshape(3, -1)
+        return {
+            "system": np.array(self.systems)[system],
+            "record": np.array(self.records)[record],
+            "quantity": np.array([name for name, labels, _ in quantities for _ in labels])[row],
+            "output": np.array([label for _, labels, _ in quantities for label in labels])[row],
+            "peak": peaks.ravel(),
+            "failed": self.failed[system, record],
+        }
+
+    def _arrays(self) -> dict[str, Any]:
+        """Every field but the failures, by name."""
+        fields = {name.lstrip("_"): value for name, value in vars(self).items()}
+        del fields["failures"]
+        return fields
+
+    def to_dataframe(self) -> Any:
+        """Every peak as a row of system, record, quantity, output, peak and failed."""
+        return _Rows(Table("", self._columns())).to_dataframe()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every field as JSON-ready data, with None for NaN."""
+        return {**jsonable(self._arrays()), "failures": [asdict(f) for f in self.failures]}
+
+
+def gathered(
+    systems: Mapping[str, System],
+    records: Sequence[str],
+    outputs: tuple[str, ...],
+    outcomes: Mapping[tuple[int, int], Outcome],
+    n_reused: int,
+) -> Study:
+    """Put the outcome of each (system, record) in its place."""
+    names, shape = tuple(systems), (len(systems), len(records))
+    ordered = [(at, outcomes[at]) for at in np.ndindex(shape)]
+    cases = [(at, case) for at, case in ordered if isinstance(case, Case)]
+    dampers = [tuple(damper._name for damper in system.dampers) for system in systems.values()]
+    damper_labels, damper_rows = _merged(dampers)
+    drift_labels, drift_rows = _merged([case.drift_labels for _, case in cases])
+    sizes = {"drift": len(drift_labels), "damper_force": len(damper_labels), "base_shear": 1}
+    peaks = {
+        name: np.full((shape[0], sizes.get(name, len(outputs)), shape[1]), np.nan)
+        for name in QUANTITIES
+    }
+    errors, methods = np.full(shape, np.nan), np.full(shape, "failed", dtype=object)
+    for (system, record), case in cases:
+        rows = {
+            "drift": drift_rows[case.drift_labels],
+            "damper_force": damper_rows[dampers[system]],
+        }
+        peaks["damper_force"][system, :, record] = 0.0
+        for name, values in case.peaks.items():
+            peaks[name][system, rows.get(name, slice(None)), record] = values
+        errors[system, record], methods[system, record] = case.error_estimate, case.method
+    peaks["base_shear"], peaks["_drift"] = peaks["base_shear"][:, 0], peaks.pop("drift")
+    return Study(
+        systems=names,
+        outputs=outputs,
+        records=tuple(records),
+        damper_labels=damper_labels,
+        drift_labels=drift_labels,
+        length_unit=systems[names[0]].length_unit,
+        method=read_only(methods.astype(str)),
+        error_estimate=read_only(errors),
+        failed=read_only(methods == "failed"),
+        failures=tuple(
+            FailedCase(names[system], records[record], reason)
+            for (system, record), reason in ordered
+            if isinstance(reason, str)
+        ),
+        n_reused=n_reused,
+        **{name: read_only(values) for name, values in peaks.items()},
+    )
+
+
+def _merged(
+    lists: Sequence[tuple[str, ...]],
+) -> tuple[tuple[str, ...], dict[tuple[str, ...], list[int]]]:
+    """The labels of all lists, and each list's rows there. A repeated label keeps its own row."""
+    places: dict[tuple[str, int], int] = {}
+    rows: dict[tuple[str, ...], list[int]] = {}
+    for labels in dict.fromkeys(lists):
+        seen: Counter[str] = Counter()
+        rows[labels] = []
+        for label in labels:
+            rows[labels].append(places.setdefault((label, seen[label]), len(places)))
+            seen[label] += 1
+    return tuple(label for label, _ in places), rows

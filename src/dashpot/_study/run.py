@@ -1,0 +1,219 @@
+"""Many systems against many records, in this process or on an executor."""
+
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from concurrent.futures import Executor, Future
+from contextlib import closing, nullcontext
+from copy import copy
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, TypeAlias
+
+from dashpot._errors import ModelError, warn
+from dashpot._model import Record, System
+from dashpot._model.dofs import listed
+from dashpot._progress import progress
+from dashpot._reduction.converge import is_reduced
+from dashpot._study.batch import (
+    Batch,
+    Outcome,
+    one_blas_thread,
+    reason_of,
+    solve_here,
+    solve_on_worker,
+)
+from dashpot._study.folder import OF_OUTPUTS, Captions, Case, StudyFolder
+from dashpot._study.inputs import (
+    Request,
+    common_length_unit,
+    common_outputs,
+    named,
+    record_faults,
+    requests_of,
+)
+from dashpot._study.keys import case_key, design_key, record_key
+from dashpot._study.result import Study, gathered
+from dashpot._study.tasks import tasks_of, worker_count
+
+_Place: TypeAlias = tuple[int, int]  # system, record
+_Job: TypeAlias = tuple[list[_Place], Batch]
+_Finished: TypeAlias = Generator[tuple[list[_Place], Sequence[Outcome]], None, None]
+
+_MOST_SUBMITTED = 512  # batches; an executor may hold a copy of each
+
+
+def study(
+    systems: System | Iterable[System] | Mapping[Any, System],
+    records: Record | Iterable[Record] | Mapping[Any, Record],
+    *,
+    outputs: object = None,
+    influence: object = None,
+    executor: Any = None,
+    folder: str | PathLike[str] | None = None,
+) -> Study:
+    """The peaks of every system under every record, as `peak_responses` finds them.
+
+    `executor` is any `concurrent.futures` executor or a Dask client, and is left running. With a
+    `folder`, each finished case is kept there, and a case with the same inputs is not solved
+    again. A case that fails is listed in the result, with a warning, and the others go on.
+    """
+    designs, motions = named(systems, System), named(records, Record)
+    runner = _checked_executor(executor)
+    faults = record_faults(motions.values(), common_length_unit(designs))
+    has_drift, outputs = outputs is None, common_outputs(designs, outputs)
+    labels, requests = requests_of(designs, outputs, influence)
+    models, grounds = list(designs.values()), list(motions.values())
+
+    outcomes: dict[_Place, Outcome] = {}
+    for i, request in enumerate(requests):
+        for j, fault in enumerate(faults):
+            if reason := request if isinstance(request, str) else fault:
+                outcomes[i, j] = reason
+    kept = None if folder is None else _Kept(folder, designs, motions, requests, has_drift)
+    reused = {} if kept is None else kept.read(len(labels))
+    outcomes |= reused
+
+    left = {
+        i: [j for j in range(len(grounds)) if (i, j) not in outcomes] for i in range(len(models))
+    }
+    sizes, lengths = [m.n_dofs for m in models], [len(ground.values) for ground in grounds]
+    jobs: list[_Job] = []
+    for i, part in tasks_of(left, sizes, lengths, worker_count(runner)):
+        if isinstance(request := requests[i], Request):
+            chosen = tuple(grounds[j] for j in part)
+            batch = Batch(models[i], chosen, outputs, request.influence, has_drift)
+            jobs.append(([(i, j) for j in part], batch))
+
+    work = _in_process(jobs) if runner is None else _on_executor(jobs, runner)
+    # The workers may be threads of this process, whose OpenBLAS obeys only one of them.
+    limit = nullcontext() if runner is None else one_blas_thread()
+    with limit, progress("Study", len(models) * len(grounds)) as advance, closing(work):
+        advance(len(outcomes))
+        for places, found in work:
+            for place, outcome in zip(places, found, strict=True):
+                outcomes[place] = outcome
+                if kept is not None and isinstance(outcome, Case):
+                    kept.write(place, outcome, labels)
+            advance(len(places))
+    result = gathered(designs, list(motions), labels, outcomes, len(reused))
+    _report(result, outcomes)
+    return result
+
+
+def _checked_executor(executor: Any) -> Executor | None:
+    if hasattr(executor, "get_executor"):
+        # A Dask client. Pure tasks would be hashed, which costs as much as sending them.
+        executor = executor.get_executor(pure=False)
+    if executor is not None and not isinstance(executor, Executor):
+        raise ModelError(
+            f"executor is a concurrent.futures executor or a Dask client, not {executor!r}. "
+            "Try ProcessPoolExecutor(4), or distributed.Client(address)."
+        )
+    return executor
+
+
+def _in_process(jobs: Sequence[_Job]) -> _Finished:
+    given = solved = None
+    for places, batch in jobs:
+        if solved is None or batch.system is not given:
+            # On a copy: the eigensolutions of a thousand designs would not fit in memory.
+            given, solved = batch.system, copy(batch.system)
+        yield places, solve_here(replace(batch, system=solved))
+
+
+def _on_executor(jobs: Sequence[_Job], executor: Executor) -> _Finished:
+    take_turns = any(is_reduced(batch.system) for _, batch in jobs)
+    waiting = list(reversed(jobs))
+    running: dict[Future[list[Outcome]], list[_Place]] = {}
+    done: SimpleQueue[Future[list[Outcome]]] = SimpleQueue()
+    try:
+        while waiting or running:
+            if waiting and len(running) < _MOST_SUBMITTED and done.empty():
+                places, batch = waiting.pop()
+                try:
+                    future = executor.submit(solve_on_worker, batch, take_turns)
+                except Exception as error:
+                    future = Future()
+                    future.set_exception(error)
+                running[future] = places
+                future.add_done_callback(done.put)
+            else:
+                future = done.get()
+                places = running.pop(future)
+                yield places, _outcomes_of(future, len(places))
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _outcomes_of(future: Future[list[Outcome]], count: int) -> Sequence[Outcome]:
+    if future.cancelled():
+        return ["The executor cancelled it, or lost its cluster."] * count
+    if (error := future.exception()) is not None:
+        return [f"The executor failed. {reason_of(error)}"] * count
+    return future.result()
+
+
+class _Kept:
+    """This study's cases in the folder, by place."""
+
+    def __init__(
+        self,
+        folder: object,
+        systems: Mapping[str, System],
+        records: Mapping[str, Record],
+        requests: Sequence[Request | str],
+        has_drift: bool,
+    ) -> None:
+        if not isinstance(folder, str | PathLike) or folder == "":
+            raise ModelError(f"folder is the path of a folder, not {folder!r}.")
+        self._folder = StudyFolder(Path(folder).expanduser())
+        self._systems, self._records = list(systems.items()), list(records)
+        self._keys: dict[_Place, str] = {}
+        motions = [record_key(record) for record in records.values()]
+        for i, (system, asked) in enumerate(zip(systems.values(), requests, strict=True)):
+            if isinstance(asked, Request):
+                key = design_key(
+                    system, asked.outputs.weights, asked.influence, has_drift=has_drift
+                )
+                self._keys |= {(i, j): case_key(key, motion) for j, motion in enumerate(motions)}
+
+    def read(self, n_outputs: int) -> dict[_Place, Case]:
+        """The cases that need no solving."""
+        cases, damaged = {}, []
+        with progress("Reading finished cases", len(self._keys)) as advance:
+            for place, key in self._keys.items():
+                sizes = dict.fromkeys(OF_OUTPUTS, n_outputs) | {"base_shear": 1}
+                sizes["damper_force"] = len(self._systems[place[0]][1].dampers)
+                case = self._folder.read(key)
+                if case and all(len(case.peaks[name]) == size for name, size in sizes.items()):
+                    cases[place] = case
+                elif self._folder.has(key):
+                    damaged.append(f"{key}.npz")
+                advance(1)
+        if damaged:
+            warn(f"Damaged case files are solved again: {listed(damaged, 3)}.")
+        return cases
+
+    def write(self, place: _Place, case: Case, outputs: tuple[str, ...]) -> None:
+        """Keep a case that has just finished."""
+        (name, system), record = self._systems[place[0]], self._records[place[1]]
+        dampers = tuple(damper._name for damper in system.dampers)
+        captions = Captions(name, record, outputs, dampers, system.length_unit)
+        self._folder.write(self._keys[place], case, captions)
+
+
+def _report(result: Study, outcomes: Mapping[_Place, Outcome]) -> None:
+    """Say once what the solver said on any worker, in this run or in the one that was kept."""
+    sayers: dict[str, dict[str, None]] = {}
+    for (system, _), case in sorted(outcomes.items()):
+        for message in case.warnings if isinstance(case, Case) else ():
+            sayers.setdefault(message, {})[result.systems[system]] = None
+    for message, names in sayers.items():
+        warn(f"{listed(list(names))}: {message}")
+    if result.failures:
+        warn(
+            f"{len(result.failures)} of {result.failed.size} cases failed, and have no peaks. "
+            f"The first is {result.failures[0]}"
+        )
