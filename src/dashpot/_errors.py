@@ -1,8 +1,5 @@
 """The errors and the one warning that Dashpot raises."""
 
-import sys
-import warnings
-from types import FrameType
 from typing import Any
 
 
@@ -32,16 +29,3 @@ class NoLagrangianError(DashpotError):
 
 class DashpotWarning(UserWarning):
     """A result stands, but there is something about it that its reader must know."""
-
-
-def warn(message: str) -> None:
-    """Issue a DashpotWarning that points at the caller's own line, outside the package."""
-    level = 1
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] in (
-        "dashpot",
-        "functools",
-    ):
-        frame = frame.f_back
-        level += 1
-    warnings.warn(message, DashpotWarning, stacklevel=level)

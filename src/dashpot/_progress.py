@@ -1,9 +1,11 @@
 """Long computations report their progress here. Only the command line listens."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from typing import TypeAlias
+
+from dashpot._messages import set_within
 
 Advance: TypeAlias = Callable[[int], None]
 Display: TypeAlias = Callable[[str, int], AbstractContextManager[Advance]]
@@ -17,11 +19,6 @@ def progress(description: str, total: int) -> AbstractContextManager[Advance]:
     return nullcontext(lambda _done: None) if display is None else display(description, total)
 
 
-@contextmanager
-def shown_by(display: Display | None) -> Iterator[None]:
+def shown_by(display: Display | None) -> AbstractContextManager[None]:
     """Send progress to `display`, or nowhere, within the block."""
-    token = _display.set(display)
-    try:
-        yield
-    finally:
-        _display.reset(token)
+    return set_within(_display, display)

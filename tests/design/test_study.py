@@ -12,7 +12,7 @@ from scipy import signal, sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import dashpot as dp
-from dashpot._errors import warn
+from dashpot._messages import warn
 from dashpot._progress import shown_by
 from dashpot._response.realization import build as realization
 from dashpot._study import batch as study_batch

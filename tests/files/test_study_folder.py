@@ -13,7 +13,7 @@ import pytest
 from scipy import sparse
 
 import dashpot as dp
-from dashpot._errors import warn
+from dashpot._messages import warn
 from dashpot._study import batch as study_batch
 
 FORMAT_1 = Path(__file__).parents[1] / "cases" / "study_format_1"

@@ -14,10 +14,23 @@ from dashpot._cli.options.presenting import ARGUMENTS, WARNINGS
 from dashpot._cli.output import print_text
 from dashpot._cli.progress_bar import progress_bars
 from dashpot._cli.wording import speak_of
+from dashpot._messages import using_flags
 
 # Each is the function of that name in the module of that name. It is imported only when it is
 # wanted, since loading them all takes longer than a small analysis.
 COMMANDS = ("analyze", "respond", "frf", "lagrangian", "equivalent", "optimize", "study", "example")
+# The flags that are not simply named after their argument in Python.
+_ARGUMENT_OF = {
+    "--modes": "count",
+    "--input": "inputs",
+    "--output": "outputs",
+    "--ground": "records",
+}
+
+
+def _by_argument(flags: list[str]) -> dict[str, str]:
+    named = (flag for flag in flags if flag.startswith("--"))
+    return {_ARGUMENT_OF.get(flag, flag[2:].replace("-", "_")): flag for flag in named}
 
 
 class _ReportingGroup(TyperGroup):
@@ -39,7 +52,9 @@ class _ReportingGroup(TyperGroup):
 
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, command, rest = super().resolve_command(ctx, args)
-        speak_of(flag for option in getattr(command, "params", ()) for flag in option.opts)
+        flags = [flag for option in getattr(command, "params", ()) for flag in option.opts]
+        speak_of(flags)
+        ctx.with_resource(using_flags(_by_argument(flags)))
         return name, command, rest
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
+from dashpot._messages import warn
 from dashpot._model import System
 from dashpot._model.outputs import Outputs
 from dashpot._model.reduced_system import BAND_MARGIN, ReducedSystem, full_model

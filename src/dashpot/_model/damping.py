@@ -8,8 +8,9 @@ import numpy as np
 from numpy.polynomial import polynomial
 from numpy.typing import ArrayLike
 
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
+from dashpot._messages import warn
 from dashpot._model.dofs import finite_number, finite_vector
 from dashpot._model.elements import Mass, Spring
 

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.polynomial import polynomial
 
-from dashpot._errors import warn
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.dense.undamped import UndampedBasis
 from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.sparse.lowest_modes import LowestModes
+from dashpot._messages import warn
 from dashpot._model.damping import (
     Damping,
     ModalDamping,

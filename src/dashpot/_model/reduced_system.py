@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from dashpot._errors import warn
 from dashpot._linalg.arrays import Array, Matrix, dense, read_only
+from dashpot._messages import warn
 from dashpot._model.dofs import listed
 from dashpot._model.elements import Damper
 from dashpot._model.system import ForceOnlyDamper, System

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dashpot._errors import AccuracyError, ModelError, warn
+from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Matrix, read_only
 from dashpot._linalg.dense.modal_form import ModalForm, modal_form
 from dashpot._linalg.dense.undamped import UndampedBasis, undamped_basis
@@ -17,6 +17,7 @@ from dashpot._linalg.pencil import LowRank, Pencil
 from dashpot._linalg.recognition import sparse_recognised
 from dashpot._linalg.sparse.lowest_modes import LowestModes, lowest_modes
 from dashpot._linalg.sparse.subspace import MechanismError, Subspace
+from dashpot._messages import warn
 from dashpot._model import checks
 from dashpot._model.damping import (
     Damping,

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dashpot._errors import AccuracyError, ModelError, warn
+from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.backward_error import scaled_residuals, weighing_moduli
 from dashpot._linalg.dense.undamped import leading_signs
+from dashpot._messages import warn
 from dashpot._model.checks import require_choice
 from dashpot._model.cores import sharing_cores
 from dashpot._model.dofs import Weights

@@ -7,8 +7,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from dashpot._errors import AccuracyError, ModelError, warn
+from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense
+from dashpot._messages import warn
 from dashpot._model.damping import ModalDamping
 from dashpot._model.dofs import listed
 from dashpot._model.outputs import Outputs

@@ -9,10 +9,11 @@ import numpy as np
 from dashpot._design.comparison.compare import Comparison
 from dashpot._design.comparison.shortcut import ShortcutVerdict
 from dashpot._design.equivalent.result import EquivalentStructure
-from dashpot._errors import DashpotError, warn
+from dashpot._errors import DashpotError
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._mechanics.invariant.drift import InvariantDrift
 from dashpot._mechanics.lagrangian.lagrangian import Lagrangian
+from dashpot._messages import warn
 from dashpot._model import System
 from dashpot._modes import ComplexModes, DampingVerdict
 from dashpot._modes.decoupling import Decoupling

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from dashpot._errors import DashpotError, ModelError, warn
+from dashpot._errors import DashpotError, ModelError
 from dashpot._linalg.arrays import Array, dense, read_only
 from dashpot._linalg.dense.staircase import equilibrate
 from dashpot._linalg.memory import require_memory
+from dashpot._messages import warn
 from dashpot._model.checks import require_choice
 from dashpot._model.outputs import Outputs, resolve_outputs
 from dashpot._model.reduced_system import ReducedSystem, full_model

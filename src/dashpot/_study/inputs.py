@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
+from dashpot._messages import warn
 from dashpot._model import Record, System
 from dashpot._model.dofs import listed
 from dashpot._model.outputs import Outputs, as_outputs, resolve_outputs

@@ -10,7 +10,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypeAlias
 
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
+from dashpot._messages import warn
 from dashpot._model import Record, System
 from dashpot._model.dofs import listed
 from dashpot._progress import progress

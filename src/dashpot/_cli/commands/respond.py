@@ -37,8 +37,8 @@ from dashpot._cli.options.response import (
     parse_influence,
 )
 from dashpot._cli.output import JsonOption, one_line, print_json, print_text
-from dashpot._errors import warn
 from dashpot._files.results import Results, labelled_columns, write_results
+from dashpot._messages import warn
 from dashpot._model import Record, System
 from dashpot._response.time.history import TimeResponse, time_response
 from dashpot._table import jsonable

@@ -7,7 +7,8 @@ from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from typing import Any
 
-from dashpot._errors import DashpotError, warn
+from dashpot._errors import DashpotError
+from dashpot._messages import warn
 
 CONNECT_SECONDS = 5.0
 _LOOPBACK = "127.0.0.1"

@@ -9,9 +9,9 @@ from typing import Annotated
 import typer
 
 from dashpot._cli.failures import fail
-from dashpot._errors import warn
 from dashpot._files.example_motion import example_record
 from dashpot._files.records.reader import read_record
+from dashpot._messages import warn
 from dashpot._model import Record
 from dashpot._model.dofs import finite_number, listed
 

@@ -8,9 +8,10 @@ import typer
 
 from dashpot._cli.failures import fail
 from dashpot._cli.wording import in_flags
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._files.numbers import parse_number
 from dashpot._files.results import check_results_path
+from dashpot._messages import warn
 from dashpot._model import System
 from dashpot._model.assembly import links_of
 from dashpot._model.dofs import GROUND, Output, finite_number

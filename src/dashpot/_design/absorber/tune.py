@@ -13,9 +13,10 @@ from dashpot._design.absorber.host import Band, host_of
 from dashpot._design.absorber.response import MOTION, STROKE, Trial
 from dashpot._design.absorber.search import Tuning, search
 from dashpot._design.large import own_full_model, sound_count
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix
 from dashpot._linalg.pencil import LowRank
+from dashpot._messages import warn
 from dashpot._model import Damper, Mass, Rayleigh, Spring, System
 from dashpot._model.damping import is_beyond_rayleigh, series_of
 from dashpot._model.dofs import _FE_LABEL, GROUND, Dof, finite_number, finite_vector

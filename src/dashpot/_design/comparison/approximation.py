@@ -5,10 +5,11 @@ import weakref
 import numpy as np
 
 from dashpot._design.large import on_basis_of
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.dense.classical import NormalModes, normal_modes
 from dashpot._linalg.dense.modal_form import ModalForm
+from dashpot._messages import warn
 from dashpot._model.damping import ModalDamping
 from dashpot._model.dofs import listed
 from dashpot._model.reduced_system import ReducedSystem, _ProjectedForceOnly

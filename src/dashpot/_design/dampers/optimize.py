@@ -17,9 +17,10 @@ from dashpot._design.dampers.request import (
 )
 from dashpot._design.dampers.result import DamperDesign
 from dashpot._design.dampers.search import Limits, Search
-from dashpot._errors import AccuracyError, ModelError, warn
+from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.threads import one_openblas_thread
+from dashpot._messages import warn
 from dashpot._model import Record, System
 from dashpot._model.dofs import listed
 from dashpot._model.outputs import as_outputs

@@ -11,8 +11,9 @@ from dashpot._design.equivalent.layout import layout_twin, require_layout
 from dashpot._design.equivalent.poles import EXACT, Oscillators, massless_beta, oscillators_of
 from dashpot._design.equivalent.result import EquivalentStructure
 from dashpot._design.large import on_basis_of, reduce_keeping_poles
-from dashpot._errors import AccuracyError, ModelError, warn
+from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, read_only
+from dashpot._messages import warn
 from dashpot._model import Rayleigh, System
 from dashpot._model.checks import require_choice
 from dashpot._model.cores import sharing_cores

@@ -9,8 +9,9 @@ from numpy.polynomial import polynomial
 
 from dashpot._design.equivalent.modal import is_lumped
 from dashpot._design.equivalent.poles import SAME_FREQUENCY, Oscillators, roots_of
-from dashpot._errors import DashpotWarning, ModelError, warn
+from dashpot._errors import DashpotWarning, ModelError
 from dashpot._linalg.arrays import EPS, Array
+from dashpot._messages import warn
 from dashpot._model import Caughey, Rayleigh, System
 from dashpot._model.dofs import finite_number, listed
 

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from dashpot._design.large import SPARE_MODES, own_full_model, sound_count
 from dashpot._design.locations import location_directions, resolve_locations
 from dashpot._design.paths.tracking import Step, Tracker, locked_poles
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense, read_only
+from dashpot._messages import warn
 from dashpot._model import Damper, System
 from dashpot._model.dofs import finite_vector
 from dashpot._model.system import ForceOnlyDamper, require_system

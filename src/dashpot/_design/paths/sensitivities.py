@@ -7,8 +7,9 @@ import numpy as np
 
 from dashpot._design.large import SPARE_MODES, sound_count
 from dashpot._design.locations import location_directions, resolve_locations
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, column_dots, dense, read_only
+from dashpot._messages import warn
 from dashpot._model import System
 from dashpot._model.dofs import listed
 from dashpot._model.reduced_system import full_model

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import sparse
 
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._files.matrices.stored import Array, StoredMatrix
+from dashpot._messages import warn
 from dashpot._model.dofs import listed
 
 Labels = tuple[str, ...]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from dashpot._errors import warn
 from dashpot._files.matrices.stored import StoredMatrix, listing
 from dashpot._files.text import file_error, suggestion
+from dashpot._messages import warn
 
 _MEANINGS = {"M": "mass", "C": "damping", "K": "stiffness"}
 # What follows the stem ties a set together: Mr and Kr, M_c1 and K_c1, MAA and KAA.

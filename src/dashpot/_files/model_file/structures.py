@@ -11,7 +11,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from dashpot._errors import warn
 from dashpot._files.matrices.identity import identity_like, means_identity
 from dashpot._files.matrices.reader import MatrixFiles, system_arguments
 from dashpot._files.matrices.stored import StoredMatrix
@@ -24,6 +23,7 @@ from dashpot._files.model_file.elements import (
 from dashpot._files.model_file.energies import read_energies
 from dashpot._files.model_file.table import Table
 from dashpot._files.text import suggestion
+from dashpot._messages import warn
 from dashpot._model import Damper, Mass, Spring, System, assemble, shear_building
 from dashpot._model.dofs import GROUND
 

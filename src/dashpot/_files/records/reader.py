@@ -9,12 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._files.matrices.reader import as_path
 from dashpot._files.records import csmip, esm, knet, peer, table, uff
 from dashpot._files.records.stored import StoredChannel
 from dashpot._files.text import file_error, read_bytes
 from dashpot._linalg.arrays import Array
+from dashpot._messages import warn
 from dashpot._model import Record
 from dashpot._model.dofs import finite_number, listed
 from dashpot._model.units import known_acceleration_unit

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._mechanics.invariant.values import last_trusted, modal_energies
 from dashpot._mechanics.modal_state import ModalMap, States, checked_states, magnified
+from dashpot._messages import warn
 from dashpot._model.damping import is_beyond_rayleigh
 from dashpot._model.reduced_system import ReducedSystem, full_model
 from dashpot._model.system import System

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import EPS, Array
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._mechanics.invariant.drift import InvariantDrift, free_states, measure_drift
@@ -21,6 +21,7 @@ from dashpot._mechanics.source import (
     in_own_symbols,
     require_all_modes,
 )
+from dashpot._messages import warn
 from dashpot._model.system import System
 from dashpot._response.time.history import TimeResponse
 

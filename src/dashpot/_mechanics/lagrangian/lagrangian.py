@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dashpot._errors import ModelError, NoLagrangianError, warn
+from dashpot._errors import ModelError, NoLagrangianError
 from dashpot._linalg.arrays import Array
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._mechanics.lagrangian.helmholtz import (
@@ -27,6 +27,7 @@ from dashpot._mechanics.source import (
     labels_of,
     require_all_modes,
 )
+from dashpot._messages import warn
 from dashpot._model.checks import require_choice
 from dashpot._model.reduced_system import ReducedSystem, full_model
 from dashpot._model.system import System

@@ -7,12 +7,12 @@ import numpy as np
 import scipy.linalg
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
-from dashpot._errors import warn
 from dashpot._linalg.arrays import EPS, Array, Matrix, column_dots, dense, unit_diagonal_scale
 from dashpot._linalg.dense.staircase import equilibrate
 from dashpot._linalg.factorising import Factor, factorise
 from dashpot._mechanics.lagrangian.helmholtz import Multiplier, singular_mass_error
 from dashpot._mechanics.modal_state import States, magnified, modal_map
+from dashpot._messages import warn
 from dashpot._model.system import System
 
 _TRUSTED = 1e-3  # the largest bound on the noise, as a share of the terms that make up a value

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.linalg
 
-from dashpot._errors import AccuracyError, ModelError, warn
+from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, times
 from dashpot._linalg.dense.staircase import equilibrate
+from dashpot._messages import warn
 from dashpot._model.dofs import listed
 from dashpot._model.reduced_system import ReducedSystem
 from dashpot._model.system import System

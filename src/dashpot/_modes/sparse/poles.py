@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dashpot._errors import AccuracyError, warn
+from dashpot._errors import AccuracyError
 from dashpot._linalg.arrays import Array, column_dots, dense, unit_diagonal_scale
 from dashpot._linalg.certify import Certified, certify
 from dashpot._linalg.dense.classical import scalar_roots
@@ -12,6 +12,7 @@ from dashpot._linalg.eigenpairs import Eigenpairs
 from dashpot._linalg.pencil import LowRank
 from dashpot._linalg.sparse.lowest_modes import GUARD, Refinement, rounding_doubt
 from dashpot._linalg.sparse.subspace import Subspace
+from dashpot._messages import warn
 from dashpot._model.damping import ModalDamping, damping_beyond_rayleigh, is_beyond_rayleigh
 from dashpot._model.system import System
 from dashpot._modes.chooser import accepted_error, solve_all

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
+from dashpot._messages import warn
 from dashpot._model import System
 from dashpot._model.dofs import listed
 from dashpot._modes import ComplexModes, ReducedSystem, complex_modes

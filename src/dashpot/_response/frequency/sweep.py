@@ -8,10 +8,11 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from dashpot._errors import AccuracyError, ModelError, warn
+from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense, squared_modulus, times
 from dashpot._linalg.memory import require_memory
 from dashpot._linalg.pencil import Pencil
+from dashpot._messages import warn
 from dashpot._model import System
 from dashpot._model.outputs import Outputs
 from dashpot._modes.chooser import accepted_error

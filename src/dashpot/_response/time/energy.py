@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dashpot._errors import warn
 from dashpot._linalg.arrays import Array, Matrix, column_dots, read_only
 from dashpot._linalg.pencil import LowRank
+from dashpot._messages import warn
 from dashpot._response.time.steppers.base import Stepper, require_finite
 from dashpot._response.time.steppers.exact import RealizedStepper
 from dashpot._response.time.steppers.variational import VariationalStepper

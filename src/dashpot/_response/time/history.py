@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
+from dashpot._messages import warn
 from dashpot._model.checks import require_choice
 from dashpot._model.cores import sharing_cores
 from dashpot._model.outputs import resolve_outputs

@@ -8,8 +8,9 @@ from os import PathLike
 import numpy as np
 from scipy import sparse
 
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix
+from dashpot._messages import warn
 from dashpot._model.dofs import finite_vector
 from dashpot._model.record import Record
 from dashpot._model.system import System

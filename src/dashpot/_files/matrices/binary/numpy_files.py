@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from dashpot._errors import FileFormatError, warn
+from dashpot._errors import FileFormatError
 from dashpot._files.matrices.binary.arrays import stored_dense, stored_sparse
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.text import file_error
+from dashpot._messages import warn
 
 _NPY, _ZIP = b"\x93NUMPY", b"PK\x03\x04"
 _BEST_COMPRESSION = 1100  # Deflate cannot beat 1032 to 1.

@@ -4,12 +4,12 @@ import re
 from collections import Counter
 from pathlib import Path
 
-from dashpot._errors import warn
 from dashpot._files.matrices.fe.companions import beside, numbered_lines
 from dashpot._files.matrices.fe.entry_lists import numbered_matrix
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.numbers import NumberLines
 from dashpot._files.text import decode_text, file_error, read_bytes
+from dashpot._messages import warn
 
 MATRIX_SUFFIXES = {".sti": "K", ".mas": "M"}
 _DOF = re.compile(r"[0-9]{1,18}\.[0-9]")

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dashpot._errors import warn
 from dashpot._files.text import file_error
+from dashpot._messages import warn
 
 _KEYWORD = re.compile(r"[A-Z][A-Z0-9]*\*?|BEGIN.*|INCLUDE.*")
 

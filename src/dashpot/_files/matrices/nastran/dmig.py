@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dashpot._errors import warn
 from dashpot._files.matrices.nastran.bulk_data import Entry, entries
 from dashpot._files.matrices.precision import exported_precision
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.matrices.triangles import from_entries, mirror
 from dashpot._files.numbers import parse_number
 from dashpot._files.text import decode_text, file_error, leading_text
+from dashpot._messages import warn
 
 _DMIG_LINE = re.compile(r"(?:^|[\r\n]) *DMIG\*?[ \t,]+[A-Z]", re.IGNORECASE)
 _DECK_LINE = re.compile(r"^(\$|(BEGIN|SOL|CEND|GRID|SPOINT|CORD2.|DTI|PARAM)\b)", re.I | re.M)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dashpot._errors import warn
 from dashpot._files.matrices.plain.bracketed import is_bracketed, read_bracketed
 from dashpot._files.matrices.plain.matrix_labels import (
     Labelled,
@@ -20,6 +19,7 @@ from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.tables.dialects import Dialect
 from dashpot._files.tables.table import Line, content_lines, is_numeric, read_table
 from dashpot._files.text import decode_text, file_error, leading_text
+from dashpot._messages import warn
 
 _MODEL_FILE = re.compile(
     r"^[ \t]*(?:\[+\s*(?:building|matrices|energies|mass|spring|damper|damping)\s*\]+\s*(?:#|$)"

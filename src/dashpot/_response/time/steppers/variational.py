@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from dashpot._errors import ModelError, warn
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
+from dashpot._messages import warn
 from dashpot._model.dofs import listed
 from dashpot._model.system import System
 from dashpot._modes.decoupling import decouple

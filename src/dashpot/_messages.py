@@ -1,0 +1,110 @@
+"""How warnings travel, and how a message names an argument in Python and in a shell.
+
+All state is in context variables, so one thread never changes what another one hears.
+"""
+
+import inspect
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from dashpot._errors import DashpotWarning
+
+T = TypeVar("T")
+_WRAPPERS = ("dashpot", "functools", "contextlib")  # packages that a warning never points into
+
+
+def _issue(message: str) -> None:
+    """Issue a DashpotWarning that points at the user's own line."""
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] in _WRAPPERS:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, DashpotWarning, stacklevel=level)
+
+
+_handler: ContextVar[Callable[[str], None]] = ContextVar("warning handler", default=_issue)
+_flags: ContextVar[Mapping[str, str] | None] = ContextVar("flags", default=None)
+
+
+@contextmanager
+def set_within(variable: ContextVar[T], value: T) -> Iterator[None]:
+    """Set a context variable for the length of a block."""
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+def warn(*messages: str) -> None:
+    """Tell the user of a doubt about a result. Empty messages are skipped."""
+    for message in filter(None, messages):
+        _handler.get()(message)
+
+
+@contextmanager
+def warnings_to(handler: Callable[[str], None]) -> Iterator[None]:
+    """Send the block's warnings to `handler`, each distinct one once."""
+    given: set[str] = set()
+
+    def once(message: str) -> None:
+        if message not in given:
+            given.add(message)
+            handler(message)
+
+    with set_within(_handler, once):
+        yield
+
+
+@contextmanager
+def collected_warnings() -> Iterator[list[str]]:
+    """Hold back the block's warnings, in a list that the caller may repeat or drop."""
+    messages: list[str] = []
+    with warnings_to(messages.append):
+        yield messages
+
+
+@contextmanager
+def warns_once() -> Iterator[None]:
+    """Decorates a public function, which may use one stored solution many times."""
+    with warnings_to(_handler.get()):
+        yield
+
+
+@contextmanager
+def using_flags(flags: Mapping[str, str] | None) -> Iterator[None]:
+    """Word the block's messages for a command, whose flags are given by argument name."""
+    with set_within(_flags, flags):
+        yield
+
+
+def current_flags() -> Mapping[str, str] | None:
+    """The flags of the running command, or None in Python."""
+    return _flags.get()
+
+
+def argument(name: str, value: object = None) -> str:
+    """An argument as its user writes it: `count=N` in Python, `--modes N` in a shell.
+
+    A capital letter stands for any value.
+    """
+    flag = (_flags.get() or {}).get(name)
+    if value is None:
+        return flag or name
+    if flag:
+        return flag if value is True else f"{flag} {value}"
+    is_placeholder = isinstance(value, str) and value.isupper()
+    return f"{name}={value}" if is_placeholder else f"{name}={value!r}"
+
+
+def advice(python: str, shell: str = "", *, needs: str = "", otherwise: str = "") -> str:
+    """The wording that suits the user: `python`, or `shell` on the command line.
+
+    A command that has no flag for the argument `needs` gets `otherwise`.
+    """
+    flags = _flags.get()
+    if flags is None:
+        return python
+    return shell if not needs or needs in flags else otherwise
