@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 import dashpot as dp
 from dashpot._cli import app
-from dashpot._linalg.sparse import subspace
+from dashpot._linalg.sparse import shifted
 from dashpot._modes.sparse import damping as lowest_damping
 
 N = 4000
@@ -84,7 +84,7 @@ def test_the_guard_sees_a_dense_matrix():
 def test_coupling_matches_the_closed_form_and_needs_no_second_factorisation(monkeypatch):
     system = rod()
     dp.complex_modes(system, count=20)
-    for module in (subspace, lowest_damping):
+    for module in (shifted, lowest_damping):
         monkeypatch.setattr(module, "factorise", None)
     verdict = dp.classify_damping(system)
     angle = (2 * np.arange(1, 21) - 1) * np.pi / (2 * N + 1)
@@ -97,7 +97,7 @@ def test_coupling_matches_the_closed_form_and_needs_no_second_factorisation(monk
 
 
 def test_classical_by_construction_needs_no_modes(monkeypatch):
-    monkeypatch.setattr(subspace, "factorise", None)
+    monkeypatch.setattr(shifted, "factorise", None)
     M, K = chain(N)
     verdict = dp.classify_damping(dp.System(M=M, K=K, C=0.3 * M + 1e-5 * K))
     assert_allclose([verdict.rayleigh.alpha, verdict.rayleigh.beta], [0.3, 1e-5], rtol=1e-5)

@@ -5,7 +5,7 @@ All state is in context variables, so one thread never changes what another one 
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -67,6 +67,20 @@ def collected_warnings() -> Iterator[list[str]]:
 
 
 @contextmanager
+def recorded_warnings() -> Iterator[list[str]]:
+    """Give the block's warnings as usual, and list them too."""
+    messages: list[str] = []
+    outer = _handler.get()
+
+    def record(message: str) -> None:
+        messages.append(message)
+        outer(message)
+
+    with warnings_to(record):
+        yield messages
+
+
+@contextmanager
 def warns_once() -> Iterator[None]:
     """Decorates a public function, which may use one stored solution many times."""
     with warnings_to(_handler.get()):
@@ -108,3 +122,15 @@ def advice(python: str, shell: str = "", *, needs: str = "", otherwise: str = ""
     if flags is None:
         return python
     return shell if not needs or needs in flags else otherwise
+
+
+def listed(labels: Sequence[str], limit: int = 6) -> str:
+    """The first few labels, for a message."""
+    more = f" and {len(labels) - limit} more" if len(labels) > limit else ""
+    return ", ".join(labels[:limit]) + more
+
+
+def modes_named(positions: Iterable[int]) -> str:
+    """Such as "mode 2" or "modes 1, 3", from positions that count from 0."""
+    numbers = [str(position + 1) for position in positions]
+    return f"mode{'s' * (len(numbers) > 1)} {listed(numbers)}"

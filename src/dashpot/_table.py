@@ -4,7 +4,7 @@ import html
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -92,10 +92,21 @@ class Table:
 
 
 class Tabular:
-    """Display and conversion for a result. Declare its dataclass with `repr=False`."""
+    """A result whose text, HTML, JSON and data frame all come from one description.
+
+    That is `_table()`, with `_FIELDS` and `_ROWS`. Declare the dataclass with `repr=False`.
+    """
+
+    _FIELDS: ClassVar[tuple[str, ...]] = ()  # attributes that the JSON holds beside the table
+    _ROWS: ClassVar[str] = ""  # the key of the table's rows in the JSON, if it holds them
 
     def _table(self) -> Table:
         raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        """JSON-ready data: NaN and infinity are None, and a complex number is [real, imaginary]."""
+        fields = {name: jsonable(getattr(self, name)) for name in self._FIELDS}
+        return fields | ({self._ROWS: self._table().records()} if self._ROWS else {})
 
     def to_dataframe(self) -> Any:
         """The table as a pandas DataFrame."""
@@ -115,3 +126,8 @@ class Tabular:
 
     def _repr_html_(self) -> str:
         return self._table().head(_ROWS_IN_REPR).html()
+
+
+def table_of(result: Tabular) -> Table:
+    """A result's table, for the command line and the reports."""
+    return result._table()

@@ -1,7 +1,6 @@
 import os
 import subprocess
 import sys
-import warnings
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -10,6 +9,7 @@ import pytest
 
 import dashpot as dp
 from dashpot._cli import COMMANDS
+from dashpot._messages import warn
 
 EXAMPLES = [
     "building",
@@ -78,12 +78,11 @@ def test_the_shell_completes_example_names():
 
 
 def test_each_warning_is_one_line_of_standard_error(cli, before_solving):
-    def warn():
-        for text in ("Mode 3 is\n  [b]odd\x1b[0m.", "So is mode 4.", "So is mode 4."):
-            warnings.warn(text, dp.DashpotWarning, stacklevel=1)
+    def give_warnings():
+        warn("Mode 3 is\n  [b]odd\x1b[0m.", "So is mode 4.", "So is mode 4.")
 
     quiet = cli(*ANALYZE, "--json")
-    before_solving(warn)
+    before_solving(give_warnings)
     result = cli(*ANALYZE, "--json")
     assert (result.exit_code, result.stdout) == (0, quiet.stdout)
     assert result.stderr == "warning: Mode 3 is [b]odd\\x1b[0m.\nwarning: So is mode 4.\n"

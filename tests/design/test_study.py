@@ -84,12 +84,13 @@ def test_default_outputs_are_the_shared_dofs():
 
 
 def test_a_system_is_solved_once_and_its_solution_is_not_left_on_it(monkeypatch):
-    solved, solve = [], realization._first_sound
-    monkeypatch.setattr(realization, "_first_sound", lambda s: solved.append(s) or solve(s))
+    solved, solve = [], realization.frame_of
+    monkeypatch.setattr(realization, "frame_of", lambda *given: solved.append(1) or solve(*given))
     systems = designs()
     dp.study(systems, noise(70, length=20))
     assert len(solved) == 3
-    assert not any(system._results for system in systems)
+    dp.study(systems, noise(1, length=20))
+    assert len(solved) == 6
 
 
 @pytest.mark.parametrize("kind", ["threads", "processes"])

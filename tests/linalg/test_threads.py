@@ -5,7 +5,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import dashpot as dp
-from dashpot._linalg.threads import one_openblas_thread, one_scipy_thread
+from dashpot._linalg.threads import one_openblas_thread, threads_for_analysis
 
 
 def threads():
@@ -19,7 +19,7 @@ def usual():
 
 
 def test_limits_that_end_out_of_order_leave_nothing_behind(usual):
-    first, second = one_openblas_thread(), one_scipy_thread()
+    first, second = one_openblas_thread(), threads_for_analysis(100)
     first.__enter__()
     second.__enter__()
     assert threads() == [1] * len(usual)

@@ -82,7 +82,7 @@ def test_assemble_orders_dofs_by_first_mention():
 )
 def test_a_damping_matrix_that_cannot_fit_is_refused_before_any_solve(damping, monkeypatch):
     monkeypatch.setattr("dashpot._linalg.memory.memory_limit", lambda: 16e9)
-    monkeypatch.setattr("dashpot._model.system.lowest_modes", lambda *_: pytest.fail("solved"))
+    monkeypatch.setattr("dashpot._model.analysis.undamped_basis", lambda *_: pytest.fail("solved"))
     unit = sparse.eye_array(60_000, format="csr")
     with pytest.raises(dp.ModelError, match="full matrix of 60,000 DOFs"):
         _ = dp.System(M=unit, K=unit, damping=damping).C

@@ -10,6 +10,7 @@ from scipy import sparse
 
 import dashpot as dp
 from dashpot._linalg.backward_error import ResidualSketch, backward_errors
+from dashpot._model.system import analysis
 from dashpot._modes import chooser
 from gallery import beam, companion_poles, exact_poles, pole_mismatch, random_damped
 
@@ -163,7 +164,8 @@ def test_a_failed_check_is_recomputed_or_raised(monkeypatch):
     modes = dp.complex_modes(system)
     assert modes.method == "low-rank"
     assert pole_mismatch(modes.poles, companion_poles(system)) < 1e-12
-    monkeypatch.setattr(chooser, "TOLERANCE", 1e-30)
+    monkeypatch.setattr(chooser, "BACKWARD_ERROR", 1e-30)
+    monkeypatch.setattr("dashpot._linalg.tolerances.BACKWARD_ERROR", 1e-30)
     with pytest.raises(dp.AccuracyError, match="backward error") as caught:
         dp.complex_modes(random_damped(0, 5))
     assert len(caught.value.result.poles) == 10
@@ -197,10 +199,10 @@ def test_estimated_errors_follow_the_measured_ones():
     assert modes.method == "low-rank"
     x = modes.vectors
     np.testing.assert_allclose(np.sum(x.conj() * (system.M @ x), axis=0), 1)
-    assert backward_errors(system._pencil, modes.poles, x).max() < 1e-12
+    assert backward_errors(analysis(system).pencil, modes.poles, x).max() < 1e-12
     spoiled = modes.poles * (1 + 1e-8)
-    estimates = ResidualSketch(system._pencil).errors(spoiled, np.abs(spoiled), x)
-    ratios = estimates / backward_errors(system._pencil, spoiled, x)
+    estimates = ResidualSketch(analysis(system).pencil).errors(spoiled, np.abs(spoiled), x)
+    ratios = estimates / backward_errors(analysis(system).pencil, spoiled, x)
     assert ratios.min() > 0.5
     assert ratios.max() < 3
 

@@ -11,6 +11,8 @@ from scipy import sparse
 
 import dashpot as dp
 from dashpot._model import system as system_module
+from dashpot._model.system import analysis
+from dashpot._response.frequency.response import transfer_names
 
 N = 240
 RAYLEIGH = dp.Rayleigh(alpha=0.2, beta=4e-4)
@@ -83,7 +85,7 @@ def test_frequency_response_is_within_its_estimate(large, kind, inputs):
     omega = np.linspace(1, 150, 40)
     ours, exact = both(dp.frequency_response, kind, omega=omega, inputs=inputs, outputs=outputs)
     assert ours.error_estimate <= 1e-4
-    assert_within_estimate(ours, exact, exact._quantities)
+    assert_within_estimate(ours, exact, transfer_names(exact))
 
 
 @pytest.mark.parametrize("kind", ["held", "free", "massless"])
@@ -135,9 +137,11 @@ def test_a_response_that_does_not_settle_says_so(large, monkeypatch):
 @pytest.mark.parametrize("kind", ["held", "massless", "modal"])
 def test_direct_and_newmark_stay_on_the_full_model(large, monkeypatch, kind):
     system = chain(kind)
-    pencil = system._pencil
+    pencil = analysis(system).pencil
     twin = dp.System(M=system.M.toarray(), K=system.K.toarray(), C=pencil.products(np.eye(N))[1])
-    monkeypatch.setattr(dp.System, "C", property(lambda s: s._pencil.C if s is twin else 1 / 0))
+    monkeypatch.setattr(
+        dp.System, "C", property(lambda s: analysis(s).pencil.C if s is twin else 1 / 0)
+    )
     omega = [2.0, dp.real_modes(twin).omega[1], 70.0]
     options = {"omega": omega, "inputs": "q200", "outputs": OUTPUTS, "method": "direct"}
     ours, exact = (dp.frequency_response(s, **options) for s in (system, twin))
@@ -156,7 +160,7 @@ def test_direct_lines_past_the_damped_modes_warn(large):
 
 
 def test_newmark_warns_only_where_the_undamped_modes_show(large, monkeypatch):
-    monkeypatch.setattr(system_module, "_MODES_DAMPED", 20)
+    monkeypatch.setattr("dashpot._model.analysis._MODES_DAMPED", 20)
     system, options = chain("modal"), {"outputs": "q200", "method": "newmark"}
     dp.time_response(system, T, ground=PULSE, **options)
     with pytest.warns(dp.DashpotWarning, match="lowest 20 modes.*acceleration"):
@@ -216,7 +220,7 @@ def test_an_unnamed_load_warns_and_a_new_damper_is_corrected_for():
 @pytest.mark.parametrize("kind", ["held", "modal"])
 def test_no_dense_square_array_is_formed(kind, monkeypatch):
     n = 4000
-    monkeypatch.setattr(system_module, "_MODES_DAMPED", 10)
+    monkeypatch.setattr("dashpot._model.analysis._MODES_DAMPED", 10)
     system, t = chain(kind, n), 40 * T
     tracemalloc.start()
     try:

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 import dashpot as dp
+from dashpot._response.time.history import quantities_of
 from gallery import HARD_SYSTEMS, hard_system, random_damped
 
 METHODS = ["exact", "newmark"]
@@ -145,7 +146,7 @@ def test_peak_responses_match_single_histories(name):
     peaks = dp.peak_responses(system, records, outputs=[1, (1, 0)])
     for column, record in enumerate(records):
         response = dp.time_response(system, ground=record, outputs=[1, (1, 0)])
-        for field in response._quantities.names:
+        for field in quantities_of(response).names:
             expected = np.abs(getattr(response, field)).max(axis=-1)
             assert_allclose(getattr(peaks, field)[..., column], expected, rtol=1e-9, atol=1e-10)
     assert "record 5" in str(peaks)

@@ -11,7 +11,8 @@ import typer
 
 from dashpot._cli.output import print_message
 from dashpot._cli.wording import in_flags
-from dashpot._errors import AccuracyError, DashpotError, DashpotWarning
+from dashpot._errors import AccuracyError, DashpotError
+from dashpot._messages import warnings_to
 
 BAD_INPUT = 2
 ACCURACY_NOT_REACHED = 3
@@ -68,9 +69,8 @@ def _warnings_as_lines(shown: list[str]) -> Iterator[None]:
             shown.append(line)
             print_message("warning", line, color="yellow")
 
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", DashpotWarning)
-        warnings.showwarning = show
+    with warnings.catch_warnings(), warnings_to(show):
+        warnings.showwarning = show  # those of other libraries
         yield
 
 

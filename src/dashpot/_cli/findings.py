@@ -19,10 +19,11 @@ from dashpot._mechanics.invariant.drift import InvariantDrift, free_states
 from dashpot._mechanics.lagrangian import lagrangian as lagrangians
 from dashpot._mechanics.lagrangian.lagrangian import Lagrangian
 from dashpot._mechanics.source import Source, algebra_limit, in_numbers
+from dashpot._messages import collected_warnings
 from dashpot._model import System
+from dashpot._model.system import analysis
 from dashpot._modes import ComplexModes, classify_damping, complex_modes, decouple
-from dashpot._modes.sparse.damping import mode_count
-from dashpot._modes.sparse.projection import quietly
+from dashpot._modes.selection import mode_count
 from dashpot._report.findings import Findings, Formulas, Missing, attempt, need
 from dashpot._response.time.energy import EnergyBalance
 from dashpot._response.time.history import TimeResponse, time_response
@@ -44,7 +45,7 @@ def balance_of(
     system: System, response: TimeResponse, *, is_asked: bool
 ) -> EnergyBalance | Missing:
     """The energy balance, unless it was not asked for and would cost far more than the run."""
-    if not (is_asked or system._is_large or system.n_dofs <= _ENERGY_UP_TO):
+    if not (is_asked or analysis(system).is_large or system.n_dofs <= _ENERGY_UP_TO):
         return Missing(f"It is slow to find for {system.n_dofs:,} DOFs. To have it, add --energy.")
     return attempt(lambda: response.energy)
 
@@ -70,7 +71,7 @@ def gather(
 
     def drift() -> InvariantDrift:
         need(need(formulas).invariant)
-        with quietly():  # the check states for itself which modes it could measure
+        with collected_warnings():  # the check states for itself which modes it could measure
             return invariants.invariant(system).drift(_free_motion(system))
 
     return Findings(
@@ -163,7 +164,7 @@ def conserved_in_free_motion(
     invariant = invariants.invariant(system, count=count)
     response = _free_motion(system, count)
     states = free_states(system, response)
-    with quietly():  # the picture shows where a mode sinks into rounding
+    with collected_warnings():  # the picture shows where a mode sinks into rounding
         per_mode = invariant.per_mode(states.q, states.v, states.t)
     return response.energy, per_mode, invariant.drift(response)
 

@@ -9,9 +9,10 @@ import numpy as np
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Matrix
 from dashpot._model import Damper, System
-from dashpot._model.elements import direction_matrix
+from dashpot._model.elements import acts_on, direction_matrix, with_labels
 from dashpot._model.outputs import as_outputs
 from dashpot._model.reduced_system import full_model
+from dashpot._model.system import dof_table
 
 
 def resolve_locations(system: System, locations: object) -> tuple[Damper, ...]:
@@ -27,7 +28,7 @@ def resolve_locations(system: System, locations: object) -> tuple[Damper, ...]:
 
 def location_directions(system: System, dampers: Sequence[Damper]) -> Matrix:
     """(full DOF, damper): the weights whose product with q is each damper's stroke."""
-    return direction_matrix([damper._output for damper in dampers], full_model(system)._dof_table)
+    return direction_matrix([acts_on(damper) for damper in dampers], dof_table(full_model(system)))
 
 
 def _damper_at(system: System, location: Any) -> Damper:
@@ -42,6 +43,6 @@ def _damper_at(system: System, location: Any) -> Damper:
             damper = Damper(location[0], location[1], c=0.0)
         else:
             raise ModelError(f"A pair of DOFs has two entries, not {len(location)}.")
-        return damper._labelled(system._dof_table)
+        return with_labels(damper, dof_table(system))
     except ModelError as error:
         raise ModelError(f"Location {location!r}: {error}") from None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dashpot._linalg.arrays import Array, column_dots, squared_modulus, times
-from dashpot._linalg.pencil import Pencil
+from dashpot._linalg.pencil import Pencil, quadratic
 
 _PROJECTIONS = 32
 
@@ -51,8 +51,8 @@ class ResidualSketch:
             probes = self._gaussian / np.sqrt(self._weights * _PROJECTIONS)
             self._rows = np.hstack(self._pencil.products(probes)).T
             least, is_suited = self._compare(weights)
-        inertia, viscous, elastic = np.split(times(self._rows, vectors), 3)
-        missed = squared_modulus((inertia * poles + viscous) * poles + elastic).sum(axis=0)
+        residuals = quadratic(poles, *np.split(times(self._rows, vectors), 3))
+        missed = squared_modulus(residuals).sum(axis=0)
         errors = np.sqrt(missed / least / column_dots(squared_modulus(vectors), weights))
         return np.where(is_suited, errors, np.inf)
 
@@ -71,6 +71,5 @@ def _weights(bounds: Array, moduli: Array) -> Array:
 
 def backward_errors(pencil: Pencil, poles: Array, vectors: Array) -> Array:
     """The backward error of each pole with its column of `vectors`."""
-    inertia, viscous, elastic = pencil.products(vectors)
-    residuals = (inertia * poles + viscous) * poles + elastic
+    residuals = pencil.apply(poles, vectors)
     return scaled_residuals(pencil.bounds, weighing_moduli(poles), vectors, residuals)

@@ -9,7 +9,7 @@ from dashpot._linalg.backward_error import ResidualSketch, scaled_residuals, wei
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._linalg.dense.undamped import leading_signs
 from dashpot._linalg.eigenpairs import Eigenpairs
-from dashpot._linalg.pencil import Pencil
+from dashpot._linalg.pencil import Pencil, quadratic
 
 _BLOCK = 256  # columns: enough for fast products, few enough to spare memory
 _NEARLY_UNDAMPED = 1e-7
@@ -47,10 +47,7 @@ def certify(
         if not is_classical:
             _settle_real_parts(pencil, bounds, s, x, (inertia, viscous, elastic), method)
             vectors[:, block] = _normalised(x, inertia, bounds[:, 0])
-        residuals = inertia * s
-        residuals += viscous
-        residuals *= s
-        residuals += elastic
+        residuals = quadratic(s, inertia, viscous, elastic)
         errors[block] = scaled_residuals(bounds, moduli[block], x, residuals)
     return Certified(Eigenpairs(poles, vectors, pairs.columns), errors, method, n_pairs)
 

@@ -1,13 +1,34 @@
 """The quadratic Q(s) = s² M + s C + K, with the structure of C kept."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from dashpot._linalg.arrays import Array, Matrix, dense, entries_above, is_symmetric, times
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import (
+    Array,
+    Matrix,
+    dense,
+    entries_above,
+    is_symmetric,
+    times,
+    unit_diagonal_scale,
+)
+from dashpot._linalg.factorising.choice import factorise
+from dashpot._linalg.factorising.factor import Solve
+from dashpot._linalg.factorising.lu import factorise_lu
+from dashpot._linalg.factorising.woodbury import updated_solver
 from dashpot._linalg.memory import require_room_for_modal_damping
+from dashpot._messages import listed
+
+
+def quadratic(s: Any, M: Matrix, C: Matrix, K: Matrix) -> Matrix:
+    """s² M + s C + K, for the matrices or for their products with vectors."""
+    return (M * s + C) * s + K
 
 
 @dataclass(frozen=True)
@@ -19,6 +40,9 @@ class LowRank:
 
     def __len__(self) -> int:
         return len(self.coefficients)
+
+    def __getitem__(self, terms: slice | Array) -> "LowRank":
+        return LowRank(self.directions[:, terms], self.coefficients[terms])
 
     def apply(self, vectors: Array) -> Array:
         """This matrix times the columns."""
@@ -47,6 +71,8 @@ class Pencil:
     modal: LowRank | None  # directions M Φ, for the lowest modes of the system's own basis
     plain: Matrix | None
     precision: float
+    dofs: Sequence[str]  # labels, for messages
+    is_large: bool = False  # too large for any dense matrix, so `modal` is never added into C
 
     @property
     def size(self) -> int:
@@ -122,6 +148,54 @@ class Pencil:
         if self.plain is not None:
             viscous += times(self.plain, vectors)
         return inertia, viscous, elastic
+
+    def apply(self, s: Array | complex, vectors: Array) -> Array:
+        """Q(s) times the columns, with one s for all or one for each."""
+        return np.asarray(quadratic(s, *self.products(vectors)))
+
+    def at(self, s: Array | complex) -> Matrix:
+        """The matrix Q(s)."""
+        return quadratic(s, self.M, self.C, self.K)
+
+    def derivative(self, s: complex) -> Matrix:
+        """The matrix Q'(s)."""
+        return 2 * s * self.M + self.C
+
+    def term_sizes(self, moduli: Array | float) -> Array:
+        """The diagonal of |s|²|M| + |s||C| + |K|, with a column for each |s| if there are many."""
+        return np.asarray(self.bounds @ np.array([moduli * moduli, moduli, np.ones_like(moduli)]))
+
+    def factor(self, s: complex) -> Solve:
+        """Factorise Q(s). Raises LinAlgError if it is exactly singular."""
+        modal = self.modal if self.is_large else None
+        matrix = (self if modal is None else self.without_modal).at(s)
+        if self.is_large and not isinstance(s, complex):
+            solve = factorise(matrix, is_symmetric=self.is_symmetric).solve
+        else:
+            solve = factorise_lu(matrix, unit_diagonal_scale(self.term_sizes(abs(s))))
+        if modal is None:
+            return solve
+        return updated_solver(solve, modal.directions, s * modal.coefficients)
+
+    @cached_property
+    def without_modal(self) -> "Pencil":
+        """The same pencil with no modal damping."""
+        return replace(self, modal=None)
+
+    def stored_as(self, convert: Callable[[Matrix], Matrix]) -> "Pencil":
+        """The same pencil with its matrices made dense or sparse."""
+        plain = None if self.plain is None else convert(self.plain)
+        return replace(self, M=convert(self.M), K=convert(self.K), plain=plain)
+
+    def mechanism_error(self, motion: Array) -> ModelError:
+        """Name the DOFs of a motion that nothing resists."""
+        size = np.abs(motion)
+        moving = [self.dofs[i] for i in np.flatnonzero(size > 1e-3 * size.max()).tolist()]
+        return ModelError(
+            f"A mechanism with no mass: {listed(moving)} can move with no inertia, spring or "
+            "damper to resist, so the equations do not decide that motion. Support it, or give it "
+            "mass."
+        )
 
 
 def _raise_to_cover(matrix: Matrix, bound: Array, m: Array, k: Array) -> None:

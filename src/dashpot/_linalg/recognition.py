@@ -47,8 +47,8 @@ def sparse_recognised(pencil: Pencil) -> Pencil:
     """The pencil as sparse matrices, with its plain C as Rayleigh terms and dampers if it is so."""
     if pencil.plain is None and sparse.issparse(pencil.M):
         return pencil
-    M, K = sparse.csr_array(pencil.M), sparse.csr_array(pencil.K)
-    plain = None if pencil.plain is None else sparse.csr_array(pencil.plain)
+    pencil = pencil.stored_as(sparse.csr_array)
+    M, K, plain = pencil.M, pencil.K, pencil.plain
     split = (
         None if plain is None else split_rayleigh(M, plain, K, pencil.precision, MAX_DAMPED_ROWS)
     )
@@ -60,7 +60,7 @@ def sparse_recognised(pencil: Pencil) -> Pencil:
     if split is not None:
         alpha, beta = pencil.alpha + split.alpha, pencil.beta + split.beta
         pencil, plain = replace(pencil, alpha=alpha, beta=beta), None
-    return replace(pencil, M=M, K=K, dampers=dampers, plain=plain)
+    return replace(pencil, dampers=dampers, plain=plain)
 
 
 def _split(

@@ -6,10 +6,14 @@ An idle OpenBLAS thread spins for a while, and the wheels of NumPy and SciPy eac
 import threading
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
+
+# DOFs. Below these BLAS starts no threads, and above them each call is long enough to gain by them.
+_CONTENDED = range(41, 801)
+_SHORT_CALLS_UP_TO = 300  # DOFs
 
 _lock = threading.Lock()
 _n_holders: Counter[str] = Counter()
@@ -48,9 +52,21 @@ def one_openblas_thread() -> AbstractContextManager[None]:
     return _held_to_one(_pools())
 
 
-def one_scipy_thread() -> AbstractContextManager[None]:
-    """Leave the cores to NumPy. Where the two share one library, nothing changes."""
-    return _held_to_one(_scipy_pools())
+def threads_for_analysis(n_dofs: int) -> AbstractContextManager[None]:
+    """Leave the cores to NumPy at mid size, where one pool is up to twice as fast as two."""
+    return _held_to_one(_scipy_pools()) if n_dofs in _CONTENDED else nullcontext()
+
+
+def threads_for_search(n_dofs: int) -> AbstractContextManager[None]:
+    """A search on a small model is one long loop of short calls."""
+    return one_openblas_thread() if n_dofs <= _SHORT_CALLS_UP_TO else nullcontext()
+
+
+def threads_for_worker() -> Any:
+    """One thread, because the other workers of a study fill the other cores."""
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(limits=1)
 
 
 @cache

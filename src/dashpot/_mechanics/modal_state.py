@@ -7,8 +7,8 @@ import numpy as np
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import EPS, Array, unit_diagonal_scale
 from dashpot._mechanics.rounding import Rounding, evident_rounding
-from dashpot._model.reduced_system import ReducedSystem, full_model
-from dashpot._model.system import System
+from dashpot._model.reduced_system import full_model, view_of
+from dashpot._model.system import System, analysis, stored
 from dashpot._modes.decoupling import decouple
 
 _ARITHMETIC = 8 * EPS  # of the sums that make a state from modes, and modes from a state
@@ -53,11 +53,11 @@ def checked_states(q: object, v: object, t: object, n_dofs: int) -> States:
         positions, velocities = np.atleast_1d(positions, velocities)
     for name, values in (("q", positions), ("v", velocities)):
         if values.ndim not in (1, 2) or len(values) != n_dofs:
-            is_turned = values.ndim == 2 and values.shape[1] == n_dofs
+            is_rotated = values.ndim == 2 and values.shape[1] == n_dofs
             raise ModelError(
                 f"{name} has shape {values.shape}, but a state has shape ({n_dofs},) and a history "
                 f"({n_dofs}, n_times). "
-                + ("Transpose it." if is_turned else "Give a row for every DOF.")
+                + ("Transpose it." if is_rotated else "Give a row for every DOF.")
             )
     if positions.shape != velocities.shape:
         raise ModelError(f"q has shape {positions.shape} but v has {velocities.shape}.")
@@ -124,7 +124,7 @@ class ModalMap:
         stand_ins = springs / self.rates.max() ** 2  # for massless DOFs, in the same units
         scale = unit_diagonal_scale(np.where(masses > 0, masses, stand_ins))
         weights = np.where(inverse.any(axis=0).reshape(2, n).any(axis=0), 1 / scale, 0)
-        self._weights, self._left_out_leak = weights, _LEFT_OUT_LEAK * system._is_large
+        self._weights, self._left_out_leak = weights, _LEFT_OUT_LEAK * analysis(system).is_large
         self._pickup = np.linalg.norm(inverse.reshape(2 * m, 2, n) * scale, axis=2)
         self._sizes = np.linalg.norm(parts.transform.reshape(2, n, -1) * weights[:, None], axis=1)
         # An oscillation passing through zero still carries the noise of its amplitude.
@@ -136,12 +136,12 @@ class ModalMap:
 
     def _measured_leaks(self, system: System, count: int | None) -> Array:
         """The forced motion of each oscillator under the coupling that the transform leaves."""
-        system = system._small if isinstance(system, ReducedSystem) else system
+        system = view_of(system).system
         parts, d, stiffness = decouple(system, count=count), self.damping, self.stiffness
         q, v = np.vsplit(parts.transform, 2)
         m, own = len(d), np.arange(len(d))
         left = parts.inverse_transform[:, : len(q)] @ v
-        left -= parts.load_matrix @ (system.K @ q + system._pencil.products(v)[1])
+        left -= parts.load_matrix @ (system.K @ q + analysis(system).pencil.products(v)[1])
         left[own, m + own] -= 1
         left[m + own, own] += stiffness[:, 0]
         left[m + own, m + own] += d[:, 0]
@@ -175,10 +175,7 @@ class ModalMap:
         return ModalState(modal[:m], modal[m:], noise[:m], noise[m:], self.damping, self.stiffness)
 
 
+@stored
 def modal_map(system: System, count: int | None = None) -> ModalMap:
     """The system's map, made once."""
-    key = ("modal map", count)
-    if key not in system._results:
-        system._results[key] = ModalMap(system, count)
-    found: ModalMap = system._results[key]
-    return found
+    return ModalMap(system, count)

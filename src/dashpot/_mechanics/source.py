@@ -7,7 +7,7 @@ from dashpot._errors import ModelError
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._mechanics.time_limit import time_limit
 from dashpot._model.system import System, require_system
-from dashpot._modes.sparse.damping import mode_count
+from dashpot._modes.selection import mode_count
 
 Source: TypeAlias = System | SymbolicSystem
 

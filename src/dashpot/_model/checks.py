@@ -8,7 +8,7 @@ from scipy import sparse
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix, entries_above
-from dashpot._model.dofs import listed
+from dashpot._messages import listed
 
 
 def require_choice(value: object, name: str, choices: Collection[str]) -> None:
@@ -128,13 +128,3 @@ def refuse_unattached(matrices: Sequence[Matrix], labels: Sequence[str]) -> None
             f"No mass, spring or damper is attached to DOF {listed(loose)}, so nothing decides "
             "how it moves. Remove those rows and columns, or connect them."
         )
-
-
-def mechanism_error(motion: Array, labels: Sequence[str]) -> ModelError:
-    """Name the DOFs of a motion that nothing resists."""
-    size = np.abs(motion)
-    moving = [labels[i] for i in np.flatnonzero(size > 1e-3 * size.max()).tolist()]
-    return ModelError(
-        f"A mechanism with no mass: {listed(moving)} can move with no inertia, spring or damper "
-        "to resist, so the equations do not decide that motion. Support it, or give it mass."
-    )

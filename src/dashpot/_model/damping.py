@@ -10,9 +10,44 @@ from numpy.typing import ArrayLike
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
-from dashpot._messages import warn
+from dashpot._messages import collected_warnings, warn
 from dashpot._model.dofs import finite_number, finite_vector
 from dashpot._model.elements import Mass, Spring
+
+
+@dataclass(frozen=True)
+class DampingLaw:
+    """Any classical damping model, in the one form that the solvers use.
+
+    A mode's rate 2ζω is alpha + beta ω², plus the higher terms of a series or its own ratio.
+    """
+
+    alpha: float = 0.0
+    beta: float = 0.0
+    higher: tuple[float, ...] = ()  # the factors on ω⁴, ω⁶, …
+    zeta: tuple[float, ...] = ()  # from the lowest mode; the last one repeats
+    exclude: tuple[Mass | Spring, ...] = ()
+
+    @property
+    def needs_modes(self) -> bool:
+        """Whether writing it as a matrix takes the undamped modes."""
+        return bool(self.zeta) or any(self.higher)
+
+    @property
+    def has_negative_term(self) -> bool:
+        """If not, no mode can have negative damping."""
+        return min(self.alpha, self.beta, *self.higher, *self.zeta) < 0
+
+    def modal_rates(self, eigenvalues: Array) -> Array:
+        """2ζω of the lowest modes, less alpha + beta ω²."""
+        if not self.zeta:
+            return np.asarray(polynomial.polyval(eigenvalues, (0.0, 0.0, *self.higher)))
+        ratios = np.array(self.zeta)[np.minimum(np.arange(len(eigenvalues)), len(self.zeta) - 1)]
+        return np.asarray(2 * ratios * np.sqrt(np.abs(eigenvalues)))
+
+    def rates(self, eigenvalues: Array) -> Array:
+        """2ζω of the lowest modes."""
+        return self.alpha + self.beta * eigenvalues + self.modal_rates(eigenvalues)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +67,9 @@ class Rayleigh:
             if not isinstance(element, Mass | Spring):
                 raise ModelError(f"exclude takes Mass and Spring elements, not {element!r}.")
 
+    def _law(self) -> DampingLaw:
+        return DampingLaw(self.alpha, self.beta, exclude=tuple(self.exclude))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Caughey:
@@ -44,6 +82,10 @@ class Caughey:
         if not len(values):
             raise ModelError("Caughey damping needs at least one coefficient.")
         object.__setattr__(self, "coefficients", tuple(values.tolist()))
+
+    def _law(self) -> DampingLaw:
+        alpha, beta, *_ = *self.coefficients, 0.0
+        return DampingLaw(alpha, beta, tuple(self.coefficients[2:]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,15 +104,22 @@ class ModalDamping:
         ratios = tuple(values.tolist())
         object.__setattr__(self, "zeta", ratios if np.ndim(self.zeta) else ratios[0])
 
-    @classmethod
-    def _computed(cls, zeta: Array) -> "ModalDamping":
-        """Ratios found by Dashpot, which are no percentages however round and large they are."""
-        damping = cls(zeta=0.0)
-        object.__setattr__(damping, "zeta", tuple(finite_vector(zeta, "zeta").tolist()))
-        return damping
+    def _law(self) -> DampingLaw:
+        return DampingLaw(zeta=tuple(np.atleast_1d(self.zeta).tolist()))
 
 
 Damping: TypeAlias = Rayleigh | Caughey | ModalDamping
+
+
+def law_of(damping: Damping | None) -> DampingLaw:
+    """What a damping model, or none, does to each mode."""
+    return DampingLaw() if damping is None else damping._law()
+
+
+def computed_ratios(zeta: ArrayLike) -> ModalDamping:
+    """Ratios found by Dashpot, which are no percentages however round and large they are."""
+    with collected_warnings():
+        return ModalDamping(zeta=np.atleast_1d(zeta).tolist())
 
 
 def warn_of_percent(zeta: ArrayLike) -> None:
@@ -81,29 +130,6 @@ def warn_of_percent(zeta: ArrayLike) -> None:
             f"zeta is a fraction, so {least:g} is {100 * least:g}% of critical damping. "
             f"For {least:g}%, write {least / 100:g}."
         )
-
-
-def series_of(damping: Damping | None) -> tuple[float, ...]:
-    """The Caughey coefficients that a model holds, at least two; zeros for modal damping."""
-    if isinstance(damping, Rayleigh):
-        return damping.alpha, damping.beta
-    if isinstance(damping, Caughey):
-        return (*damping.coefficients, 0.0)[: max(2, len(damping.coefficients))]
-    return 0.0, 0.0
-
-
-def is_beyond_rayleigh(damping: Damping | None) -> bool:
-    """Whether the model needs the undamped modes to be written as a matrix."""
-    return isinstance(damping, ModalDamping) or any(series_of(damping)[2:])
-
-
-def damping_beyond_rayleigh(damping: Damping | None, eigenvalues: Array) -> Array:
-    """2ζω of the lowest modes, less the α + βω² that the series' first two terms give."""
-    if isinstance(damping, ModalDamping):
-        given = np.atleast_1d(damping.zeta)
-        ratios = given[np.minimum(np.arange(len(eigenvalues)), len(given) - 1)]
-        return np.asarray(2 * ratios * np.sqrt(np.abs(eigenvalues)))
-    return np.asarray(polynomial.polyval(eigenvalues, (0.0, 0.0, *series_of(damping)[2:])))
 
 
 def angular_frequencies(

@@ -4,7 +4,8 @@ import difflib
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -13,6 +14,7 @@ import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
+from dashpot._messages import listed
 
 GROUND = "ground"
 Dof: TypeAlias = str | int
@@ -20,7 +22,7 @@ Weights: TypeAlias = Mapping[Any, float]  # DOF -> weight
 Output: TypeAlias = Dof | tuple[Dof, Dof] | Weights
 
 _COMPONENTS = {"x": "1", "y": "2", "z": "3"}
-_FE_LABEL = re.compile(r".+:(\d|u?[xyz]|r(ot)?[xyz])", re.IGNORECASE)
+FE_LABEL = re.compile(r".+:(\d|u?[xyz]|r(ot)?[xyz])", re.IGNORECASE)
 
 
 def finite_number(value: object, name: str) -> float:
@@ -50,12 +52,6 @@ def require_dof(dof: object) -> None:
     """Refuse what can be neither a label nor a position."""
     if isinstance(dof, bool) or not isinstance(dof, str | Integral):
         raise ModelError(f"A DOF is a label or a position from 0, not {dof!r}.")
-
-
-def listed(labels: Sequence[str], limit: int = 6) -> str:
-    """The first few labels, for a message."""
-    more = f" and {len(labels) - limit} more" if len(labels) > limit else ""
-    return ", ".join(labels[:limit]) + more
 
 
 class Labels(tuple[str, ...]):
@@ -141,7 +137,7 @@ class DofTable:
         """The motion of each DOF under a unit motion of the ground."""
         size = len(self.labels)
         if influence is None:
-            if any(_FE_LABEL.fullmatch(label) for label in self.labels):
+            if any(FE_LABEL.fullmatch(label) for label in self.labels):
                 raise ModelError(
                     "The DOFs are node:component labels, so the direction of the ground motion "
                     "must be given: influence='x', 'y' or 'z', or a vector; on the command line, "
@@ -159,6 +155,12 @@ class DofTable:
         if len(vector) != size:
             raise ModelError(f"influence has {len(vector)} entries but there are {size} DOFs.")
         return vector
+
+    def influence_if_known(self, influence: object) -> Array | None:
+        """The same, but None where it was not given and the labels allow no default."""
+        with suppress(*([ModelError] if influence is None else [])):
+            return self.influence(influence)
+        return None
 
     def _direction(self, direction: str) -> Array:
         axis = direction.lower()

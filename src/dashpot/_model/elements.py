@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 from scipy import sparse
@@ -106,6 +106,26 @@ class Damper(_Link):
 
 
 Element: TypeAlias = Mass | Spring | Damper
+_E = TypeVar("_E", bound=Element)
+
+
+class ForceOnlyDamper(Damper):
+    """A damper that adds nothing to C, but whose force c (v_a − v_b) is still reported."""
+
+
+def acts_on(element: Element) -> Output:
+    """The motion that an element resists, as an output."""
+    return element._output
+
+
+def link_label(link: Spring | Damper) -> str:
+    """The label of a spring or damper in results and messages."""
+    return link._name
+
+
+def with_labels(element: _E, dofs: DofTable) -> _E:
+    """The element with labels in place of positions. Raises ModelError for an unknown DOF."""
+    return cast(_E, element._labelled(dofs))
 
 
 def direction_matrix(outputs: Sequence[Output], dofs: DofTable) -> Matrix:

@@ -7,62 +7,42 @@ from dashpot._linalg.arrays import Array
 from dashpot._linalg.dense.undamped import UndampedBasis
 from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.sparse.lowest_modes import LowestModes
-from dashpot._messages import warn
-from dashpot._model.damping import (
-    Damping,
-    ModalDamping,
-    damping_beyond_rayleigh,
-    is_beyond_rayleigh,
-    series_of,
-)
-from dashpot._model.dofs import listed
-
-
-def has_negative_term(damping: Damping | None) -> bool:
-    """Whether any ratio or coefficient is below zero; if none is, no mode needs checking."""
-    terms = damping.zeta if isinstance(damping, ModalDamping) else series_of(damping)
-    return bool(np.min(terms) < 0)
+from dashpot._messages import modes_named, warn
+from dashpot._model.damping import Damping, DampingLaw, law_of
 
 
 def warn_of_negative_damping(
-    damping: Damping | None, modes: UndampedBasis | LowestModes, pencil: Pencil
+    damping: Damping, modes: UndampedBasis | LowestModes, pencil: Pencil
 ) -> None:
     """Name the modes with negative damping, or else the other motions that a negative β reaches."""
     opening = f"{type(damping).__name__} gives negative damping to"
-    beta = pencil.beta
-    if named := _negative_modes(damping, modes.eigenvalues):
+    law, beta = law_of(damping), pencil.beta
+    if named := _negative_modes(law, modes.eigenvalues):
         warn(
             f"{opening} {named}. Fit at frequencies that span the modes, or use ModalDamping with "
             "positive ratios."
         )
-    elif beta < 0 and (named := _beyond_the_modes(damping, modes, pencil)):
+    elif beta < 0 and (named := _beyond_the_modes(law, modes, pencil)):
         warn(
             f"{opening} {named}. Its factor on K is {beta:.4g}: fit ratios that keep it positive, "
             "or use ModalDamping."
         )
 
 
-def _negative_modes(damping: Damping | None, eigenvalues: Array) -> str:
-    if isinstance(damping, ModalDamping):
-        rates = size = damping_beyond_rayleigh(damping, eigenvalues)
-    else:
-        series = series_of(damping)
-        rates = polynomial.polyval(eigenvalues, series)
-        size = polynomial.polyval(np.abs(eigenvalues), np.abs(series))
-    negative = np.flatnonzero(rates < -1e-12 * np.abs(size))
+def _negative_modes(law: DampingLaw, eigenvalues: Array) -> str:
+    rates = law.rates(eigenvalues)
+    size = polynomial.polyval(np.abs(eigenvalues), np.abs([law.alpha, law.beta, *law.higher]))
+    negative = np.flatnonzero(rates < -1e-12 * size)
     if not len(negative):
         return ""
     first = negative[0]
     omega = np.sqrt(abs(eigenvalues[first]))
     ratio = f", zeta = {rates[first] / (2 * omega):.3g}" if omega else ""
-    others = [str(mode + 1) for mode in negative[1:]]
-    also = f", and to mode{'s' * (len(others) > 1)} {listed(others)}" if others else ""
+    also = f", and to {modes_named(negative[1:])}" if len(negative) > 1 else ""
     return f"mode {first + 1} ({omega / (2 * np.pi):.4g} Hz{ratio}){also}"
 
 
-def _beyond_the_modes(
-    damping: Damping | None, modes: UndampedBasis | LowestModes, pencil: Pencil
-) -> str:
+def _beyond_the_modes(law: DampingLaw, modes: UndampedBasis | LowestModes, pencil: Pencil) -> str:
     if isinstance(modes, UndampedBasis):
         # Dampers and excluded springs may make up for β K.
         own = modes.static.T @ pencil.products(modes.static)[1]
@@ -72,7 +52,7 @@ def _beyond_the_modes(
     mass = pencil.M.diagonal()
     if not mass.all():
         return "the DOFs that have no mass, unless dampers make up for it"
-    if is_beyond_rayleigh(damping):
+    if law.needs_modes:
         return ""
     limit = abs(pencil.alpha / pencil.beta)
     is_lumped = pencil.M.count_nonzero() == len(mass)

@@ -11,8 +11,7 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense, times
 from dashpot._model.dofs import GROUND, DofTable, Labels, Output
 from dashpot._model.elements import direction_matrix
-from dashpot._model.reduced_system import ReducedSystem
-from dashpot._model.system import System
+from dashpot._model.system import System, analysis, damper_labels
 
 
 @dataclass(frozen=True)
@@ -33,10 +32,6 @@ class Outputs:
         if vectors.ndim == 1:
             return np.asarray(self.weights.T @ vectors)
         return dense(times(self.weights.T, vectors))
-
-    def on(self, model: ReducedSystem) -> "Outputs":
-        """The same outputs, or loads, as weights on a reduced model's coordinates."""
-        return Outputs(self.labels, model.basis.T if self.is_all else model._project(self.weights))
 
 
 def as_outputs(outputs: object) -> list[Any]:
@@ -61,13 +56,18 @@ def resolve_outputs(system: System, outputs: object, name: str = "outputs") -> O
     return Outputs(Labels(_label(output, system._dof_table) for output in many), weights)
 
 
+def damper_directions(system: System) -> Matrix:
+    """(dof, damper): the weights whose product with q is each damper's stroke."""
+    return analysis(system).explicit.dampers.directions[:, : len(system.dampers)]
+
+
 def damper_outputs(system: System) -> Outputs:
     """One output for each damper, whose rate of change is that damper's force."""
     coefficients = np.array([damper.c for damper in system.dampers])
-    weights = system._damper_terms.directions[:, : len(coefficients)] * coefficients
+    weights = damper_directions(system) * coefficients
     if sparse.issparse(weights):
         weights = sparse.csr_array(weights)
-    return Outputs(tuple(damper._name for damper in system.dampers), weights)
+    return Outputs(damper_labels(system), weights)
 
 
 def _label(output: Output, table: DofTable) -> str:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
+from dashpot._messages import advice
 from dashpot._model.dofs import finite_number, finite_vector
 from dashpot._model.units import METRES_IN, METRES_PER_S2_IN, known_acceleration_unit
 
@@ -45,20 +46,21 @@ class Record:
         """The time of each value, from 0."""
         return np.arange(len(self.values)) * self.dt
 
-    def _acceleration_in(self, length_unit: str) -> Array:
-        """The values in `length_unit` per second squared."""
-        if self.unit is None:
-            name = f" {self.title!r}" if self.title else ""
-            raise ModelError(
-                f"The unit of the record{name} is not known, and is never guessed. Its peak is "
-                f"{np.abs(self.values).max():.4g}. State it, such as g, m/s2 or cm/s2: unit='g' "
-                "in read_record or Record, or --unit g on the command line."
-            )
-        return self.values * (METRES_PER_S2_IN[self.unit] / METRES_IN[length_unit])
-
     def __repr__(self) -> str:
         name = f" {self.title!r}" if self.title else ""
         return (
             f"<Record{name}: {len(self.values)} values at dt = {self.dt:.8g}, "
             f"peak {np.abs(self.values).max():.4g} {self.unit or '(unit not known)'}>"
         )
+
+
+def acceleration_in(record: Record, length_unit: str) -> Array:
+    """The record's values in `length_unit` per second squared."""
+    if record.unit is None:
+        name = f" {record.title!r}" if record.title else ""
+        how = advice("unit='g' in read_record or Record", "--unit g")
+        raise ModelError(
+            f"The unit of the record{name} is not known, and is never guessed. Its peak is "
+            f"{np.abs(record.values).max():.4g}. State it, such as g, m/s2 or cm/s2: {how}."
+        )
+    return record.values * (METRES_PER_S2_IN[record.unit] / METRES_IN[length_unit])

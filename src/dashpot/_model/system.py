@@ -1,44 +1,29 @@
 """The immutable model M q'' + C q' + K q = f."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from scipy import sparse
 
-from dashpot._errors import AccuracyError, ModelError
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Matrix, read_only
-from dashpot._linalg.dense.modal_form import ModalForm, modal_form
-from dashpot._linalg.dense.undamped import UndampedBasis, undamped_basis
 from dashpot._linalg.memory import require_room_for_modal_damping
 from dashpot._linalg.pencil import LowRank, Pencil
-from dashpot._linalg.recognition import sparse_recognised
-from dashpot._linalg.sparse.lowest_modes import LowestModes, lowest_modes
-from dashpot._linalg.sparse.subspace import MechanismError, Subspace
-from dashpot._messages import warn
+from dashpot._messages import collected_warnings, warn
 from dashpot._model import checks
-from dashpot._model.damping import (
-    Damping,
-    ModalDamping,
-    Rayleigh,
-    damping_beyond_rayleigh,
-    is_beyond_rayleigh,
-    series_of,
-)
+from dashpot._model.analysis import Analysis
+from dashpot._model.damping import Damping, Rayleigh, law_of
 from dashpot._model.dofs import DofTable, finite_number
-from dashpot._model.elements import Damper, Mass, Spring, direction_matrix
-from dashpot._model.negative_damping import has_negative_term, warn_of_negative_damping
+from dashpot._model.elements import Damper, ForceOnlyDamper, Mass, Spring, direction_matrix
+from dashpot._model.negative_damping import warn_of_negative_damping
 from dashpot._model.units import known_length_unit
 
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 _KEEP: Any = object()
 _LARGE_ABOVE = 2000  # DOFs
-_MODES_DAMPED = 100
-
-
-class ForceOnlyDamper(Damper):
-    """A damper that adds nothing to C, but whose force c (v_a − v_b) is still reported."""
 
 
 class System:
@@ -58,7 +43,6 @@ class System:
     title: str
     _plain_C: Matrix | None
     _dof_table: DofTable
-    _results: dict[Any, Any]  # solutions that later analyses reuse
 
     def __init__(
         self,
@@ -72,6 +56,21 @@ class System:
         length_unit: str = "m",
         precision: float | None = None,
         title: str = "",
+    ) -> None:
+        self._set(M, K, C, damping, dampers, dofs, length_unit, precision, title)
+        self._warn_of_negative_damping()
+
+    def _set(
+        self,
+        M: Matrix,
+        K: Matrix,
+        C: Matrix | None,
+        damping: Damping | None,
+        dampers: Iterable[Damper],
+        dofs: Iterable[str] | None,
+        length_unit: str,
+        precision: float | None,
+        title: str,
     ) -> None:
         matrices = _checked_matrices({"M": M, "K": K} | ({} if C is None else {"C": C}))
         table = DofTable(dofs, matrices["M"].shape[0])
@@ -94,14 +93,17 @@ class System:
             title=str(title),
             _plain_C=matrices.get("C"),
             _dof_table=table,
-            _results={},
         )
         if not self.M.diagonal().all():
-            active = self._damper_terms.directions * self._damper_terms.coefficients
+            terms = self._analysis.explicit.dampers
+            active = terms.directions * terms.coefficients
             checks.refuse_unattached([*matrices.values(), active], self.dofs)
         self._check_exclusions()
-        if has_negative_term(self.damping) and self._explicit_pencil.has_real_modes:
-            warn_of_negative_damping(self.damping, self._damped_modes, self._explicit_pencil)
+
+    def _warn_of_negative_damping(self) -> None:
+        is_suspect = law_of(self.damping).has_negative_term
+        if self.damping and is_suspect and (solved := self._analysis).has_real_modes:
+            warn_of_negative_damping(self.damping, solved.damped_modes, solved.explicit)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A System cannot be changed. Use system.replace({name}=...).")
@@ -111,8 +113,7 @@ class System:
 
     def __getstate__(self) -> dict[str, Any]:
         # Cached solutions are far larger than the model, so they do not travel.
-        state = {name: vars(self)[name] for name in System.__annotations__}
-        return state | {"_results": {}}
+        return {name: value for name, value in vars(self).items() if name != "_analysis"}
 
     def __repr__(self) -> str:
         title = f" {self.title!r}" if self.title else ""
@@ -129,9 +130,9 @@ class System:
     @property
     def C(self) -> Matrix:
         """The total damping matrix."""
-        if is_beyond_rayleigh(self.damping):
+        if law_of(self.damping).needs_modes:
             require_room_for_modal_damping(self.n_dofs)  # before any mode is solved for
-        return read_only(self._pencil.C)
+        return read_only(self._analysis.whole_pencil.C)
 
     def replace(
         self,
@@ -155,18 +156,14 @@ class System:
         kept = {name: value for name, value in vars(self).items() if name in _ARGUMENTS}
         arguments: dict[str, Any] = kept | {"C": self._plain_C} | changes
         changed = System.__new__(System)
-        if "_basis" in vars(self) and not changes.keys() & {"M", "K", "precision"}:
+        changed._set(**arguments)
+        if not changes.keys() & {"M", "K", "precision"}:
             # Design loops change only the damping, so the undamped solution is handed on.
-            vars(changed)["_basis"] = self._basis
-        System.__init__(changed, **arguments)
+            changed._analysis.share_basis(self._analysis)
+        changed._warn_of_negative_damping()
         if "C" in changes:
             changed._warn_of_kept_damping(changes)
         return changed
-
-    def _transposed(self) -> "System":
-        """The system whose right vectors are this one's left vectors."""
-        C = None if self._plain_C is None else self._plain_C.T
-        return self.replace(M=self.M.T, K=self.K.T, C=C, damping=self.damping, dampers=self.dampers)
 
     def _warn_of_kept_damping(self, changes: dict[str, Any]) -> None:
         """`system.C` is the total, so a C made from it would count the other parts twice."""
@@ -181,111 +178,35 @@ class System:
             )
 
     @cached_property
-    def _damper_terms(self) -> LowRank:
-        """The dampers, then the excluded elements' Rayleigh share as negative dampers."""
-        outputs = [damper._output for damper in self.dampers]
+    def _analysis(self) -> Analysis:
+        law = law_of(self.damping)
+        # The dampers come first, then the excluded elements' Rayleigh share as negative dampers.
         coefficients = [0.0 if isinstance(d, ForceOnlyDamper) else d.c for d in self.dampers]
-        if isinstance(self.damping, Rayleigh):
-            for element in self.damping.exclude:
-                outputs.append(element._output)
-                if isinstance(element, Mass):
-                    coefficients.append(-self.damping.alpha * element.m)
-                else:
-                    coefficients.append(-self.damping.beta * element.k)
-        return LowRank(direction_matrix(outputs, self._dof_table), np.array(coefficients))
-
-    @cached_property
-    def _explicit_pencil(self) -> Pencil:
-        """The pencil with all the damping that needs no modes."""
-        alpha, beta = series_of(self.damping)[:2]
-        precision = self.precision or 0.0
-        terms = self._damper_terms
-        return Pencil(self.M, self.K, alpha, beta, terms, None, self._plain_C, precision)
-
-    @property
-    def _is_large(self) -> bool:
-        """Whether analyses must keep to sparse matrices and the lowest modes."""
-        return self.n_dofs > _LARGE_ABOVE and bool(sparse.issparse(self.M))
-
-    @cached_property
-    def _pencil(self) -> Pencil:
-        """The whole pencil. A large model's modal damping reaches its lowest modes only."""
-        if not is_beyond_rayleigh(self.damping):
-            return self._explicit_pencil
-        modes = self._damped_modes
-        coefficients = damping_beyond_rayleigh(self.damping, modes.eigenvalues)
-        return self._explicit_pencil.with_modal(LowRank(self.M @ modes.shapes, coefficients))
-
-    @property
-    def _damped_modes(self) -> UndampedBasis | LowestModes:
-        if not self._is_large or "_basis" in vars(self):
-            return self._basis
-        n_given = np.size(self.damping.zeta) if isinstance(self.damping, ModalDamping) else 0
-        return self._lowest_modes(max(n_given, _MODES_DAMPED))
-
-    def _require_real_modes(self) -> None:
-        if not self._explicit_pencil.has_real_modes:
-            name = "K" if self._explicit_pencil.has_symmetric_mass else "M"
-            raise ModelError(
-                f"{name} is not symmetric, so the system has no real modes, and neither modal nor "
-                "Caughey damping is defined. complex_modes works with Rayleigh damping, dampers "
-                "or a matrix C. If the asymmetry is only rounding, state the precision."
-            )
-
-    @cached_property
-    def _subspace(self) -> Subspace:
-        """The basis and the factorisation that every sparse analysis shares."""
-        return Subspace(sparse_recognised(self._explicit_pencil))
-
-    @contextmanager
-    def _named_mechanisms(self) -> Iterator[None]:
-        try:
-            yield
-        except MechanismError as error:
-            raise checks.mechanism_error(error.motion, self.dofs) from None
-
-    def _lowest_modes(self, count: int | None, limit: float = np.inf) -> LowestModes:
-        """The lowest undamped modes by the sparse solver: `count`, or those with ω² ≤ limit."""
-        self._require_real_modes()
-        key = ("lowest modes", count, limit)
-        if key not in self._results:
-            with self._named_mechanisms():
-                modes = lowest_modes(self._subspace, count, limit)
-            if modes.n_missing:
-                raise AccuracyError(
-                    f"The inertia of K shows {modes.n_missing} more low modes than were found. "
-                    "If the model buckles, they may have ω² far below zero.",
-                    modes,
-                )
-            if modes.doubt:
-                warn(modes.doubt)
-            self._results[key] = modes
-        found: LowestModes = self._results[key]
-        return found
-
-    @cached_property
-    def _basis(self) -> UndampedBasis:
-        self._require_real_modes()
-        if self._is_large and is_beyond_rayleigh(self.damping):
-            vars(self).pop("_pencil", None)  # it may hold the lowest modes only
-        basis = undamped_basis(self.M, self.K, self.precision or 0.0)
-        if basis.doubt:
-            warn(basis.doubt)
-        return basis
-
-    @cached_property
-    def _modal_form(self) -> ModalForm | None:
-        """The system in undamped modal coordinates, or None where those do not span it."""
-        if not self._explicit_pencil.has_real_modes or self._basis.loose.size:
-            return None
-        return modal_form(self._pencil, self._basis)
+        coefficients += [
+            -law.alpha * part.m if isinstance(part, Mass) else -law.beta * part.k
+            for part in law.exclude
+        ]
+        outputs = [element._output for element in (*self.dampers, *law.exclude)]
+        pencil = Pencil(
+            M=self.M,
+            K=self.K,
+            alpha=law.alpha,
+            beta=law.beta,
+            dampers=LowRank(direction_matrix(outputs, self._dof_table), np.array(coefficients)),
+            modal=None,
+            plain=self._plain_C,
+            precision=self.precision or 0.0,
+            dofs=self.dofs,
+            is_large=self.n_dofs > _LARGE_ABOVE and bool(sparse.issparse(self.M)),
+        )
+        return Analysis(pencil, law)
 
     def _check_exclusions(self) -> None:
-        if not isinstance(self.damping, Rayleigh) or not self.damping.exclude:
+        if not (excluded := law_of(self.damping).exclude):
             return
         for kind, matrix, name in ((Mass, self.M, "M"), (Spring, self.K, "K")):
             left = np.array(matrix.diagonal())
-            for element in self.damping.exclude:
+            for element in excluded:
                 if isinstance(element, kind):
                     amount = element.m if isinstance(element, Mass) else element.k
                     for position, weight in self._dof_table.weights(element._output).items():
@@ -301,7 +222,45 @@ class System:
 _ARGUMENTS = ("M", "K", "damping", "dampers", "dofs", "length_unit", "precision", "title")
 
 
-def require_system(system: object) -> None:
+def analysis(system: System) -> Analysis:
+    """The system's equations, and what has been solved for it."""
+    return system._analysis
+
+
+def stored(solve: Callable[Concatenate[System, _P], _T]) -> Callable[Concatenate[System, _P], _T]:
+    """Keep a function's result with its system, for each set of its other arguments."""
+
+    @wraps(solve)
+    def recall(system: System, /, *arguments: _P.args, **options: _P.kwargs) -> _T:
+        key = (solve, *arguments, *options.items())
+        return analysis(system).recall(key, lambda: solve(system, *arguments, **options))
+
+    return recall
+
+
+def dof_table(system: System) -> DofTable:
+    """The system's labels, with look-up."""
+    return system._dof_table
+
+
+def plain_damping(system: System) -> Matrix | None:
+    """The matrix that was given as `C`, without the damping model and the dampers."""
+    return system._plain_C
+
+
+def damper_labels(system: System) -> tuple[str, ...]:
+    """The name of each damper."""
+    return tuple(damper._name for damper in system.dampers)
+
+
+def transposed(system: System) -> System:
+    """The system whose right vectors are this one's left vectors."""
+    C = None if system._plain_C is None else system._plain_C.T
+    with collected_warnings():  # they were given when the system was made
+        return system.replace(M=system.M.T, K=system.K.T, C=C)
+
+
+def require_system(system: object) -> System:
     """Refuse anything but a System, with the way to make one."""
     if type(system).__name__ == "SymbolicSystem":  # of a higher layer, so known by name
         raise ModelError(
@@ -313,6 +272,7 @@ def require_system(system: object) -> None:
             f"Expected a System, not {type(system).__name__}. Make one with "
             "System(M=..., K=...), or read one with load(path)."
         )
+    return system
 
 
 def _checked_matrices(given: dict[str, Any]) -> dict[str, Matrix]:
@@ -336,13 +296,12 @@ def _checked_damping(damping: object, table: DofTable) -> Damping | None:
             f"damping is a Rayleigh, Caughey or ModalDamping, not {type(damping).__name__}. "
             "For one ratio in all modes use ModalDamping(zeta=...); a matrix goes in C."
         )
-    if isinstance(damping, ModalDamping) and np.size(damping.zeta) > len(table.labels):
-        raise ModelError(
-            f"zeta has {np.size(damping.zeta)} values but there are {len(table.labels)} DOFs."
-        )
-    if isinstance(damping, Rayleigh) and damping.exclude:
-        exclude = [element._labelled(table) for element in damping.exclude]
-        return Rayleigh(alpha=damping.alpha, beta=damping.beta, exclude=exclude)
+    law = law_of(damping)
+    if len(law.zeta) > len(table.labels):
+        raise ModelError(f"zeta has {len(law.zeta)} values but there are {len(table.labels)} DOFs.")
+    if law.exclude:
+        exclude = [element._labelled(table) for element in law.exclude]
+        return Rayleigh(alpha=law.alpha, beta=law.beta, exclude=exclude)
     return damping
 
 

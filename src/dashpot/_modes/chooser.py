@@ -22,11 +22,10 @@ from dashpot._linalg.dense.staircase import SingularPencilError, null_vectors
 from dashpot._linalg.dense.state_matrix import solve_state_matrix
 from dashpot._linalg.dense.undamped import split_mass
 from dashpot._linalg.eigenpairs import Eigenpairs, NotSolvedError
-from dashpot._model.checks import mechanism_error
-from dashpot._model.system import System
+from dashpot._linalg.tolerances import BACKWARD_ERROR, accepted_error
+from dashpot._model.system import System, analysis, stored
 
 METHODS = ("auto", "classical", "low-rank", "general", "qz", "sparse")
-TOLERANCE = 1e-11
 SMALL = 40  # DOFs; up to here one LAPACK call beats an iteration driven from Python
 _WELL_SCALED = 1e4  # ratio of the fastest rate to the slowest
 _COSTLY_DAMPERS = 16  # with more, the iteration takes 10 to 100 times as long as LAPACK
@@ -34,14 +33,15 @@ _COSTLY_DAMPERS = 16  # with more, the iteration takes 10 to 100 times as long a
 _Attempt = Callable[[], tuple[Certified, float]]
 
 
-def turned_modes(system: System, form: ModalForm) -> NormalModes:
-    """The system's normal modes with the verdict on its damping, computed once."""
-    if "normal modes" not in system._results:
-        system._results["normal modes"] = normal_modes(form)
-    modes: NormalModes = system._results["normal modes"]
-    return modes
+@stored
+def normal_modes_of(system: System) -> NormalModes:
+    """The normal modes of a system that has a modal form, with the verdict on its damping."""
+    form = analysis(system).modal_form
+    assert form is not None
+    return normal_modes(form)
 
 
+@stored
 def solve_all(system: System, method: str) -> tuple[Certified | None, list[str]]:
     """The first solution that passes, with no failures; else the best, and why each failed."""
     best: Certified | None = None
@@ -52,7 +52,7 @@ def solve_all(system: System, method: str) -> tuple[Certified | None, list[str]]
         except (NotSolvedError, np.linalg.LinAlgError) as reason:
             failures.append(f"{name}: {reason}")
             continue
-        solution = polished(system._pencil, solution, tolerance)
+        solution = polished(analysis(system).whole_pencil, solution, tolerance)
         worst = solution.errors.max(initial=0.0)
         if worst <= tolerance:
             return solution, []
@@ -64,7 +64,7 @@ def solve_all(system: System, method: str) -> tuple[Certified | None, list[str]]
 
 def _attempts(system: System, method: str) -> Iterator[tuple[str, _Attempt]]:
     """The solvers that apply, fastest first."""
-    form = system._modal_form if method != "qz" else None
+    form = analysis(system).modal_form if method != "qz" else None
     if form is None and method in ("classical", "low-rank"):
         raise ModelError(
             f"method={method!r} needs symmetric M and K, with a mass or a spring on every motion. "
@@ -80,7 +80,7 @@ def _attempts(system: System, method: str) -> Iterator[tuple[str, _Attempt]]:
 
 
 def _modal_order(system: System, form: ModalForm, method: str) -> list[str]:
-    if method == "classical" and not turned_modes(system, form).is_classical:
+    if method == "classical" and not normal_modes_of(system).is_classical:
         raise ModelError(
             "method='classical' would ignore the coupling between this system's modes. "
             "Use method='auto'."
@@ -102,7 +102,7 @@ def _modal_order(system: System, form: ModalForm, method: str) -> list[str]:
     if (
         method in ("auto", "classical")
         and not is_plainly_coupled(form)
-        and turned_modes(system, form).is_classical
+        and normal_modes_of(system).is_classical
     ):
         order.insert(0, "classical")
     return order
@@ -122,34 +122,31 @@ def _spread(form: ModalForm) -> float:
     return float((rates.max() + damping) / lowest * max(1.0, damping / lowest))
 
 
-def accepted_error(system: System) -> float:
-    """Where the entries' rounding was set aside, the answer cannot be better than that rounding."""
-    return TOLERANCE + 100 * (system.precision or 0.0)
-
-
 def _solve_modal(system: System, form: ModalForm, method: str) -> tuple[Certified, float]:
     pairs: Eigenpairs
     if method == "classical":
-        pairs = solve_classical(form, turned_modes(system, form))
+        pairs = solve_classical(form, normal_modes_of(system))
     else:
         solve = solve_low_rank if method == "low-rank" else solve_state_matrix
         pairs = solve(form)
     # Rigid modes, symmetry, massless motions and the form of C are all judged at that precision.
-    return certify_modal(form, pairs, method), accepted_error(system)
+    return certify_modal(form, pairs, method), accepted_error(system.precision)
 
 
 def _solve_linearised(system: System, problem: Linearised, method: str) -> tuple[Certified, float]:
     pairs = problem.solve_qz() if method == "qz" else problem.solve_standard()
     n_modes = problem.mass_rank
-    if n_modes < system.n_dofs and system._pencil.has_real_modes:
-        n_modes = len(system._basis.eigenvalues)  # each Lagrange multiplier takes a mode away
-    solution = certify(system._pencil, pairs, method, n_modes)
-    return solution, accepted_error(system) if problem.has_zero_poles else TOLERANCE
+    if n_modes < system.n_dofs and analysis(system).has_real_modes:
+        n_modes = len(
+            analysis(system).basis.eigenvalues
+        )  # each Lagrange multiplier takes a mode away
+    solution = certify(analysis(system).whole_pencil, pairs, method, n_modes)
+    return solution, accepted_error(system.precision) if problem.has_zero_poles else BACKWARD_ERROR
 
 
 def linearise(system: System) -> Linearised:
     """The problem for the general solvers; a ModelError if it has no solution."""
-    pencil = system._pencil
+    pencil = analysis(system).whole_pencil
     try:
         problem = Linearised(pencil)
     except SingularPencilError:
@@ -163,4 +160,4 @@ def _mechanism_error(system: System) -> ModelError:
     """Name the DOFs of a motion that nothing resists."""
     terms = [dense(matrix) for matrix in (system.M, system.C, system.K)]
     blend = sum(term / np.abs(term).max() for term in terms if term.any())
-    return mechanism_error(null_vectors(np.asarray(blend), 1)[:, 0], system.dofs)
+    return analysis(system).explicit.mechanism_error(null_vectors(np.asarray(blend), 1)[:, 0])

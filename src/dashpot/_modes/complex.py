@@ -11,9 +11,10 @@ from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.certify import Certified
 from dashpot._linalg.eigenpairs import Eigenpairs
 from dashpot._model.checks import require_choice
-from dashpot._model.cores import sharing_cores
-from dashpot._model.reduced_system import ReducedSystem, full_model
-from dashpot._model.system import System, require_system
+from dashpot._model.entry import public_analysis
+from dashpot._model.reduced_system import view_of
+from dashpot._model.system import System, analysis
+from dashpot._model.view import View
 from dashpot._modes.chooser import METHODS, solve_all
 from dashpot._modes.pairing import pair_real_poles
 from dashpot._modes.selection import Selection, selected
@@ -45,7 +46,10 @@ class ComplexModes(Tabular):
     method: str
     _pairs: Eigenpairs
     _source: Array  # each pole's position in _pairs
-    _basis: Array | None = None  # takes a reduced system's _pairs to the full DOFs
+    _view: View | None = None  # takes a reduced system's _pairs to the full DOFs
+
+    _FIELDS = ("method", "n_infinite", "is_count_confirmed")
+    _ROWS = "modes"
 
     @property
     def frequency_hz(self) -> Array:
@@ -66,7 +70,7 @@ class ComplexModes(Tabular):
         return self._on_dofs(shapes.astype(complex, copy=False))
 
     def _on_dofs(self, vectors: Array) -> Array:
-        return read_only(vectors if self._basis is None else self._basis @ vectors)
+        return read_only(vectors if self._view is None else self._view.expand(vectors))
 
     def _table(self) -> Table:
         errors = np.where(self.pole_index >= 0, self.backward_error[self.pole_index], 0.0)
@@ -91,11 +95,10 @@ class ComplexModes(Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         """The mode table as JSON-ready data; a pole is [real, imaginary]."""
-        modes = self._table().records()
-        for mode, index in zip(modes, self.pole_index, strict=True):
+        data = super().to_dict()
+        for mode, index in zip(data["modes"], self.pole_index, strict=True):
             mode["poles"] = jsonable(self.poles[index[index >= 0]])
-        about = ("method", "n_infinite", "is_count_confirmed")
-        return {name: getattr(self, name) for name in about} | {"modes": modes}
+        return data
 
 
 def count_note(is_confirmed: bool) -> str:
@@ -103,7 +106,7 @@ def count_note(is_confirmed: bool) -> str:
     return f"count {'' if is_confirmed else 'not '}confirmed by inertia"
 
 
-@sharing_cores
+@public_analysis
 def complex_modes(
     system: System,
     *,
@@ -117,35 +120,34 @@ def complex_modes(
     `method` names the solver to try first: "classical", "low-rank", "general", "qz" or "sparse".
     A dense one that fails its check hands over to a safer one, and the result says which one ran.
     """
-    require_system(system)
     wanted = selected(count, max_omega, max_frequency_hz)
     require_choice(method, "method", METHODS)
-    key: tuple[object, ...] = ("poles", method)
-    is_sparse = key not in system._results and wanted.suits_sparse(system, method)
-    key += (wanted,) * is_sparse
-    if key not in system._results:
-        solution: Certified | None
-        if is_sparse:
-            solution, failures = solve_lowest(system, wanted.count, wanted.limit)
-        if not is_sparse or (failures and method == "auto" and not system._is_large):
-            solution, failures = solve_all(system, method)
-        if failures or solution is None:
-            raise AccuracyError(
-                f"No solver reached the accuracy that it must ({'; '.join(failures)}). Look for "
-                "entries of wildly different size, and state the precision of rounded matrices.",
-                None if solution is None else mode_table(system, solution, wanted),
-            )
-        system._results[key] = solution
-    modes = mode_table(system, system._results[key], wanted)
-    if isinstance(system, ReducedSystem):
-        system._warn_past_band(modes.poles, modes.pole_index)
+    view = view_of(system)
+    solution: Certified | None
+    if is_sparse := wanted.suits_sparse(view.system, method):
+        solution, failures = solve_lowest(view.system, wanted.count, wanted.limit)
+    if not is_sparse or (failures and method == "auto" and not analysis(system).is_large):
+        solution, failures = solve_all(view.system, method)
+    modes = None if solution is None else mode_table(view, solution, wanted)
+    if failures or modes is None:
+        raise AccuracyError(
+            f"No solver reached the accuracy that it must ({'; '.join(failures)}). Look for "
+            "entries of wildly different size, and state the precision of rounded matrices.",
+            modes,
+        )
+    view.warn_past_band(modes.poles, modes.pole_index)
     return modes
 
 
-def mode_table(system: System, solution: Certified, wanted: Selection) -> ComplexModes:
+def upper_pairs(modes: ComplexModes) -> Eigenpairs:
+    """The solver's own real and upper poles, with vectors on the DOFs that it solved for."""
+    return modes._pairs
+
+
+def mode_table(view: View, solution: Certified, wanted: Selection) -> ComplexModes:
     """Group the poles into rows, and keep the wanted rows, judged by their slower pole."""
-    is_partial = solution.n_pairs is None
-    pencil = system._explicit_pencil if is_partial else system._pencil
+    system, is_partial = view.system, solution.n_pairs is None
+    pencil = analysis(system).explicit if is_partial else analysis(system).whole_pencil
     half = solution.pairs.poles
     upper = np.flatnonzero(half.imag > 0)
     real_rows = np.array(pair_real_poles(pencil, solution), dtype=int).reshape(-1, 2)
@@ -188,9 +190,9 @@ def mode_table(system: System, solution: Certified, wanted: Selection) -> Comple
         pole_index=read_only(position[rows[order]]),
         n_infinite=None if is_partial else 2 * system.n_dofs - len(poles),
         is_count_confirmed=solution.is_complete,
-        dofs=full_model(system).dofs,
+        dofs=view.full.dofs,
         method=solution.method,
         _pairs=solution.pairs,
         _source=source[kept],
-        _basis=system.basis if isinstance(system, ReducedSystem) else None,
+        _view=view if view.is_reduced else None,
     )

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import scipy.linalg
@@ -10,16 +9,17 @@ import scipy.linalg
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense, read_only
 from dashpot._linalg.dense.staircase import equilibrate
-from dashpot._model.reduced_system import ReducedSystem
-from dashpot._model.system import System, require_system
-from dashpot._modes.chooser import turned_modes
+from dashpot._linalg.tolerances import LARGEST_CONDITION
+from dashpot._model.entry import public_analysis
+from dashpot._model.reduced_system import view_of
+from dashpot._model.system import System, analysis, stored
+from dashpot._model.view import ReducedView
+from dashpot._modes.chooser import normal_modes_of
 from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.oscillators import oscillator_columns
-from dashpot._modes.sparse.damping import mode_count, reduced_note
+from dashpot._modes.selection import mode_count, reduced_note
 from dashpot._modes.sparse.oscillators import coordinate_rows, lowest_oscillators
 from dashpot._table import Table, Tabular
-
-_LARGEST_CONDITION = 1e6  # rounding splits a defective pole, which then shows as about 1e8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,6 +43,9 @@ class Decoupling(Tabular):
     _static: Array | None
     reduced_to: int | None = None
 
+    _FIELDS = ("method", "condition", "reduced_to")
+    _ROWS = "modes"
+
     @cached_property
     def static_flexibility(self) -> Array:
         """The displacement of massless DOFs under a unit force, with the masses held still."""
@@ -63,36 +66,28 @@ class Decoupling(Tabular):
         note += f" {reduced_note(self.reduced_to)}" if self.reduced_to else ""
         return Table("Oscillators y'' + damping y' + stiffness y = 0", columns, (note,))
 
-    def to_dict(self) -> dict[str, Any]:
-        """The oscillators as JSON-ready data."""
-        modes = self._table().records()
-        about = ("method", "condition", "reduced_to")
-        return {name: getattr(self, name) for name in about} | {"modes": modes}
 
-
+@public_analysis
 def decouple(system: System, *, count: int | None = None) -> Decoupling:
     """Find real coordinates in which each mode moves alone: the normal modes, if those do.
 
     `count` keeps the lowest modes only. For a large system the default is 20.
     """
-    require_system(system)
     count = mode_count(system, count)
-    if count is not None or isinstance(system, ReducedSystem):
-        if ("decoupling", count) not in system._results:
-            system._results["decoupling", count] = _lowest(system, count)
-        lowest: Decoupling = system._results["decoupling", count]
-        return lowest
-    if "decoupling" not in system._results:
-        system._results["decoupling"] = _decoupled(system)
-    decoupling: Decoupling = system._results["decoupling"]
-    return decoupling
+    if isinstance(view := view_of(system), ReducedView):
+        return _on_full_dofs(view, decouple(view.system, count=count))
+    return _decoupled(system) if count is None else _lowest(system, count)
 
 
-def _lowest(system: System, count: int | None) -> Decoupling:
-    if isinstance(system, ReducedSystem):
-        return _on_full_dofs(system, decouple(system._small, count=count))
-    assert count is not None
-    if system._is_large or _leaves_out_first_order(system, count):
+def static_shapes(decoupling: Decoupling) -> Array:
+    """The S with static_flexibility = S Sᵀ, for the decoupling of a whole model."""
+    assert decoupling._static is not None
+    return decoupling._static
+
+
+@stored
+def _lowest(system: System, count: int) -> Decoupling:
+    if analysis(system).is_large or _leaves_out_first_order(system, count):
         found = lowest_oscillators(system, count)
         transform, inverse, load = map(read_only, (found.transform, found.inverse, found.load))
         about = found.condition, system.dofs, found.method, None, len(found.damping)
@@ -121,15 +116,15 @@ def _leaves_out_first_order(system: System, count: int) -> bool:
     return bool((lowest.pole_index[:, 1] >= 0).all() and (lowest.kind != "critical").all())
 
 
-def _on_full_dofs(system: ReducedSystem, small: Decoupling) -> Decoupling:
-    observer = coordinate_rows(system)
+def _on_full_dofs(view: ReducedView, small: Decoupling) -> Decoupling:
+    observer = coordinate_rows(view)
     halves = np.hsplit(small.inverse_transform, 2)
     return replace(
         small,
-        transform=read_only(np.vstack([system.basis @ x for x in np.vsplit(small.transform, 2)])),
+        transform=read_only(np.vstack([view.expand(x) for x in np.vsplit(small.transform, 2)])),
         inverse_transform=read_only(np.hstack([half @ observer for half in halves])),
-        load_matrix=read_only(small.load_matrix @ system.basis.T),
-        dofs=system.full_dofs,
+        load_matrix=read_only(small.load_matrix @ view.basis.T),
+        dofs=view.full.dofs,
         _static=None,
         reduced_to=small.system.n_dofs,
     )
@@ -145,10 +140,11 @@ def _oscillators(system: System, d: Array, stiffness: Array) -> System:
     )
 
 
+@stored
 def _decoupled(system: System) -> Decoupling:
     modes = complex_modes(system)
     _require_pairs(modes)
-    form, m = system._modal_form, len(modes.omega)
+    form, m = analysis(system).modal_form, len(modes.omega)
     if form is not None and form.n_modes == m and (form.stiffness[m:] > 0).all():
         projector, static = form.basis[:, :m].T, form.basis[:, m:]
     elif m == system.n_dofs:
@@ -159,7 +155,7 @@ def _decoupled(system: System) -> Decoupling:
             "on every massless motion. Give those DOFs a small mass."
         )
     if form is not None and modes.method == "classical":
-        normal = turned_modes(system, form)
+        normal = normal_modes_of(system)
         d, stiffness, shapes = normal.damping[:m], form.stiffness[:m], normal.basis[:, :m]
         projector, condition = shapes.T, 1.0
         transform = scipy.linalg.block_diag(shapes, shapes)
@@ -168,7 +164,7 @@ def _decoupled(system: System) -> Decoupling:
     else:
         s1, s2 = modes.poles[modes.pole_index.T]
         d, stiffness = -(s1 + s2).real + 0.0, (s1 * s2).real + 0.0
-        a, b, e = oscillator_columns(system._pencil, modes)
+        a, b, e = oscillator_columns(analysis(system).pencil, modes)
         transform = np.block([[a, b], [-stiffness * b, e]])
         observer = projector @ system.M
         square = np.vstack([observer @ half for half in np.split(transform, 2)])
@@ -203,7 +199,7 @@ def _checked_inverse(square: Array) -> tuple[Array, float]:
     except np.linalg.LinAlgError:
         inverse = np.full_like(scaled, np.inf)
     growth = np.linalg.norm(inverse, axis=1) * np.linalg.norm(scaled, axis=0)
-    if not growth.max() <= _LARGEST_CONDITION:
+    if not growth.max() <= LARGEST_CONDITION:
         involved = np.unique(np.flatnonzero(~(growth < 1e-2 * growth.max())) % (len(square) // 2))
         raise ModelError(
             f"The system does not decouple: modes {', '.join(map(str, involved[:6] + 1))} share a "

@@ -7,18 +7,16 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, chains, column_dots, dense, times
 from dashpot._linalg.dense.undamped import leading_signs
 from dashpot._linalg.pencil import Pencil
+from dashpot._linalg.tolerances import NEARLY_DOUBLE, SAME_POLE
 from dashpot._modes.complex import ComplexModes
 from dashpot._modes.pairing import best_assignment
-
-_NEARLY_DOUBLE = 1e-3  # relative gap below which two vectors are too alike to be subtracted
-_REPEATED = 1e-9
 
 
 def oscillator_columns(pencil: Pencil, modes: ComplexModes) -> tuple[Array, Array, Array]:
     """For each row of two poles: a, b and e in q = a y + b y' and v = −s₁s₂ b y + e y'."""
     first, second = modes.pole_index.T
     s1, s2 = modes.poles[first], modes.poles[second]
-    is_double = np.abs(s1 - s2) <= _NEARLY_DOUBLE * np.abs(s1 + s2)
+    is_double = np.abs(s1 - s2) <= NEARLY_DOUBLE * np.abs(s1 + s2)
     gaps = np.zeros(len(modes.poles), dtype=complex)
     gaps[first], gaps[second] = np.where(is_double, 0, s1 - s2), np.where(is_double, 0, s2 - s1)
     vectors = np.array(modes.vectors)
@@ -50,7 +48,7 @@ def _scale_to_gaps(pencil: Pencil, poles: Array, vectors: Array, gaps: Array) ->
     inertia, viscous, _ = pencil.products(x)
     slopes = 2 * s * inertia + viscous
     # The vectors of a repeated pole are any basis of a plane, and xᵀQ'x may vanish for some.
-    for run in chains(np.abs(np.diff(s)) <= _REPEATED * np.abs(s[1:])):
+    for run in chains(np.abs(np.diff(s)) <= SAME_POLE * np.abs(s[1:])):
         gram = x[:, run].T @ slopes[:, run]
         if s[run.start].imag == 0:
             turn = np.linalg.eigh(gram.real)[1]
@@ -80,13 +78,13 @@ def _jordan_chains(
     n, g = guesses.shape
     m, c, k = pencil.bounds.T
     rate = abs(centres[0]) or np.median((c + np.sqrt(k * m))[m > 0] / m[m > 0]) or 1.0
-    scale = (pencil.bounds @ [rate**2, rate, 1]) ** -0.5
-    M, C, K = (dense(matrix) * scale[:, None] * scale for matrix in (pencil.M, pencil.C, pencil.K))
+    scale = pencil.term_sizes(rate) ** -0.5
     anchors = (inertia * scale[:, None]).T
     anchors /= np.linalg.norm(anchors, axis=1, keepdims=True)
     u, b = np.empty((2, n, g))
     for j, (centre, square) in enumerate(zip(centres, squares, strict=True)):
-        value, slope = (centre**2 + square) * M + centre * C + K, 2 * centre * M + C
+        terms = pencil.at(centre) + square * pencil.M, pencil.derivative(centre)
+        value, slope = (dense(term) * scale[:, None] * scale for term in terms)
         equations = np.block([[value, square / rate * slope], [rate * slope, value]])
         equations = np.vstack([equations, scipy.linalg.block_diag(anchors, anchors)])
         target = np.zeros(2 * n + 2 * g)

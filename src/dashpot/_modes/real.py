@@ -1,7 +1,6 @@
 """The undamped modes, with participation factors and effective masses."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,13 +9,14 @@ from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.backward_error import scaled_residuals, weighing_moduli
 from dashpot._linalg.dense.undamped import leading_signs
+from dashpot._linalg.tolerances import accepted_error
 from dashpot._messages import warn
 from dashpot._model.checks import require_choice
-from dashpot._model.cores import sharing_cores
 from dashpot._model.dofs import Weights
-from dashpot._model.reduced_system import ReducedSystem
-from dashpot._model.system import System, require_system
-from dashpot._modes.chooser import accepted_error, linearise
+from dashpot._model.entry import public_analysis
+from dashpot._model.reduced_system import view_of
+from dashpot._model.system import System, analysis, dof_table
+from dashpot._modes.chooser import linearise
 from dashpot._modes.complex import count_note
 from dashpot._modes.selection import selected
 from dashpot._table import Table, Tabular
@@ -37,6 +37,9 @@ class RealModes(Tabular):
     is_count_confirmed: bool  # whether it is proven that no lower mode is missing
     _system: System
 
+    _FIELDS = ("method", "is_count_confirmed")
+    _ROWS = "modes"
+
     @property
     def omega(self) -> Array:
         """Rad/s; exactly 0 for a rigid-body mode."""
@@ -55,7 +58,7 @@ class RealModes(Tabular):
 
     def participation(self, influence: ArrayLike | Weights | None = None) -> Array:
         """Γ = Φᵀ M ι, for an influence vector ι or a direction such as "z"."""
-        motion = self._system._dof_table.influence(influence)
+        motion = dof_table(self._system).influence(influence)
         return np.asarray(self.shapes.T @ (self._system.M @ motion))
 
     def effective_mass(self, influence: ArrayLike | Weights | None = None) -> Array:
@@ -73,13 +76,8 @@ class RealModes(Tabular):
         note = f"The lowest only, {count_note(self.is_count_confirmed)}."
         return Table("Undamped modes", columns, (note,) * (self.method == "sparse"))
 
-    def to_dict(self) -> dict[str, Any]:
-        """The mode table as JSON-ready data."""
-        about = {"method": self.method, "is_count_confirmed": self.is_count_confirmed}
-        return about | {"modes": self._table().records()}
 
-
-@sharing_cores
+@public_analysis
 def real_modes(
     system: System,
     *,
@@ -92,25 +90,24 @@ def real_modes(
 
     `method` is "auto", "dense" or "sparse".
     """
-    require_system(system)
     wanted = selected(count, max_omega, max_frequency_hz)
     require_choice(method, "method", ("auto", "dense", "sparse"))
-    if isinstance(system, ReducedSystem):
+    if (view := view_of(system)).is_reduced:
         limit = wanted.limit if np.isfinite(wanted.limit) else None
-        modes = real_modes(system._small, count=count, max_omega=limit, method=method)
-        system._warn_past_band(modes.omega, np.arange(len(modes.omega))[:, None])
-        shapes = system.basis @ modes.shapes
+        modes = real_modes(view.system, count=count, max_omega=limit, method=method)
+        view.warn_past_band(modes.omega, np.arange(len(modes.omega))[:, None])
+        shapes = view.expand(modes.shapes)
         shapes = read_only(shapes * leading_signs(shapes))
-        return replace(modes, shapes=shapes, dofs=system.full_dofs, _system=system._full)
+        return replace(modes, shapes=shapes, dofs=view.full.dofs, _system=view.full)
     if not system.M.diagonal().any():
         raise ModelError("The system has no mass that can move, so it has no undamped modes.")
     if wanted.suits_sparse(system, method):
-        lowest = system._lowest_modes(wanted.count, wanted.limit**2)
-        moduli = np.maximum(np.sqrt(np.abs(lowest.eigenvalues)), system._subspace.shift)
+        lowest = analysis(system).lowest_modes(wanted.count, wanted.limit**2)
+        moduli = np.maximum(np.sqrt(np.abs(lowest.eigenvalues)), analysis(system).shifted.shift)
         return _checked(
             system, lowest.eigenvalues, lowest.shapes, moduli, "sparse", lowest.is_confirmed
         )
-    basis = system._basis
+    basis = analysis(system).basis
     if basis.loose.size:
         linearise(system)  # refuses a mechanism that not even a damper holds
     kept = slice(np.count_nonzero(basis.eigenvalues[: wanted.count] <= wanted.limit**2))
@@ -127,7 +124,7 @@ def _checked(
     is_confirmed: bool,
 ) -> RealModes:
     """Measure the modes on M and K, and refuse them if they fail."""
-    bounds = system._explicit_pencil.bounds * [1, 0, 1]
+    bounds = analysis(system).explicit.bounds * [1, 0, 1]
     residuals = system.K @ shapes - (system.M @ shapes) * eigenvalues
     errors = scaled_residuals(bounds, moduli, shapes, residuals)
     modes = RealModes(
@@ -139,7 +136,7 @@ def _checked(
         is_confirmed,
         system,
     )
-    if errors.max(initial=0.0) > accepted_error(system):
+    if errors.max(initial=0.0) > accepted_error(system.precision):
         raise AccuracyError(
             f"Undamped mode {errors.argmax() + 1} has a backward error of {errors.max():.1e}. "
             "M may be nearly singular: state the precision of rounded matrices, or use "

@@ -8,8 +8,9 @@ from scipy import sparse
 
 from dashpot._errors import ModelError
 from dashpot._model.dofs import finite_number
-from dashpot._model.system import System
+from dashpot._model.system import System, analysis
 
+DEFAULT_COUNT = 20  # modes of a large model
 _DENSE_UP_TO = 600  # DOFs
 _SPARSE_FILL = 0.05
 
@@ -34,13 +35,9 @@ class Selection:
         if method != "auto" or self.is_all or n <= _DENSE_UP_TO or (self.count or 0) > n / 10:
             return method == "sparse"
         if sparse.issparse(system.M):
-            return system._is_large or self.count is not None
+            return analysis(system).is_large or self.count is not None
         filled = int(max(np.count_nonzero(system.M), np.count_nonzero(system.K)))
-        return (
-            self.count is not None
-            and "_basis" not in vars(system)
-            and filled < _SPARSE_FILL * n * n
-        )
+        return self.count is not None and filled < _SPARSE_FILL * n * n
 
 
 def checked_count(count: object) -> int | None:
@@ -50,6 +47,16 @@ def checked_count(count: object) -> int | None:
     if isinstance(count, bool) or not isinstance(count, Integral) or count <= 0:
         raise ModelError(f"The number of modes must be a whole number from 1, not {count!r}.")
     return int(count)
+
+
+def mode_count(system: System, count: object) -> int | None:
+    """How many modes to work with: as asked, or all, or the default for a large system."""
+    return checked_count(count) or (DEFAULT_COUNT if analysis(system).is_large else None)
+
+
+def reduced_note(count: int) -> str:
+    """The sentence by which a result says that it is not of the whole model."""
+    return f"Reduced model: the lowest {count} mode{'s' * (count != 1)}."
 
 
 def selected(count: object, max_omega: object, max_frequency_hz: object) -> Selection:

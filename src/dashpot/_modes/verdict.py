@@ -9,19 +9,13 @@ from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.dense.classical import NormalModes
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._linalg.recognition import split_rayleigh
-from dashpot._model.damping import Rayleigh, is_beyond_rayleigh
-from dashpot._model.reduced_system import ReducedSystem
-from dashpot._model.system import System, require_system
-from dashpot._modes.chooser import turned_modes
-from dashpot._modes.selection import Selection
-from dashpot._modes.sparse.damping import (
-    commutes,
-    leaves_the_modes,
-    lowest_damping,
-    may_couple,
-    mode_count,
-    reduced_note,
-)
+from dashpot._model.damping import Rayleigh, law_of
+from dashpot._model.entry import public_analysis
+from dashpot._model.reduced_system import view_of
+from dashpot._model.system import System, analysis, stored
+from dashpot._modes.chooser import normal_modes_of
+from dashpot._modes.selection import Selection, mode_count, reduced_note
+from dashpot._modes.sparse.damping import commutes, leaves_the_modes, lowest_damping, may_couple
 from dashpot._table import Table, Tabular, jsonable
 
 _PAIRS_LISTED = 10
@@ -72,36 +66,29 @@ class DampingVerdict(Tabular):
         }
 
 
+@public_analysis
 def classify_damping(system: System, *, count: int | None = None) -> DampingVerdict:
     """Judge the damping, and give the coupling of all modes or of the lowest `count`.
 
     For a large system the default is the lowest 20.
     """
-    require_system(system)
     count = mode_count(system, count)
-    if isinstance(system, ReducedSystem):
-        own = classify_damping(system._small, count=count)
+    if (view := view_of(system)).is_reduced:
+        own = classify_damping(view.system, count=count)
         summary = f"{own.summary} This is of a reduced model with {system.n_dofs} coordinates."
         return replace(own, summary=summary, reduced_to=len(own.coupling) or system.n_dofs)
-    pencil = system._explicit_pencil
+    pencil = analysis(system).explicit
     if not pencil.is_symmetric:
         name = "C" if pencil.has_real_modes else "K" if pencil.has_symmetric_mass else "M"
         summary = f"Whether damping is classical does not apply: {name} is not symmetric."
         return DampingVerdict(None, None, np.zeros((0, 0)), summary, "symmetry")
-    if count is not None and (
-        system._is_large
-        or ("_basis" not in vars(system) and Selection(count, np.inf).suits_sparse(system, "auto"))
-    ):
-        key = ("sparse verdict", count)
-        if key not in system._results:
-            system._results[key] = _sparse_verdict(system, count)
-        verdict: DampingVerdict | None = system._results[key]
-        if verdict is not None:
-            return verdict
-    form = system._modal_form
+    is_sparse = analysis(system).is_large or Selection(count, np.inf).suits_sparse(system, "auto")
+    if count and is_sparse and (verdict := _sparse_verdict(system, count)) is not None:
+        return verdict
+    form = analysis(system).modal_form
     if form is None:
         return _verdict_without_basis(system, count)
-    modes = turned_modes(system, form)
+    modes = normal_modes_of(system)
     shown = slice(min(count or form.n_modes, form.n_modes))
     if modes.is_classical or modes.D is None:
         rayleigh = _rayleigh_of(system, form, modes)
@@ -111,13 +98,14 @@ def classify_damping(system: System, *, count: int | None = None) -> DampingVerd
     return DampingVerdict(False, None, coupling, coupled_summary(coupling), "modal")
 
 
+@stored
 def _sparse_verdict(system: System, count: int) -> DampingVerdict | None:
     """The cheapest proof that settles it; None if that is left to the dense modes."""
-    space, has_modal = system._subspace, is_beyond_rayleigh(system.damping)
+    space, has_modal = analysis(system).shifted, law_of(system.damping).needs_modes
     if not may_couple(space.pencil):
-        if has_modal and not system._is_large:
+        if has_modal and not analysis(system).is_large:
             return None  # all its rates may yet lie on Rayleigh's line
-        has_modal = has_modal and bool(np.any(getattr(system.damping, "zeta", True)))
+        has_modal = has_modal and any(law_of(system.damping).zeta or [True])
         terms = Rayleigh(alpha=space.pencil.alpha, beta=space.pencil.beta)
         shown = min(count, int(np.count_nonzero(system.M.diagonal())))
         return _uncoupled(None if has_modal else terms, shown, "structure")
@@ -128,7 +116,7 @@ def _sparse_verdict(system: System, count: int) -> DampingVerdict | None:
     if normal.is_classical:
         coupling = np.zeros_like(coupling)
     if coupling.max(initial=0.0) <= _SURELY_COUPLED and not leaves_the_modes(space, lowest.form):
-        if not system._is_large:
+        if not analysis(system).is_large:
             return None
         rayleigh = None if has_modal else rayleigh_in_entries(system)
         if rayleigh is not None:
@@ -150,11 +138,11 @@ def _uncoupled(rayleigh: Rayleigh | None, n_modes: int, method: str) -> DampingV
 
 def _verdict_without_basis(system: System, count: int | None) -> DampingVerdict:
     """With constraints, or motions that only dampers hold, C must map each mode to its inertia."""
-    shapes, C = system._basis.shapes, system.C
+    shapes, C = analysis(system).basis.shapes, system.C
     forces = C @ shapes
     D = shapes.T @ forces
     stray = forces - (system.M @ shapes) * D.diagonal()
-    loose = system.K @ system._basis.loose
+    loose = system.K @ analysis(system).basis.loose
     stray -= loose @ np.linalg.lstsq(loose, stray, rcond=None)[0]
     rayleigh = rayleigh_in_entries(system)
     limit = 1e-9 * (abs(C) @ np.abs(shapes)).max(axis=0)
@@ -175,7 +163,7 @@ def coupling_matrix(D: Array, own: Array) -> Array:
 
 def rayleigh_in_entries(system: System) -> Rayleigh | None:
     """α and β if C = α M + β K entry by entry."""
-    pencil = system._pencil
+    pencil = analysis(system).pencil
     if pencil.plain is None and pencil.modal is None and not pencil.dampers.coefficients.any():
         return Rayleigh(alpha=pencil.alpha, beta=pencil.beta)
     split = split_rayleigh(system.M, system.C, system.K, max(pencil.precision, 1e-13), 0)
@@ -183,7 +171,7 @@ def rayleigh_in_entries(system: System) -> Rayleigh | None:
 
 
 def _rayleigh_of(system: System, form: ModalForm, modes: NormalModes) -> Rayleigh | None:
-    if system._pencil.modal is None:
+    if analysis(system).pencil.modal is None:
         return rayleigh_in_entries(system)
     # Modal damping is Rayleigh damping if its rates lie on a line in ω².
     terms = np.column_stack([form.mass, form.stiffness])

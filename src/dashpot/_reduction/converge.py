@@ -1,7 +1,7 @@
-"""Grow a reduced model until a response settles, and say how far it did."""
+"""Grow a reduced model until a response converges, and say how far it did."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -9,21 +9,19 @@ from scipy import sparse
 
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense
-from dashpot._messages import warn
-from dashpot._model.damping import ModalDamping
-from dashpot._model.dofs import listed
+from dashpot._linalg.tolerances import REDUCTION_GOAL, UNUSABLE
+from dashpot._messages import collected_warnings, listed, warn
+from dashpot._model.excitation import Excitation
 from dashpot._model.outputs import Outputs
-from dashpot._model.reduced_system import ReducedSystem
-from dashpot._model.system import System
-from dashpot._modes.sparse.projection import quietly
-from dashpot._reduction.reduce import MOST_LOADS, SAFETY, enriched, sampled
+from dashpot._model.reduced_system import ReducedSystem, view_of
+from dashpot._model.system import System, analysis
+from dashpot._model.view import ReducedView, View
+from dashpot._reduction.reduce import MOST_LOADS, SAFETY, finer_reduction, sampled
 from dashpot._reduction.reducer import Reducer
 
 # By quantity, the main one first: values as (..., row, sample), and the least peak of each row.
 Readings: TypeAlias = Mapping[str, tuple[Array, Array | float]]
 
-GOAL = 1e-4  # of each output's peak
-_USELESS = 0.05
 _FIRST_GROWTH = 24
 _LARGEST = 600  # coordinates
 _PATIENT_UP_TO = 150
@@ -34,13 +32,17 @@ _STILL = 1e-4  # an output this far below the motion elsewhere is judged against
 
 def is_reduced(system: System) -> bool:
     """Whether responses are found on a reduced model."""
-    return system._is_large or isinstance(system, ReducedSystem)
+    return analysis(system).is_large or isinstance(system, ReducedSystem)
 
 
 class Watch:
-    """The outputs to compare, or a sample of very many, and then DOFs that show the scale."""
+    """The rows on which convergence is checked: the outputs, or a subset of very many.
 
-    def __init__(self, weights: Matrix, loads: Matrix) -> None:
+    A few DOFs from all over the model follow them, to show how large the motion is elsewhere.
+    """
+
+    def __init__(self, outputs: Outputs, excitation: Excitation) -> None:
+        weights, loads = outputs.weights, excitation.patterns[:, : excitation.n_forces]
         n, count = weights.shape
         loaded = abs(loads).argmax(axis=0) if loads.shape[1] else np.zeros(0, dtype=int)
         self.rows = sampled(count)
@@ -50,45 +52,47 @@ class Watch:
         parts = sparse.csc_array(weights)[:, self.rows], sparse.eye_array(n).tocsc()[:, witnesses]
         both = sparse.hstack(parts, "csr")
         self.outputs = Outputs(("",) * both.shape[1], both)
-        self._sizes = np.asarray(abs(parts[0]).sum(axis=0))
+        self._weights = parts[0]
 
     def reading(self, values: Array) -> tuple[Array, Array]:
         """Split (..., row, sample) values of `outputs` into the watched rows and their floors."""
-        return values[..., : len(self.rows), :], self.still(values) * self._sizes
+        return values[..., : len(self.rows), :], self.floor(values, self._weights)
 
-    def still(self, values: Array) -> Array:
-        """The motion, as (..., 1), below which a DOF counts as still."""
+    def floor(self, values: Array, weights: Matrix) -> Array:
+        """For each column of weights, the reading below which it counts as standing still."""
         elsewhere = np.abs(values[..., len(self.rows) :, :])
         scale = np.where(np.isfinite(elsewhere), elsewhere, 0.0).max(axis=(-2, -1))
-        return np.asarray(_STILL * scale[..., None])
+        return np.asarray(_STILL * scale[..., None] * abs(weights).sum(axis=0))
 
 
 @dataclass(frozen=True)
-class Settled:
-    """A reduced model, and the estimated error of each quantity on it."""
+class Converged:
+    """The view to solve, and the estimated error of each quantity on it if it is reduced."""
 
-    model: ReducedSystem
-    errors: dict[str, float]
+    view: View
+    errors: dict[str, float] = field(default_factory=dict)
     is_given: bool = False  # the user made the model
     is_named: bool = True  # and named these loads then
 
     @property
     def error(self) -> float:
         """The largest error."""
-        return max(self.errors.values())
+        return max(self.errors.values(), default=0.0)
 
     @property
     def has_failed(self) -> bool:
         """Whether not even the main quantity can be used."""
-        return not self.is_given and next(iter(self.errors.values())) > _USELESS
+        return not self.is_given and next(iter(self.errors.values())) > UNUSABLE
 
     def method(self, solver: str) -> str:
-        """The solver's name, and that it ran on a reduced model."""
-        return f"{solver}, reduced to {self.model.n_dofs} coordinates"
+        """The solver's name, and the size of the reduced model if it ran on one."""
+        if not self.view.is_reduced:
+            return solver
+        return f"{solver}, reduced to {self.view.system.n_dofs} coordinates"
 
     def report(self, result: object, check: str) -> None:
         """Warn or raise if the goal was missed. `check` names another way to the answer."""
-        limit = _USELESS if self.is_given and self.is_named else GOAL
+        limit = UNUSABLE if self.is_given and self.is_named else REDUCTION_GOAL
         missed = [f"{name} {error:.1e}" for name, error in self.errors.items() if error > limit]
         if not missed:
             return
@@ -104,8 +108,8 @@ class Settled:
             warn(f"The reduced model has too few modes for this. {sizes} Reduce with more.")
         else:
             message = (
-                f"The response has not settled on {self.model.n_dofs} coordinates, because the "
-                f"load reaches very many modes. {sizes} {check}"
+                f"The response has not settled on {self.view.system.n_dofs} coordinates, because "
+                f"the load reaches very many modes. {sizes} {check}"
             )
             if self.has_failed:
                 raise AccuracyError(message, result)
@@ -117,56 +121,60 @@ def error_note(error: float) -> str:
     return f" Estimated error of the reduction: {error:.1e} of the peaks." if error else ""
 
 
-def require_few(n_loads: int, advice: str) -> None:
+def require_few(n_loads: int, way_round: str) -> None:
     """Refuse more loads than a basis can hold."""
     if n_loads > MOST_LOADS:
         raise ModelError(
             f"There are {n_loads:,} independent loads, and a reduced model takes at most "
-            f"{MOST_LOADS}. {advice}"
+            f"{MOST_LOADS}. {way_round}"
         )
 
 
-def settle(
+def converge(
     system: System,
-    loads: Array,
-    motions: Array,
-    seen: Outputs,
-    read: Callable[[ReducedSystem], Readings],
+    excitation: Excitation,
+    outputs: Outputs,
+    read: Callable[[View, Watch], Readings],
+    *,
+    start: Array | None = None,
     most: float = np.inf,
-) -> Settled:
-    """Compare nested bases that hold the deflections under `loads`, and `motions` themselves.
+) -> Converged:
+    """The view on which to solve for a response: the model itself, unless it is large or reduced.
 
-    The basis grows by about `most` vectors at most.
+    A large model's basis grows until `read` gives the same on two in a row, or by `most` vectors.
+    It holds the deflections under the forces, the ground's motions and the columns of `start`.
     """
-    if isinstance(system, ReducedSystem):
+    view = view_of(system)
+    if not is_reduced(system):
+        return Converged(view)
+    full, loads, watch = view.full, excitation.forces, Watch(outputs, excitation)
+    motions = excitation.influences if start is None else np.hstack([start, excitation.influences])
+    _check_multipliers(full, outputs)
+    if isinstance(view, ReducedView):
         # An equivalent differs from the full model by design: only its reduction is an error.
-        origin = system._origin or system
-        _check_multipliers(origin._full, seen)
-        found = _judged(origin, loads, motions, read)
+        found = _judged(view.origin or view, loads, motions, lambda model: read(model, watch))
         if not system.dampers:
             found.errors.pop("damper_force", None)
-        return replace(found, model=system)
-    full = system
-    _check_multipliers(full, seen)
+        return replace(found, view=view)
     shapes = np.zeros((full.n_dofs, 0))
-    if isinstance(full.damping, ModalDamping) and (n_ratios := np.size(full.damping.zeta)) > 1:
-        shapes = full._lowest_modes(n_ratios).shapes  # so that each ratio meets its own mode
+    if (n_ratios := len(analysis(full).damping.zeta)) > 1:
+        shapes = analysis(full).lowest_modes(n_ratios).shapes  # so each ratio meets its own mode
     reducer = Reducer(full, shapes, loads, np.hstack([motions, _first_motions(full, loads)]))
     largest = reducer.size + min(most, _LARGEST)
     # Accelerations may gain nothing until the basis reaches the rate of the samples.
     patience = max(_PATIENT_UP_TO, _CHEAP_BASIS // full.n_dofs)
     reducer.grow(_FIRST_GROWTH)
-    with quietly():
+    with collected_warnings():
         model, worst = reducer.reduced(), np.inf
-        readings = read(model)
+        readings = read(model, watch)
         while True:
             reducer.grow(max(reducer.size // 2, _FIRST_GROWTH), model)
             model, coarser = reducer.reduced(), readings
-            readings = read(model)
-            found = Settled(model, changes(coarser, readings))
-            is_stalled = model.n_dofs > patience and not found.error < worst / 2
-            is_stalled &= next(iter(found.errors.values())) <= GOAL
-            if found.error <= GOAL or is_stalled or 1.25 * model.n_dofs > largest:
+            readings = read(model, watch)
+            found = Converged(model, changes(coarser, readings))
+            is_stalled = model.system.n_dofs > patience and not found.error < worst / 2
+            is_stalled &= next(iter(found.errors.values())) <= REDUCTION_GOAL
+            if found.error <= REDUCTION_GOAL or is_stalled or 1.25 * model.system.n_dofs > largest:
                 return found
             worst = found.error
 
@@ -180,19 +188,17 @@ def _first_motions(system: System, loads: Array) -> Array:
 
 
 def _judged(
-    model: ReducedSystem, loads: Array, motions: Array, read: Callable[[ReducedSystem], Readings]
-) -> Settled:
-    """Measure the user's reduction against a richer one."""
-    left = motions - model.basis @ model._coordinates(motions)
+    model: ReducedView, loads: Array, motions: Array, read: Callable[[View], Readings]
+) -> Converged:
+    """Measure the user's reduction against a finer one."""
+    left = motions - model.expand(model.coordinates(motions))
     is_spanned = np.linalg.norm(left, axis=0) <= 1e-6 * np.linalg.norm(motions, axis=0)
-    is_named = bool(model._holds(loads).all() and is_spanned.all())
-    if is_named and "richer" in model._results:
-        richer = model._results["richer"]
-    else:
-        driving = np.hstack([loads, model._named])
-        richer = enriched(Reducer(model._full, model.basis, driving, motions), model)
-    with quietly():
-        return Settled(model, changes(read(model), read(richer)), True, is_named)
+    is_named = model.holds(loads) and bool(is_spanned.all())
+    if (finer := model.finer) is None or not is_named:
+        driving = np.hstack([loads, model.named])
+        finer = finer_reduction(Reducer(model.full, model.basis, driving, motions), model)
+    with collected_warnings():
+        return Converged(model, changes(read(model), read(finer)), True, is_named)
 
 
 def changes(coarse: Readings, fine: Readings) -> dict[str, float]:
@@ -207,12 +213,12 @@ def changes(coarse: Readings, fine: Readings) -> dict[str, float]:
     return errors
 
 
-def _check_multipliers(system: System, seen: Outputs) -> None:
-    rows = system._subspace.constraints.rows
-    if not len(rows) or not (seen.is_all or dense(seen.weights[rows]).any()):
+def _check_multipliers(system: System, outputs: Outputs) -> None:
+    rows = analysis(system).shifted.constraints.rows
+    if not len(rows) or not (outputs.is_all or dense(outputs.weights[rows]).any()):
         return
     labels = listed([system.dofs[row] for row in rows])
-    if not seen.is_all:
+    if not outputs.is_all:
         raise ModelError(
             f"An output reads a Lagrange multiplier ({labels}), and a reduced model leaves those "
             "out. Name other outputs, or use frequency_response(method='direct')."

@@ -1,29 +1,33 @@
 """Reduce a model to its lowest modes and the static deflections under its loads."""
 
+from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
+from dashpot._messages import collected_warnings
 from dashpot._model.dofs import GROUND
 from dashpot._model.elements import direction_matrix
+from dashpot._model.entry import public_analysis
 from dashpot._model.outputs import as_outputs
-from dashpot._model.reduced_system import ReducedSystem, full_model
-from dashpot._model.system import System, require_system
+from dashpot._model.reduced_system import ReducedSystem, full_model, view_of
+from dashpot._model.system import System, analysis, dof_table
+from dashpot._model.view import ReducedView
 from dashpot._modes.complex import complex_modes
 from dashpot._modes.real import real_modes
-from dashpot._modes.selection import Selection, selected
-from dashpot._modes.sparse.damping import DEFAULT_COUNT
-from dashpot._modes.sparse.projection import quietly
+from dashpot._modes.selection import DEFAULT_COUNT, Selection, selected
 from dashpot._reduction.reducer import Reducer
 
 MOST_LOADS = 200
-SAFETY = 2.0  # times the change that a richer basis makes
+SAFETY = 2.0  # times the change that a finer basis makes
 _MOST_LINES = 60
 _SAMPLED_DOFS = 200
 
 
+@public_analysis
 def reduce(
     system: System,
     *,
@@ -38,7 +42,6 @@ def reduce(
     The f are the dampers, the forces at `inputs`, and ground motion if `inputs` holds "ground" or
     `influence` is given. The result takes and gives the DOF labels of `system`.
     """
-    require_system(system)
     system, wanted = full_model(system), selected(count, max_omega, max_frequency_hz)
     named = [] if inputs is None else as_outputs(inputs)
     forces = [item for item in named if not (isinstance(item, str) and item == GROUND)]
@@ -49,11 +52,12 @@ def reduce(
         )
     motions = np.zeros((system.n_dofs, 0))
     if influence is not None or len(forces) < len(named):
-        motions = system._dof_table.influence(influence)[:, None]
-    return reduce_for(wanted, dense(direction_matrix(forces, system._dof_table)), motions, system)
+        motions = dof_table(system).influence(influence)[:, None]
+    loads = dense(direction_matrix(forces, dof_table(system)))
+    return ReducedSystem(reduce_for(wanted, loads, motions, system))
 
 
-def reduce_for(wanted: Selection, loads: Array, motions: Array, system: System) -> ReducedSystem:
+def reduce_for(wanted: Selection, loads: Array, motions: Array, system: System) -> ReducedView:
     """`reduce`, for columns of forces and of ground motions."""
     if wanted.is_all:
         wanted = Selection(DEFAULT_COUNT, np.inf)
@@ -65,26 +69,26 @@ def reduce_for(wanted: Selection, loads: Array, motions: Array, system: System) 
         # With no load named, the modes' own inertia shows what the damping couples in.
         driving = system.M @ shapes.sum(axis=1, keepdims=True)
         reducer = Reducer(system, shapes, driving, motions)
-    richer = enriched(reducer, reduced)
-    reduced._results["richer"] = richer
-    vars(reduced).update(
-        error_estimate=_steady_error(reduced, richer, driving, highest),
-        _highest=highest or np.inf,
-        _remake=partial(reduce_for, wanted, loads, motions),
+    finer = finer_reduction(reducer, reduced)
+    return replace(
+        reduced,
+        highest=highest or np.inf,
+        error_estimate=_steady_error(reduced, finer, driving, highest),
+        finer=finer,
+        remake=partial(reduce_for, wanted, loads, motions),
     )
-    return reduced
 
 
-def enriched(reducer: Reducer, reduced: ReducedSystem) -> ReducedSystem:
+def finer_reduction(reducer: Reducer, reduced: ReducedView) -> ReducedView:
     """A reduction about thrice as large, to measure this one against."""
-    reducer.grow(2 * reduced.n_dofs + 10, reduced)
+    reducer.grow(2 * reduced.system.n_dofs + 10, reduced)
     return reducer.reduced()
 
 
 def _kept_shapes(system: System, wanted: Selection) -> tuple[Array, float]:
     """Real vectors that span the wanted modes, and the top of their band in rad/s."""
     limit = wanted.limit if np.isfinite(wanted.limit) else None
-    if system._explicit_pencil.has_real_modes:
+    if analysis(system).has_real_modes:
         real = real_modes(system, count=wanted.count, max_omega=limit)
         shapes, omega = real.shapes, np.sqrt(np.abs(real.omega_squared))
     else:
@@ -103,12 +107,10 @@ def sampled(count: int, most: int = _SAMPLED_DOFS) -> Array:
     return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
 
 
-def _steady_error(
-    reduced: ReducedSystem, richer: ReducedSystem, loads: Array, highest: float
-) -> float:
+def _steady_error(reduced: ReducedView, finer: ReducedView, loads: Array, highest: float) -> float:
     """Compare the two at the resonances and between them, at the loads and at spread DOFs."""
-    with quietly():
-        poles = complex_modes(richer._small).poles
+    with collected_warnings():
+        poles = complex_modes(finer.system).poles
     highest = highest or float(np.abs(poles[poles != 0]).min(initial=1.0))
     peaks = poles[(poles.imag > 0) & (poles.imag <= highest)][-_MOST_LINES:]
     lines = 1j * np.append(peaks.imag, np.linspace(0, highest, 13)[1:])
@@ -117,9 +119,16 @@ def _steady_error(
     lines += 1e-3 * np.abs(lines) * is_undamped
     rows = np.union1d(sampled(len(loads)), np.abs(loads).argmax(axis=0))
     motions = []
-    for model in (reduced, richer):
-        M, C, K, f = model.M, model.C, model.K, model._project(loads)
-        solved = [np.linalg.solve((s * M + C) * s + K, f) for s in lines]
+    for model in (reduced, finer):
+        pencil, forces = analysis(model.system).pencil, model.project(loads)
+        solved = [np.linalg.solve(pencil.at(s), forces) for s in lines]
         motions.append(model.basis[rows] @ np.array(solved))
     change, peak = (np.abs(x).max(axis=(0, 1)) for x in (motions[0] - motions[1], motions[1]))
     return SAFETY * float((change / np.where(peak > 0, peak, 1.0)).max())
+
+
+def reduced_view(system: System, **options: Any) -> tuple[ReducedView, ReducedView]:
+    """What `reduce` makes, and the finer reduction to check a result against."""
+    view = view_of(reduce(system, **options))
+    assert isinstance(view, ReducedView) and view.finer is not None
+    return view, view.finer

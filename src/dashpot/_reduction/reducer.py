@@ -1,19 +1,19 @@
 """A basis for the response to given loads, which grows from one factorisation."""
 
 from contextlib import suppress
-from copy import copy
 
 import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
 from dashpot._linalg.dense.undamped import undamped_basis
-from dashpot._linalg.pencil import LowRank
 from dashpot._linalg.sparse.subspace import Subspace
-from dashpot._model.damping import is_beyond_rayleigh
-from dashpot._model.reduced_system import ReducedSystem, projected_dampers
-from dashpot._model.system import System
-from dashpot._modes.sparse.projection import FEW_DAMPERS, _clear_rigid_damping, project, quietly
+from dashpot._messages import collected_warnings
+from dashpot._model.damping import law_of
+from dashpot._model.reduced_system import projected_dampers
+from dashpot._model.system import System, analysis, plain_damping
+from dashpot._model.view import ReducedView
+from dashpot._modes.sparse.projection import FEW_DAMPERS, clear_rigid_damping, project
 
 _RIGID = 6  # random vectors that catch a free body's motions before any load does
 _LINES = 24
@@ -28,11 +28,10 @@ class Reducer:
     """
 
     def __init__(self, system: System, shapes: Array, loads: Array, motions: Array) -> None:
-        if is_beyond_rayleigh(system.damping):
-            system._require_real_modes()
-        self.system, shared = system, system._subspace
-        # A basis of its own makes the result the same whatever was solved before.
-        self._space = space = Subspace(shared.pencil)
+        if law_of(system.damping).needs_modes:
+            analysis(system).require_real_modes()
+        self.system, shared = system, analysis(system).shifted
+        self._space = space = Subspace(shared)
         pencil, terms = space.pencil, space.pencil.dampers
         if loads[shared.constraints.rows].any():
             raise ModelError(
@@ -46,26 +45,23 @@ class Reducer:
         self._named = np.hstack([self.loads, _nonzero(dense(terms.directions[:, :n_few]))])
         self._last = np.zeros((pencil.size, 0))
         self._driving = self._named
-        with system._named_mechanisms():
-            vars(space).update(factor=shared.factor, constraints=shared.constraints)
-            if not shapes.size and pencil.has_real_modes and self._named.size:
-                shapes = self._rigid_shapes()
-            elif not shapes.size:
-                forces = space._random_forces(min(_RIGID, pencil.size))
-                space.grow(1, loads=forces)
-                self._driving = np.hstack([self._named, forces])
-            space.grow(1, loads=self._holding(shapes))
-            start = np.hstack([self._named, _nonzero(self._holding(motions))])
-            n_rigid = _rigid_coordinates(space).shape[1]
-            # Any rigid motion that is still missing swamps the first deflections.
-            if space.grow(1, loads=start) and _rigid_coordinates(space).shape[1] > n_rigid:
-                space.grow(1, loads=start)
+        if not shapes.size and pencil.has_real_modes and self._named.size:
+            shapes = self._rigid_shapes()
+        elif not shapes.size:
+            forces = space.random_forces(min(_RIGID, pencil.size))
+            space.grow(1, loads=forces)
+            self._driving = np.hstack([self._named, forces])
+        space.grow(1, loads=shared.loads_for(shapes))
+        start = np.hstack([self._named, _nonzero(shared.loads_for(motions))])
+        n_rigid = _rigid_coordinates(space).shape[1]
+        # Any rigid motion that is still missing swamps the first deflections.
+        if space.grow(1, loads=start) and _rigid_coordinates(space).shape[1] > n_rigid:
+            space.grow(1, loads=start)
 
     def _rigid_shapes(self) -> Array:
         """Found apart: random vectors left in the basis would spoil the series of the loads."""
-        space, trial = self._space, Subspace(self._space.pencil)
-        vars(trial).update(factor=space.factor, constraints=space.constraints)
-        trial.grow(2, n_random=min(_RIGID, space.pencil.size))
+        trial = Subspace(self._space.shifted)
+        trial.grow(2, n_random=min(_RIGID, trial.pencil.size))
         return trial.expanded(_rigid_coordinates(trial))
 
     @property
@@ -73,80 +69,66 @@ class Reducer:
         """The number of vectors."""
         return self._space.size
 
-    def _holding(self, motions: Array) -> Array:
-        """The loads whose deflections are these motions."""
-        pencil, shift = self._space.pencil, self._space.shift
-        inertia, viscous, elastic = pencil.products(motions)
-        is_viscous = pencil.coupling_bound[pencil.bounds[:, 0] == 0].any()
-        return np.asarray(elastic + shift**2 * inertia + shift * is_viscous * viscous)
-
-    def grow(self, count: int, latest: ReducedSystem | None = None) -> int:
+    def grow(self, count: int, latest: ReducedView | None = None) -> int:
         """Add about `count` vectors, some for the residuals of `latest`. Say how many."""
         space, before = self._space, self._space.size
-        with self.system._named_mechanisms():
-            if not self._last.size:
-                # The inertia of the static deflections, which the basis already holds.
-                balanced = space._without_inertia(self._driving)
-                self._last = space.pencil.M @ space.factor.solve(balanced)
-            width = max(self._last.shape[1], 1)
-            if added := space.grow(max(-(-count // width), 2), loads=self._last):
-                newest = np.eye(space.size)[:, -min(width, added) :]
-                self._last = space.pencil.M @ space.expanded(newest)
-            if self._is_general and latest is not None and self.loads.size:
-                corrections = self._residual_directions(latest)
-                space.grow(max(count // _WIDEST_CORRECTION, 2), loads=corrections)
+        if not self._last.size:
+            # The inertia of the static deflections, which the basis already holds.
+            balanced = space.without_inertia(self._driving)
+            self._last = space.pencil.M @ space.shifted.factor.solve(balanced)
+        width = max(self._last.shape[1], 1)
+        if added := space.grow(max(-(-count // width), 2), loads=self._last):
+            newest = np.eye(space.size)[:, -min(width, added) :]
+            self._last = space.pencil.M @ space.expanded(newest)
+        if self._is_general and latest is not None and self.loads.size:
+            corrections = self._residual_directions(latest)
+            space.grow(max(count // _WIDEST_CORRECTION, 2), loads=corrections)
         return space.size - before
 
-    def _residual_directions(self, reduced: ReducedSystem) -> Array:
+    def _residual_directions(self, reduced: ReducedView) -> Array:
         """A general C drives motions that no series in M and K reaches; residuals show them."""
-        space, M, C, K = self._space, reduced.M, reduced.C, reduced.K
-        m, k = np.abs(M.diagonal()), np.abs(K.diagonal())
+        space, small = self._space, analysis(reduced.system).pencil
+        m, k = np.abs(small.M.diagonal()), np.abs(small.K.diagonal())
         rates = np.sort(np.sqrt(k[m * k > 0] / m[m * k > 0]))
         if not len(rates):
             return np.zeros((space.pencil.size, 0))
         s = (0.01 + 1j) * np.geomspace(rates[0] / 2, rates[len(rates) // 2], _LINES)
         mix = np.random.default_rng(space.size).standard_normal((self.loads.shape[1], _LINES))
         loads = (self.loads / np.linalg.norm(self.loads, axis=0)) @ mix
-        pairs = zip(s, reduced._project(loads).T, strict=True)
-        y = np.column_stack([np.linalg.solve((z * M + C) * z + K, f) for z, f in pairs])
-        inertia, viscous, elastic = space.pencil.products(reduced.basis @ y)
+        pairs = zip(s, reduced.project(loads).T, strict=True)
+        y = np.column_stack([np.linalg.solve(small.at(z), f) for z, f in pairs])
         root = np.sqrt(space.weights)[:, None]
-        residuals = ((inertia * s + viscous) * s + elastic - loads) / root
+        residuals = (space.pencil.apply(s, reduced.expand(y)) - loads) / root
         residuals = _nonzero(np.hstack([residuals.real, residuals.imag]))
         leading = np.linalg.svd(residuals / np.linalg.norm(residuals, axis=0), False)[0]
         return np.asarray(root * leading[:, :_WIDEST_CORRECTION])
 
-    def reduced(self) -> ReducedSystem:
+    def reduced(self) -> ReducedView:
         """The projection on the basis as it stands, with no error estimate yet."""
         system, space, count = self.system, self._space, len(self.system.dampers)
         # The model's own dampers are projected apart, to keep their order and names.
-        terms, bare = space.pencil.dampers, copy(space)
-        bare.pencil = copy(space.pencil)
-        others = LowRank(terms.directions[:, count:], terms.coefficients[count:])
-        vars(bare.pencil)["dampers"] = others
-        with system._named_mechanisms():
-            projection = project(system, bare)
+        projection = project(system, space, first_damper=count)
         small, coordinates = projection.system, projection.coordinates
         pencil = space.pencil
         if pencil.has_symmetric_mass and not (pencil.has_real_modes or pencil.bounds[:, 0].all()):
-            with suppress(ModelError), quietly():
+            with suppress(ModelError), collected_warnings():
                 small, coordinates = _massless_apart(small, coordinates)
         basis = space.expanded(coordinates)
-        directions = system._damper_terms.directions
+        directions = analysis(system).explicit.dampers.directions
         static = np.flatnonzero(~small.M.any(axis=0))
         stray = _still_masses(space, basis, static)
         coupling = np.array((directions.T @ basis).T)
         noise = np.outer(stray, abs(directions).T @ space.weights**-0.5)
         coupling[static] *= (np.abs(coupling[static]) > noise).any(axis=0)
         if len(rigid := np.flatnonzero(~small.K.any(axis=0))):
-            own = system._explicit_pencil
-            _clear_rigid_damping(own, basis[:, rigid], rigid, coupling, None)
+            own = analysis(system).explicit
+            clear_rigid_damping(own, own.dampers, basis[:, rigid], rigid, coupling, None)
         plain = _coupling_matrix(small)
         if plain is not None and len(static) and not pencil.beta:
             reached = basis[np.ix_(pencil.coupling_bound > 0, static)].any(axis=0)
             plain = np.array(plain)
             plain[static[~reached]] = plain[:, static[~reached]] = 0.0
-        with quietly():
+        with collected_warnings():
             small = small.replace(
                 C=plain,
                 damping=small.damping,
@@ -154,24 +136,17 @@ class Reducer:
                 dofs=[f"y{number + 1}" for number in range(small.n_dofs)],
                 title=system.title,
             )
-        return ReducedSystem._of(
-            small,
-            basis=basis,
-            error_estimate=np.nan,
-            _full=system,
-            _highest=np.inf,
-            _named=self._named,
-            _remake=None,
-            _origin=None,
-        )
+        return ReducedView(system, small, basis, self._named)
 
 
 def _coupling_matrix(small: System) -> Array | None:
     """The dampers and the plain C, added up."""
-    plain = None if small._plain_C is None else dense(small._plain_C)
+    plain = None if plain_damping(small) is None else dense(plain_damping(small))
     if not small.dampers:
         return plain
-    return np.asarray(dense(small._damper_terms.matrix()) + (0 if plain is None else plain))
+    return np.asarray(
+        dense(analysis(small).explicit.dampers.matrix()) + (0 if plain is None else plain)
+    )
 
 
 def _massless_apart(small: System, coordinates: Array) -> tuple[System, Array]:

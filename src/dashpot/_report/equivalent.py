@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from dashpot._design.comparison.compare import Comparison
+from dashpot._design.comparison.compare import Comparison, all_peaks
 from dashpot._design.equivalent.result import EquivalentStructure
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Check, Grid, Section, Verdict
 from dashpot._report.findings import Findings, Missing, need
 from dashpot._report.model import links_grid, schematic
 from dashpot._report.wording import clipped, error, given, left_out, numbers, percent
+from dashpot._table import table_of
 from dashpot.plot._text import counted
 
 _METHODS = {
@@ -109,7 +110,7 @@ def _summary(result: EquivalentStructure, is_subject: bool) -> Iterator[Block | 
 
 
 def _mode_table(result: EquivalentStructure) -> Grid:
-    table = result._table()
+    table = table_of(result)
     values = table.head(MOST_ROWS).columns
     columns = {
         "Mode": list(map(str, values["mode"])),
@@ -138,7 +139,7 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
         "MAC (1 for equal shapes)": [f"{mac:.3f}" for mac in comparison.mac[rows]],
     }
     yield Grid("How alike the shapes are", columns, note=left_out(len(comparison.mac), MOST_ROWS))
-    for peaks in comparison._peaks().values():
+    for peaks in all_peaks(comparison).values():
         worst = sorted((-abs(peaks.error)).argsort(kind="stable")[:_PEAK_ROWS])
         columns = {
             "Output": [clipped(peaks.labels[row]) for row in worst],
@@ -147,7 +148,7 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
             "Difference": list(map(percent, peaks.error[worst].round(9))),
         }
         note = left_out(len(peaks.labels), _PEAK_ROWS, "worst")
-        yield Grid(peaks._table().title, columns, ["Output"], note)
+        yield Grid(table_of(peaks).title, columns, ["Output"], note)
 
 
 def equivalent_verdict(result: EquivalentStructure) -> Verdict:

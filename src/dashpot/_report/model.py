@@ -10,6 +10,7 @@ from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._mechanics.source import algebra_limit
 from dashpot._model import Caughey, Damper, ModalDamping, Rayleigh, Spring, System
 from dashpot._model.assembly import links_of
+from dashpot._model.system import analysis, plain_damping
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Facts, Formula, Grid, Section
 from dashpot._report.wording import NO_VALUE, clipped, given, left_out, number
@@ -71,7 +72,7 @@ def _damping(system: System) -> str:
         parts.append(f"Modal, {_listed(ratios)} {reach}")
     elif isinstance(model, Caughey):
         parts.append(f"Caughey series, {_listed([number(a) for a in model.coefficients])}")
-    if system._plain_C is not None and abs(system._plain_C).max():
+    if (plain := plain_damping(system)) is not None and abs(plain).max():
         parts.append("A matrix C")
     if system.dampers:
         parts.append(counted(len(system.dampers), "viscous damper"))
@@ -105,7 +106,7 @@ def _is_lumped(system: System) -> bool:
     return bool(
         (system.M != 0).sum() == np.count_nonzero(system.M.diagonal())
         and (K > 0).sum() <= (K.diagonal() > 0).sum()
-        and system._explicit_pencil.has_real_modes
+        and analysis(system).has_real_modes
     )
 
 
@@ -119,7 +120,7 @@ def _parts(system: System) -> Iterator[Block]:
             yield links_grid(
                 "Springs" + " and dampers" * bool(system.dampers), springs, system.dampers
             )
-            if system._plain_C is not None and system.n_dofs <= _MATRICES_UP_TO:
+            if plain_damping(system) is not None and system.n_dofs <= _MATRICES_UP_TO:
                 yield _matrix_grid("C", system)
             return
     elif system.n_dofs <= _MATRICES_UP_TO:

@@ -10,9 +10,11 @@ from dashpot._report import sheets
 from dashpot._report.blocks import Block, Check, Facts, Grid, Section, Verdict
 from dashpot._report.findings import Missing, need
 from dashpot._report.wording import clipped, error, given, left_out, number, numbers, percent
+from dashpot._response.quantities import QUANTITIES
 from dashpot._response.time.energy import EnergyBalance
-from dashpot._response.time.history import TimeResponse
-from dashpot.plot._series import _PER_TIME, is_building, motion_unit
+from dashpot._response.time.history import TimeResponse, quantities_of
+from dashpot._response.time.peaks import peaks_of
+from dashpot.plot._series import is_building, motion_unit
 
 _ROWS = 12
 _METHODS = {
@@ -37,16 +39,17 @@ class Run:
 
     def unit(self, quantity: str, labels: Sequence[str]) -> str:
         """The unit of a motion, or "" for a force."""
-        length = self.response._quantities.system.length_unit
-        return motion_unit(labels, length, _PER_TIME[quantity]) if quantity in _PER_TIME else ""
+        length = quantities_of(self.response).system.length_unit
+        per_time = QUANTITIES[quantity].per_time
+        return "" if per_time is None else motion_unit(labels, length, per_time)
 
     def peaks(self, quantity: str) -> tuple[tuple[str, ...], Array, Array]:
         """The labels, the peaks and their times; all empty if the model lacks the quantity."""
         response = self.response
-        if quantity not in response._quantities.names:
+        if quantity not in quantities_of(response).names:
             return (), np.zeros(0), np.zeros(0)
-        labels = response._quantities.labels(quantity)
-        return labels, response.peaks._of(quantity), response.peak_times._of(quantity)
+        labels = quantities_of(response).labels(quantity)
+        return labels, peaks_of(response.peaks, quantity), peaks_of(response.peak_times, quantity)
 
     @property
     def acceleration(self) -> str:
@@ -66,7 +69,7 @@ def response_section(run: Run) -> Section:
     section.add("Peak motion", lambda: _peak_table(run, "Peak motion", "Output", motions))
     section.add("Peak drift", lambda: _peak_table(run, "Peak drift", "Spring", ["drift"]))
     section.add("Peak forces", lambda: _peak_table(run, "Peak forces", "Damper", ["damper_force"]))
-    dofs = response._quantities.system.dofs
+    dofs = quantities_of(response).system.dofs
     if len(dofs) > 2 and response.outputs == dofs and is_building(dofs):
         section.add(
             "Profile of the peaks",
@@ -137,6 +140,6 @@ def response_verdict(run: Run) -> Verdict:
         sentences.append(f"The largest {name} is {size}{place}, at t = {given(times[at])} s.")
     loads = " ".join(f"{name}: {words}." for name, words in run.loads.items())
     notes = []
-    if len(run.response.outputs) < run.response._quantities.system.n_dofs:
+    if len(run.response.outputs) < quantities_of(run.response).system.n_dofs:
         notes.append("Displacement and acceleration are of the chosen outputs, not of every DOF.")
     return Verdict(sentences[0], [loads, " ".join(sentences[1:]), " ".join(notes)], figures)

@@ -21,7 +21,8 @@ from dashpot._report.blocks import Picture
 from dashpot._report.findings import Missing
 from dashpot._response.frequency.response import FrequencyResponse
 from dashpot._response.time.energy import EnergyBalance
-from dashpot._response.time.history import TimeResponse
+from dashpot._response.time.history import TimeResponse, quantities_of, stepper_of
+from dashpot._response.time.peaks import peaks_of
 from dashpot._study.result import Study
 from dashpot.plot import _summaries
 from dashpot.plot._export import Panel, rendered
@@ -102,7 +103,7 @@ def equivalent_poles(result: EquivalentStructure) -> Sheet:
 
 def felt_acceleration(response: TimeResponse) -> str:
     """The name of the acceleration that an occupant feels."""
-    is_shaken = response._stepper.loads.influence is not None
+    is_shaken = stepper_of(response).loads.excitation.moves_ground
     return "absolute_acceleration" if is_shaken else "acceleration"
 
 
@@ -118,7 +119,7 @@ def histories(response: TimeResponse) -> Sheet:
     is_mixed = len({motion_unit([label], "") for label in outputs}) > 1
     rows: list[list[Panel]] = []
     for name in names:
-        chosen = largest_row(outputs, response.peaks._of(name)) if is_mixed else None
+        chosen = largest_row(outputs, peaks_of(response.peaks, name)) if is_mixed else None
         rows.append([partial(plot.history, response, quantity=name, outputs=chosen)])
     if response.damper_labels:
         rows.append([partial(plot.history, response, quantity="damper_force")])
@@ -128,7 +129,7 @@ def histories(response: TimeResponse) -> Sheet:
 def profiles(response: TimeResponse) -> Sheet:
     """The peaks, floor by floor."""
     names = ["displacement", felt_acceleration(response)]
-    quantities = response._quantities
+    quantities = quantities_of(response)
     if "drift" in quantities.names and 0 < len(response.drift_labels) <= len(response.outputs) + 1:
         names.insert(1, "drift")
     return Sheet([[partial(plot.peak_profile, response, quantity=name) for name in names]], 3.3)

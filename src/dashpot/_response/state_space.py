@@ -12,13 +12,14 @@ from dashpot._linalg.dense.staircase import equilibrate
 from dashpot._linalg.memory import require_memory
 from dashpot._messages import warn
 from dashpot._model.checks import require_choice
+from dashpot._model.entry import public_analysis
+from dashpot._model.excitation import resolve_inputs
 from dashpot._model.outputs import Outputs, resolve_outputs
-from dashpot._model.reduced_system import ReducedSystem, full_model
-from dashpot._model.system import System, require_system
-from dashpot._response.frequency.response import resolve_inputs
+from dashpot._model.reduced_system import view_of
+from dashpot._model.system import System, analysis
+from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._response.realization.build import realization
 
-_ORDERS = {"displacement": 0, "velocity": 1, "acceleration": 2, "absolute_acceleration": 2}
 _REGULAR = 1e7  # condition of the scaled M, up to which solving with it keeps nine digits
 _CANCELLED = 1e-6  # share of an acceleration that rounding may cost without a warning
 _GAIN_NOISE = 1e-13
@@ -68,6 +69,7 @@ class StateSpace:
         return control.ss(*matrices, **names)
 
 
+@public_analysis
 def state_space(
     system: System,
     *,
@@ -81,31 +83,27 @@ def state_space(
     `inputs`, `outputs` and `influence` are those of `frequency_response`. `quantity` is
     "displacement", "velocity", "acceleration" or "absolute_acceleration".
     """
-    require_system(system)
-    require_choice(quantity, "quantity", _ORDERS)
-    if system._is_large:
+    require_choice(quantity, "quantity", OF_OUTPUTS)
+    if analysis(system).is_large:
         raise ModelError(
             f"A state matrix is dense, and this model has {system.n_dofs:,} DOFs. Choose its size "
             "first, with reduce(system, count=..., inputs=...)."
         )
     require_memory(96.0 * system.n_dofs**2, "The state matrix", "Use reduce first.")
-    seen = resolve_outputs(full_model(system), outputs)
-    loads, shift = resolve_inputs(system, inputs, influence)
-    carried = np.zeros((len(seen), 1))
-    if quantity == "absolute_acceleration" and shift is not None:
-        carried = seen.of(shift)[:, None]
-    if isinstance(system, ReducedSystem):
-        if not system._holds(loads.weights).all():
-            warn(
-                "An input was not named in reduce, so the state-space model lacks its static "
-                "deflection. Give reduce the same inputs."
-            )
-        loads, seen = loads.on(system), seen.on(system)
-        system = system._small
+    view, kind = view_of(system), OF_OUTPUTS[quantity]
+    seen = resolve_outputs(view.full, outputs)
+    excitation = resolve_inputs(view.full, inputs, influence)
+    carried = excitation.carried(seen) * kind.is_absolute
+    if not view.holds(excitation.patterns):
+        warn(
+            "An input was not named in reduce, so the state-space model lacks its static "
+            "deflection. Give reduce the same inputs."
+        )
+    system, loads, seen = view.system, view.outputs(excitation.loads), view.outputs(seen)
     is_regular = _is_regular(dense(system.M))
     if is_regular:
-        A, B, C, D = _physical(system, loads, seen, _ORDERS[quantity])
-        if _ORDERS[quantity] == 2:
+        A, B, C, D = _physical(system, loads, seen, kind.order)
+        if kind.order == 2:
             _check_cancellation(system, loads, seen, C, D)
         states = (*system.dofs, *(f"{dof}_dot" for dof in system.dofs))
     else:
@@ -151,7 +149,7 @@ def _check_cancellation(system: System, loads: Outputs, seen: Outputs, C: Array,
     if not ratios.any():
         return
     s = np.sqrt(ratios[ratios > 0].min()) * np.exp(1j)  # slow, and far from any stable pole
-    dynamic = s**2 * M + s * dense(system.C) + K
+    dynamic = dense(analysis(system).pencil.at(s))
     rows, columns = equilibrate(np.abs(dynamic))
     forces = rows[:, None] * dense(loads.weights)
     q = np.abs(columns[:, None] * np.linalg.solve(dynamic * rows[:, None] * columns, forces))
@@ -180,7 +178,7 @@ def _from_poles(
         direct.append(_without_noise(seen.of(motion), reach * np.abs(motion).max(axis=0)))
     # A gain may itself be rounding, as when the ground shakes a free body and strains nothing.
     unsure = _GAIN_NOISE * np.abs(model.gains(np.eye(system.n_dofs))) @ abs(loads.weights)
-    for n_rates in reversed(range(_ORDERS[quantity])):
+    for n_rates in reversed(range(OF_OUTPUTS[quantity].order)):
         term = _without_noise((shapes @ gains).real, np.abs(shapes) @ np.abs(gains))
         if n_rates:
             term[np.abs(term) <= np.abs(shapes) @ unsure] = 0.0

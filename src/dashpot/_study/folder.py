@@ -15,10 +15,9 @@ import numpy as np
 from dashpot._files.atomic import write_files
 from dashpot._files.text import file_error
 from dashpot._linalg.arrays import Array
+from dashpot._response.quantities import QUANTITIES
 
 FORMAT = 1
-OF_OUTPUTS = ("displacement", "velocity", "acceleration", "absolute_acceleration")
-QUANTITIES = (*OF_OUTPUTS, "drift", "damper_force", "base_shear")
 
 _MARKER = "study.json"
 _KIND = "dashpot study"

@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
-from dashpot._messages import warn
+from dashpot._messages import listed, warn
 from dashpot._model import Record, System
-from dashpot._model.dofs import listed
 from dashpot._model.outputs import Outputs, as_outputs, resolve_outputs
+from dashpot._model.record import acceleration_in
 from dashpot._model.reduced_system import full_model
+from dashpot._model.system import dof_table
 
 _Item = TypeVar("_Item", System, Record)
 _WAYS = {
@@ -94,7 +95,7 @@ def requests_of(
     for name, system in systems.items():
         full = full_model(system)
         try:
-            request = Request(resolve_outputs(full, outputs), full._dof_table.influence(influence))
+            request = Request(resolve_outputs(full, outputs), dof_table(full).influence(influence))
         except ModelError as error:
             requests.append(str(error))
         else:
@@ -113,7 +114,7 @@ def record_faults(records: Iterable[Record], length_unit: str) -> list[str | Non
     faults: list[str | None] = []
     for record in records:
         try:
-            record._acceleration_in(length_unit)
+            acceleration_in(record, length_unit)
         except ModelError as error:
             faults.append(str(error))
         else:

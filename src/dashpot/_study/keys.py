@@ -14,10 +14,11 @@ from scipy import sparse
 
 from dashpot._linalg.arrays import Array, Matrix
 from dashpot._model.damping import Caughey, ModalDamping, Rayleigh
-from dashpot._model.elements import Element, Mass, direction_matrix
+from dashpot._model.elements import Element, ForceOnlyDamper, Mass, acts_on, direction_matrix
 from dashpot._model.record import Record
-from dashpot._model.reduced_system import ReducedSystem
-from dashpot._model.system import ForceOnlyDamper, System
+from dashpot._model.reduced_system import view_of
+from dashpot._model.system import System, dof_table, plain_damping
+from dashpot._model.view import ReducedView
 
 
 def design_key(system: System, outputs: Matrix, influence: Array, *, has_drift: bool) -> str:
@@ -61,17 +62,17 @@ def _matrix(matrix: Matrix) -> list[bytes]:
 
 
 def _system(system: System) -> Iterator[bytes]:
-    if isinstance(system, ReducedSystem):
+    if isinstance(view := view_of(system), ReducedView):
         yield b"reduced"
-        yield from _matrix(system.basis)
-        if system._origin is not None:
+        yield from _matrix(view.basis)
+        if view.origin is not None:
             # A shortcut or an equivalent shares its basis and its full model with the original.
             yield b"changed"
-            yield from _system(system._small)
-        system = system._full
+            yield from _system(view.system)
+        system = view.full
     for matrix in (system.M, system.K):
         yield from _matrix(matrix)
-    plain = system._plain_C
+    plain = plain_damping(system)
     yield from _matrix(sparse.csr_array(system.M.shape) if plain is None else plain)
     yield from (label.encode(errors="surrogatepass") for label in system.dofs)
     yield system.length_unit.encode()
@@ -102,5 +103,5 @@ def _damping(system: System) -> Iterator[bytes]:
 
 
 def _element(kind: bytes, coefficient: float, element: Element, system: System) -> list[bytes]:
-    weights = direction_matrix([element._output], system._dof_table)
+    weights = direction_matrix([acts_on(element)], dof_table(system))
     return [kind, _floats(coefficient), *_matrix(weights.T)]

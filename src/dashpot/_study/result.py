@@ -10,9 +10,11 @@ import numpy as np
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._model import System
+from dashpot._model.system import damper_labels
 from dashpot._reduction.converge import error_note
+from dashpot._response.quantities import OF_OUTPUTS, QUANTITIES
 from dashpot._study.batch import Outcome
-from dashpot._study.folder import OF_OUTPUTS, QUANTITIES, Case
+from dashpot._study.folder import Case
 from dashpot._table import Table, Tabular, jsonable
 
 _FAILURES_SHOWN = 10
@@ -152,10 +154,10 @@ def gathered(
     names, shape = tuple(systems), (len(systems), len(records))
     ordered = [(at, outcomes[at]) for at in np.ndindex(shape)]
     cases = [(at, case) for at, case in ordered if isinstance(case, Case)]
-    dampers = [tuple(damper._name for damper in system.dampers) for system in systems.values()]
-    damper_labels, damper_rows = _merged(dampers)
+    dampers = [damper_labels(system) for system in systems.values()]
+    all_dampers, damper_rows = _merged(dampers)
     drift_labels, drift_rows = _merged([case.drift_labels for _, case in cases])
-    sizes = {"drift": len(drift_labels), "damper_force": len(damper_labels), "base_shear": 1}
+    sizes = {"drift": len(drift_labels), "damper_force": len(all_dampers), "base_shear": 1}
     peaks = {
         name: np.full((shape[0], sizes.get(name, len(outputs)), shape[1]), np.nan)
         for name in QUANTITIES
@@ -175,7 +177,7 @@ def gathered(
         systems=names,
         outputs=outputs,
         records=tuple(records),
-        damper_labels=damper_labels,
+        damper_labels=all_dampers,
         drift_labels=drift_labels,
         length_unit=systems[names[0]].length_unit,
         method=read_only(methods.astype(str)),

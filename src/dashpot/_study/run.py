@@ -11,20 +11,14 @@ from queue import SimpleQueue
 from typing import Any, TypeAlias
 
 from dashpot._errors import ModelError
-from dashpot._messages import warn
+from dashpot._linalg.threads import threads_for_worker
+from dashpot._messages import listed, warn
 from dashpot._model import Record, System
-from dashpot._model.dofs import listed
+from dashpot._model.system import damper_labels
 from dashpot._progress import progress
-from dashpot._reduction.converge import is_reduced
-from dashpot._study.batch import (
-    Batch,
-    Outcome,
-    one_blas_thread,
-    reason_of,
-    solve_here,
-    solve_on_worker,
-)
-from dashpot._study.folder import OF_OUTPUTS, Captions, Case, StudyFolder
+from dashpot._response.quantities import OF_OUTPUTS
+from dashpot._study.batch import Batch, Outcome, reason_of, solve_here, solve_on_worker
+from dashpot._study.folder import Captions, Case, StudyFolder
 from dashpot._study.inputs import (
     Request,
     common_length_unit,
@@ -88,7 +82,7 @@ def study(
 
     work = _in_process(jobs) if runner is None else _on_executor(jobs, runner)
     # The workers may be threads of this process, whose OpenBLAS obeys only one of them.
-    limit = nullcontext() if runner is None else one_blas_thread()
+    limit = nullcontext() if runner is None else threads_for_worker()
     with limit, progress("Study", len(models) * len(grounds)) as advance, closing(work):
         advance(len(outcomes))
         for places, found in work:
@@ -124,7 +118,6 @@ def _in_process(jobs: Sequence[_Job]) -> _Finished:
 
 
 def _on_executor(jobs: Sequence[_Job], executor: Executor) -> _Finished:
-    take_turns = any(is_reduced(batch.system) for _, batch in jobs)
     waiting = list(reversed(jobs))
     running: dict[Future[list[Outcome]], list[_Place]] = {}
     done: SimpleQueue[Future[list[Outcome]]] = SimpleQueue()
@@ -133,7 +126,7 @@ def _on_executor(jobs: Sequence[_Job], executor: Executor) -> _Finished:
             if waiting and len(running) < _MOST_SUBMITTED and done.empty():
                 places, batch = waiting.pop()
                 try:
-                    future = executor.submit(solve_on_worker, batch, take_turns)
+                    future = executor.submit(solve_on_worker, batch)
                 except Exception as error:
                     future = Future()
                     future.set_exception(error)
@@ -200,7 +193,7 @@ class _Kept:
     def write(self, place: _Place, case: Case, outputs: tuple[str, ...]) -> None:
         """Keep a case that has just finished."""
         (name, system), record = self._systems[place[0]], self._records[place[1]]
-        dampers = tuple(damper._name for damper in system.dampers)
+        dampers = damper_labels(system)
         captions = Captions(name, record, outputs, dampers, system.length_unit)
         self._folder.write(self._keys[place], case, captions)
 

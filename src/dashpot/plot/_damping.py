@@ -9,7 +9,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from dashpot._design.comparison.compare import Comparison
+from dashpot._design.comparison.approximation import is_shortcut_of
+from dashpot._design.comparison.compare import Comparison, compared_systems
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._model import Rayleigh
@@ -71,8 +72,8 @@ def damping_ratios(
 def _system_names(result: Comparison | ComplexModes, labels: Sequence[str] | None) -> list[str]:
     names = ["true"]
     if isinstance(result, Comparison):
-        reference, other = result._systems
-        is_shortcut = other._results.get("shortcut of", lambda: None)() is reference
+        reference, other = compared_systems(result)
+        is_shortcut = is_shortcut_of(other, reference)
         names = ["true", "classical shortcut"] if is_shortcut else ["reference", "other"]
     if labels is None:
         return names

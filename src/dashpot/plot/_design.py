@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from dashpot._design.dampers import DamperDesign
 from dashpot._errors import ModelError
 from dashpot._model.checks import require_choice
-from dashpot._response.quantities import Quantities
-from dashpot._response.time.history import TimeResponse
-from dashpot._response.time.peaks import PeakResponses, Peaks
+from dashpot._response.quantities import QUANTITIES
+from dashpot._response.time.history import TimeResponse, quantities_of
+from dashpot._response.time.peaks import PeakResponses, Peaks, are_times, peaks_of
 from dashpot.plot import _canvas as canvas
 from dashpot.plot import _series as series
 from dashpot.plot._text import number, plain
@@ -32,12 +32,12 @@ def peak_profile(
     Up to five records have a line each; more are drawn as their range and mean.
     """
     canvas.require(peaks, TimeResponse, Peaks, source="time_response or peak_responses")
-    require_choice(quantity, "quantity", Quantities.ALL)
+    require_choice(quantity, "quantity", QUANTITIES)
     peaks = peaks.peaks if isinstance(peaks, TimeResponse) else peaks
-    names = peaks._quantities.labels(quantity)
+    names = quantities_of(peaks).labels(quantity)
     if not names:
         raise ModelError(f"The model has no {'springs' if quantity == 'drift' else 'dampers'}.")
-    values = peaks._of(quantity).reshape(len(names), -1)
+    values = peaks_of(peaks, quantity).reshape(len(names), -1)
     records = peaks.records if isinstance(peaks, PeakResponses) else ("",)
     lines = [(plain(record), column) for record, column in zip(records, values.T, strict=True)]
     if len(records) > _MOST_RECORDS:
@@ -46,7 +46,7 @@ def peak_profile(
     ax, rows = canvas.axes(ax, (5.6, 4.4)), np.arange(len(names))
     is_marked = len(names) <= _MOST_MARKED
     # A line between unrelated outputs would suggest values between them.
-    is_joined = not is_marked or series.is_building(peaks._quantities.system.dofs)
+    is_joined = not is_marked or series.is_building(quantities_of(peaks).system.dofs)
     for name, column in lines:
         name = canvas.labelled(label, name)
         style = canvas.next_style(ax, marked=is_marked, dashed=is_joined)
@@ -59,8 +59,8 @@ def peak_profile(
     if label or len(ax.lines) > 1 or records[0]:
         canvas.legend(ax)
     title = f"Peak {quantity.replace('_', ' ')}"
-    x = f"Peak {series.quantity_label(quantity, names, peaks._quantities.system.length_unit)}"
-    if peaks._name == "time":
+    x = f"Peak {series.quantity_label(quantity, names, quantities_of(peaks).system.length_unit)}"
+    if are_times(peaks):
         x = "Time of the peak (s)"
     return canvas.finish(ax, title, x, "", [series.gap_note(values)])
 

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator, MultipleLocator
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._model.checks import require_choice
-from dashpot._response.frequency.response import FrequencyResponse
+from dashpot._response.frequency.response import FrequencyResponse, transfer_names
 from dashpot._response.spectrum.response import ResponseSpectrum
 from dashpot.plot import _canvas as canvas
 from dashpot.plot import _series as series
@@ -73,7 +73,7 @@ def bode(
 
 
 def _is_shaken(response: FrequencyResponse) -> bool:
-    return response._transmissibility is not None
+    return "transmissibility" in transfer_names(response)
 
 
 def _pairs(

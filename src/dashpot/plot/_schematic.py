@@ -12,9 +12,10 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import is_symmetric
 from dashpot._model import Rayleigh, System, elements_of
 from dashpot._model.assembly import links_of
-from dashpot._model.dofs import _FE_LABEL, GROUND
+from dashpot._model.dofs import FE_LABEL, GROUND
+from dashpot._model.elements import ForceOnlyDamper
 from dashpot._model.reduced_system import full_model
-from dashpot._model.system import ForceOnlyDamper, require_system
+from dashpot._model.system import plain_damping, require_system
 from dashpot.plot import _canvas as canvas
 from dashpot.plot._series import is_building
 from dashpot.plot._text import counted, number, plain
@@ -81,7 +82,7 @@ def _elements(system: System) -> tuple[list[tuple[str, str, str, float]], list[s
             f"A schematic holds {_MOST_DOFS} DOFs at most, and this model has "
             f"{system.n_dofs:,}. {_INSTEAD}"
         )
-    if all(_FE_LABEL.fullmatch(label) for label in system.dofs):
+    if all(FE_LABEL.fullmatch(label) for label in system.dofs):
         raise ModelError(f"An FE model is not made of masses and springs. {_INSTEAD}")
     try:
         springs = elements_of(system)[1]
@@ -93,7 +94,7 @@ def _elements(system: System) -> tuple[list[tuple[str, str, str, float]], list[s
     elements += [("c", str(d.a), str(d.b), d.c) for d in paired]
     hidden = [f"{counted(len(dampers) - len(paired), 'damper')} given by weights"]
     hidden *= len(paired) < len(dampers)
-    if (C := system._plain_C) is not None:
+    if (C := plain_damping(system)) is not None:
         found = links_of(C, system.dofs)
         is_few = len(found) <= 2 * system.n_dofs and all(c > 0 for _, _, c in found)
         if is_few and is_symmetric(C, system.precision or 0.0):

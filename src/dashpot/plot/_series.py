@@ -8,7 +8,8 @@ import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
-from dashpot._model.dofs import listed
+from dashpot._messages import listed
+from dashpot._response.quantities import QUANTITIES
 
 MOST_LINES = 4
 _MOST_NAMED = 50
@@ -16,13 +17,6 @@ _BUCKETS = 1500
 _LARGEST = 1e200  # beyond it, matplotlib's margins and ticks overflow
 _FLOOR = re.compile(r"(floor|stor(e)?y|level|roof)[ _]?\d*($|-)", re.IGNORECASE)
 _ROTATION = re.compile(r".:([456]|r(ot)?[xyz])($|[- ])", re.IGNORECASE)
-_PER_TIME = {
-    "displacement": "",
-    "drift": "",
-    "velocity": "/s",
-    "acceleration": "/s²",
-    "absolute_acceleration": "/s²",
-}
 
 
 def drawable(values: Array) -> Array:
@@ -107,8 +101,8 @@ def motion_unit(labels: Iterable[str], length_unit: str, per: str = "") -> str:
 def quantity_label(quantity: str, labels: Iterable[str], length_unit: str) -> str:
     """Such as "absolute acceleration (m/s²)". The unit of mass, so of force, is never known."""
     unit = "model's force unit"
-    if quantity in _PER_TIME:
-        unit = motion_unit(labels, length_unit, _PER_TIME[quantity])
+    if (per_time := QUANTITIES[quantity].per_time) is not None:
+        unit = motion_unit(labels, length_unit, per_time)
     return f"{quantity.replace('_', ' ')} ({unit})"
 
 

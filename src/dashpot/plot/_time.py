@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from dashpot._errors import ModelError
 from dashpot._mechanics.invariant.drift import InvariantDrift
 from dashpot._model.checks import require_choice
-from dashpot._response.quantities import Quantities
+from dashpot._response.quantities import MOTIONS, QUANTITIES
 from dashpot._response.time.energy import EnergyBalance
-from dashpot._response.time.history import TimeResponse
+from dashpot._response.time.history import TimeResponse, quantities_of, stepper_of
 from dashpot.plot import _canvas as canvas
 from dashpot.plot import _series as series
 from dashpot.plot._text import counted, number, plain
@@ -32,8 +32,8 @@ def history(
     where several share the axes.
     """
     canvas.require(response, TimeResponse, source="time_response")
-    require_choice(quantity, "quantity", Quantities.ALL)
-    names = response._quantities.labels(quantity)
+    require_choice(quantity, "quantity", QUANTITIES)
+    names = quantities_of(response).labels(quantity)
     if not names:
         raise ModelError(f"The model has no {'springs' if quantity == 'drift' else 'dampers'}.")
     values, note = np.atleast_2d(getattr(response, quantity)), ""
@@ -54,10 +54,10 @@ def history(
     canvas.ruled(ax)
     if label or quantity != "base_shear":
         canvas.legend(ax)
-    unit = response._quantities.system.length_unit
+    unit = quantities_of(response).system.length_unit
     y = series.sentence(series.quantity_label(quantity, [names[row] for row in rows], unit))
     title = series.sentence(quantity.replace("_", " "))
-    if response._stepper.loads.influence is not None and quantity in Quantities.ALL[:3]:
+    if stepper_of(response).loads.excitation.moves_ground and quantity in MOTIONS:
         title += " relative to the ground"
     return canvas.finish(ax, title, "Time (s)", y, [note, series.gap_note(values[rows])])
 

@@ -19,8 +19,10 @@ from dashpot._cli.options.model import (
 from dashpot._cli.options.presenting import PlotOption, ReportOption, save_report
 from dashpot._cli.output import ROWS_SHOWN, JsonOption, one_line, print_json, print_text
 from dashpot._design.comparison.shortcut import shortcut_verdict
+from dashpot._model.system import analysis
 from dashpot._modes import ComplexModes, classify_damping, complex_modes
-from dashpot._modes.sparse.damping import DEFAULT_COUNT
+from dashpot._modes.selection import DEFAULT_COUNT
+from dashpot._table import table_of
 
 
 def analyze(
@@ -51,7 +53,7 @@ def analyze(
         fail(f"--max-hz is a positive frequency in Hz, not {max_hz:g}.")
     system = load_model(model, example=example, mass=mass, stiffness=stiffness, damping=damping)
     is_default = count is None and max_hz is None
-    if is_default and system._is_large:
+    if is_default and analysis(system).is_large:
         count = DEFAULT_COUNT
     modes = complex_modes(system, count=count, max_frequency_hz=max_hz)
     if max_hz is not None:
@@ -79,7 +81,7 @@ def analyze(
     size = f"{system.n_dofs} DOF{'' if system.n_dofs == 1 else 's'}"
     heading = f"{one_line(system.title)} ({size})" if system.title else size
     closing = [verdict.summary, *(() if shortcut is None else shortcut.lines)]
-    if is_default and system._is_large:
+    if is_default and analysis(system).is_large:
         closing.append(
             f"A large model gets its lowest {DEFAULT_COUNT} modes. For others, add --modes N or "
             "--max-hz F."
@@ -89,7 +91,7 @@ def analyze(
 
 def _lowest_rows(modes: ComplexModes) -> str:
     """The mode table cut to a readable length, with an account of the rows left out."""
-    table = modes._table()
+    table = table_of(modes)
     if len(table) <= ROWS_SHOWN:
         return str(table)
     kinds = Counter(modes.kind[ROWS_SHOWN:])

@@ -19,9 +19,11 @@ from dashpot._files.matrices.writing import write_matrices
 from dashpot._files.model_file.writer import save
 from dashpot._model import System
 from dashpot._model.assembly import links_of
+from dashpot._model.elements import link_label
+from dashpot._model.system import analysis
 from dashpot._modes import classify_damping, complex_modes
-from dashpot._modes.sparse.damping import DEFAULT_COUNT, mode_count
-from dashpot._table import Table
+from dashpot._modes.selection import DEFAULT_COUNT, mode_count
+from dashpot._table import Table, table_of
 
 _SIDE_BY_SIDE_UP_TO = 4  # DOFs
 _EXAMPLE_BESIDE = {"two-masses": "two-masses-rayleigh"}
@@ -95,7 +97,7 @@ def equivalent(
     if other is None and count is None and example in _EXAMPLE_BESIDE:
         other = load_example(_EXAMPLE_BESIDE[example])
     count = mode_count(system, count)
-    if other is not None and (count is not None or other._is_large):
+    if other is not None and (count is not None or analysis(other).is_large):
         fail("Large and reduced models have too many springs, or none, to show side by side.")
     modes = None if fit_modes is None else _positions(fit_modes, system, count)
     result = find_equivalent(
@@ -134,7 +136,7 @@ def equivalent(
         }
         print_json(about | result.to_dict() | extras)
         return
-    tables = [result._table(), *(_element_tables(result) if table is None else [table])]
+    tables = [table_of(result), *(_element_tables(result) if table is None else [table])]
     series = ""
     if result.rayleigh is None and result.caughey is not None:
         terms = ", ".join(map(repr, result.caughey.coefficients))
@@ -161,8 +163,12 @@ def _positions(numbers: str, system: System, count: int | None) -> list[int]:
 def _element_tables(result: EquivalentStructure) -> list[Table]:
     springs, dampers = result.springs, result.dampers
     return [
-        Table("Springs", {"between": [s._name for s in springs], "k": [s.k for s in springs]}),
-        Table("Dampers", {"between": [d._name for d in dampers], "c": [d.c for d in dampers]}),
+        Table(
+            "Springs", {"between": [link_label(s) for s in springs], "k": [s.k for s in springs]}
+        ),
+        Table(
+            "Dampers", {"between": [link_label(d) for d in dampers], "c": [d.c for d in dampers]}
+        ),
     ]
 
 
@@ -182,10 +188,14 @@ def _side_by_side(title: str, structures: dict[str, System]) -> Table:
 def _quantities(system: System) -> list[dict[str, float]]:
     """Named numbers, in groups that stay together in the table."""
     modes, rayleigh = complex_modes(system), classify_damping(system).rayleigh
-    pencil, dofs = system._pencil, system.dofs
+    pencil, dofs = analysis(system).pencil, system.dofs
     springs = links_of(system.K, dofs) if pencil.has_real_modes else []
     dampers = links_of(system.C, dofs) if pencil.is_symmetric else []
-    undamped = np.sqrt(np.abs(system._basis.eigenvalues)) if pencil.has_real_modes else np.zeros(0)
+    undamped = (
+        np.sqrt(np.abs(analysis(system).basis.eigenvalues))
+        if pencil.has_real_modes
+        else np.zeros(0)
+    )
     by_mode = {"undamped omega": undamped, "omega": modes.omega, "zeta": modes.zeta}
     return [
         {f"mass {dof}": m for dof, m in zip(dofs, system.M.diagonal(), strict=True)},

@@ -32,7 +32,12 @@ from dashpot._linalg.arrays import Array
 from dashpot._model import System
 from dashpot._model.dofs import GROUND
 from dashpot._response.frequency.grid import resolving_grid, warn_of_false_peaks
-from dashpot._response.frequency.response import FrequencyResponse, frequency_response
+from dashpot._response.frequency.response import (
+    FrequencyResponse,
+    frequency_response,
+    transfer_names,
+)
+from dashpot._table import table_of
 
 
 def frf(
@@ -101,7 +106,7 @@ def frf(
     if as_json:
         print_json(response.to_dict())
         return
-    table = response._table()
+    table = table_of(response)
     cut = "To see every row, add --json." if len(table) > ROWS_SHOWN else ""
     print_text(str(table.head(ROWS_SHOWN)), cut)
 
@@ -128,7 +133,7 @@ def _results(response: FrequencyResponse) -> Results:
     names = ["frequency_hz", "omega", "inputs", "outputs", "damper_labels"]
     names += ["method", "backward_error", "error_estimate"]
     arrays = {name: getattr(response, name) for name in names}
-    for name in (*response._quantities, "damper_force"):
+    for name in (*transfer_names(response), "damper_force"):
         arrays[name] = getattr(response, name)
         rows = response.damper_labels if name == "damper_force" else response.outputs
         labels = [f"{row}/{column}" for row in rows for column in response.inputs]

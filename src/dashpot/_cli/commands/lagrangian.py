@@ -27,7 +27,7 @@ from dashpot._mechanics.lagrangian import lagrangian as lagrangians
 from dashpot._mechanics.lagrangian.lagrangian import FORMS, Lagrangian
 from dashpot._mechanics.source import algebra_limit, in_numbers
 from dashpot._model import System
-from dashpot._modes.sparse.damping import reduced_note
+from dashpot._modes.selection import reduced_note
 
 _LARGEST_WRITTEN = 6  # DOFs; above this an expression runs to pages
 _HEADINGS = {

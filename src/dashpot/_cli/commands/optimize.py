@@ -40,6 +40,7 @@ from dashpot._design.dampers import optimize_dampers
 from dashpot._design.dampers.request import OBJECTIVES
 from dashpot._files.model_file.writer import save
 from dashpot._model import System
+from dashpot._model.system import analysis
 from dashpot._modes import complex_modes, real_modes
 
 _RIGID_AT_MOST = 12
@@ -199,8 +200,10 @@ def _positions(system: System, count: int | None, numbers: list[int] | None) -> 
         return [number - 1 for number in numbers] if numbers else None
     if numbers:
         fail("Give --modes N for the lowest modes or --mode N for chosen ones, not both.")
-    solve = real_modes if system._explicit_pencil.has_real_modes else complex_modes
+    solve = real_modes if analysis(system).has_real_modes else complex_modes
     n_rigid = int(
-        (solve(system, count=_RIGID_AT_MOST if system._is_large else None).omega == 0).sum()
+        (
+            solve(system, count=_RIGID_AT_MOST if analysis(system).is_large else None).omega == 0
+        ).sum()
     )
     return list(range(n_rigid, n_rigid + min(count, system.n_dofs + 1)))

@@ -40,8 +40,8 @@ from dashpot._cli.output import JsonOption, one_line, print_json, print_text
 from dashpot._files.results import Results, labelled_columns, write_results
 from dashpot._messages import warn
 from dashpot._model import Record, System
-from dashpot._response.time.history import TimeResponse, time_response
-from dashpot._table import jsonable
+from dashpot._response.time.history import TimeResponse, quantities_of, time_response
+from dashpot._table import jsonable, table_of
 
 _ROWS_OF_A_QUANTITY = 12
 _ENERGIES = ("input", "kinetic", "strain", "other")
@@ -194,7 +194,7 @@ def _heading(system: System, record: Record | None, forces: list[Path]) -> str:
 
 def _peak_table(response: TimeResponse, *, is_whole: bool) -> str:
     """The table of peaks. Of a quantity with many rows, only the largest are kept."""
-    table = response._table()
+    table = table_of(response)
     quantities, peaks = np.array(table.columns["quantity"]), table.columns["peak"]
     is_shown = np.ones(len(table), dtype=bool)
     for name in set(quantities):
@@ -219,7 +219,7 @@ def _summary(
         "error_estimate": response.error_estimate,
         "n_times": len(response.t),
         "duration": response.t[-1] - response.t[0],
-        "peaks": response._table().records(),
+        "peaks": table_of(response).records(),
     }
     if record is not None:
         about = {"title": record.title, "dt": record.dt, "unit": record.unit}
@@ -227,12 +227,12 @@ def _summary(
     if energy:
         balance = response.energy
         about = {"initial": balance.initial, "residual": balance.residual}
-        summary["energy"] = about | {"terms": balance._table().records()}
+        summary["energy"] = about | {"terms": table_of(balance).records()}
     return dict(jsonable(summary))
 
 
 def _results(response: TimeResponse, energy: bool) -> Results:
-    quantities = response._quantities
+    quantities = quantities_of(response)
     columns: dict[str, Any] = {"t": response.t}
     names = ["t", "method", "error_estimate", "outputs", "damper_labels", *quantities.names]
     names += ["drift_labels"] * ("drift" in names)

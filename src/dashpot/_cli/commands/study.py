@@ -41,6 +41,7 @@ from dashpot._errors import ModelError
 from dashpot._files.results import Results, write_results
 from dashpot._model import Record, System
 from dashpot._model.dofs import Output
+from dashpot._model.system import dof_table
 from dashpot._study.inputs import distinct
 from dashpot._study.result import Study
 from dashpot._study.run import study as run_study
@@ -165,9 +166,9 @@ def _checked_outputs(
     outputs = named_outputs(first, texts, drifts)
     for name, system in systems.items():
         try:
-            system._dof_table.influence(influence)
+            dof_table(system).influence(influence)
             for output in outputs or []:
-                system._dof_table.weights(output)
+                dof_table(system).weights(output)
         except ModelError as error:
             fail(f"{name}: {in_flags(error)}")
     return outputs or few_outputs(first)

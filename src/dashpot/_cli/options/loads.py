@@ -10,6 +10,7 @@ from dashpot._cli.failures import fail
 from dashpot._files.tables.forces import ForceTable, read_forces
 from dashpot._linalg.arrays import Array
 from dashpot._model import Record, System
+from dashpot._model.system import dof_table
 
 _DEFAULT_STEPS = 1000
 _MOST_STEPS = 10**8
@@ -21,7 +22,7 @@ def force_table(system: System, text: str) -> ForceTable:
     if "=" not in text or Path(text).exists():
         return read_forces(Path(text), system, None)
     dof, _, name = text.partition("=")
-    return read_forces(Path(name), system, system.dofs[system._dof_table.index(dof)])
+    return read_forces(Path(name), system, system.dofs[dof_table(system).index(dof)])
 
 
 def run_times(

@@ -11,7 +11,7 @@ from dashpot._files.examples import example_names, load_example
 from dashpot._files.loading import load
 from dashpot._files.matrices.reader import read_system
 from dashpot._model import System
-from dashpot._modes.sparse.damping import DEFAULT_COUNT
+from dashpot._modes.selection import DEFAULT_COUNT
 
 
 def complete_example(incomplete: str) -> list[str]:

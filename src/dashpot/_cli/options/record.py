@@ -11,9 +11,9 @@ import typer
 from dashpot._cli.failures import fail
 from dashpot._files.example_motion import example_record
 from dashpot._files.records.reader import read_record
-from dashpot._messages import warn
+from dashpot._messages import listed, warn
 from dashpot._model import Record
-from dashpot._model.dofs import finite_number, listed
+from dashpot._model.dofs import finite_number
 
 # What comes with a download: notes, pictures, the archive, and PEER's velocities and displacements.
 _STRAY = re.compile(

@@ -15,6 +15,7 @@ from dashpot._messages import warn
 from dashpot._model import System
 from dashpot._model.assembly import links_of
 from dashpot._model.dofs import GROUND, Output, finite_number
+from dashpot._model.system import analysis, dof_table
 from dashpot._modes import complex_modes, real_modes
 
 _MODES_SHOWN = 6
@@ -76,9 +77,7 @@ def named_outputs(system: System, texts: list[str] | None, drifts: bool) -> list
 def spring_ends(system: System, advice: str) -> list[tuple[str, str]]:
     """The two ends of each spring, the ground or the earlier DOF first."""
     K = system.K
-    is_springs = (
-        system._explicit_pencil.has_real_modes and (K > 0).sum() <= (K.diagonal() > 0).sum()
-    )
+    is_springs = analysis(system).has_real_modes and (K > 0).sum() <= (K.diagonal() > 0).sum()
     links = links_of(K, system.dofs) if is_springs else []
     pairs = [(b, a) if b == GROUND else (a, b) for a, b, k in links if k > 0]
     if not 0 < len(pairs) <= _MOST_SPRINGS:
@@ -91,10 +90,10 @@ def spring_ends(system: System, advice: str) -> list[tuple[str, str]]:
 
 def few_outputs(system: System) -> list[Output] | None:
     """The default outputs: all, or for a large model those that its low modes move most."""
-    if not system._is_large:
+    if not analysis(system).is_large:
         return None
     count = min(_MODES_SHOWN, int(np.count_nonzero(system.M.diagonal())))
-    modes = real_modes if system._explicit_pencil.has_real_modes else complex_modes
+    modes = real_modes if analysis(system).has_real_modes else complex_modes
     shapes = np.abs(modes(system, count=count).shapes) * (system.M.diagonal() != 0)[:, None]
     labels = list(dict.fromkeys(system.dofs[at] for at in shapes.argmax(axis=0)))
     warn(
@@ -119,7 +118,7 @@ def parse_output(system: System, text: str) -> str | tuple[str, str]:
     # Where one end is right, the other is the one to complain of.
     wrong = [b if a.strip() in ends else a for a, b in splits if {a.strip(), b.strip()} & ends]
     try:
-        return system._dof_table.label((wrong[0] if wrong else text).strip())
+        return dof_table(system).label((wrong[0] if wrong else text).strip())
     except ModelError as error:
         is_file = text.lower().endswith((".csv", ".json", ".npz"))
         hint = "To write a file, use --out." if is_file else "A difference is written A-B."

@@ -7,12 +7,12 @@ import numpy as np
 
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array
+from dashpot._linalg.tolerances import SAME_POLE
 from dashpot._model import System
 from dashpot._modes import complex_modes
 from dashpot._response.random.poles import PoleSum, is_undamped
 from dashpot._response.realization.build import Realization, realization
 
-_SAME_POLE = 1e-9
 _WORST_BASIS = 1e4  # condition number up to which a block is diagonalised
 _RING = np.exp(2j * np.pi * (np.arange(8) + 0.5) / 8)
 _RING_RADIUS = 0.03  # share of the distance to the band; the error is its eighth power
@@ -135,12 +135,12 @@ def _fractions(
     poles, residues = (np.concatenate(side) for side in zip(*parts, strict=True))
     poles = np.where(is_undamped(poles), 1j * poles.imag, poles)
     poles, residues = np.append(poles, poles.conj()), np.vstack([residues, residues.conj()])
-    first = (np.abs(poles[:, None] - poles) <= _SAME_POLE * np.abs(poles)).argmax(axis=1)
+    first = (np.abs(poles[:, None] - poles) <= SAME_POLE * np.abs(poles)).argmax(axis=1)
     merged = np.zeros(residues.shape, dtype=complex)
     np.add.at(merged, first, residues)
     shows = merged.any(axis=1)
     for omega in hidden:
-        shows &= (poles.real != 0) | (np.abs(np.abs(poles) - omega) > 10 * _SAME_POLE * omega)
+        shows &= (poles.real != 0) | (np.abs(np.abs(poles) - omega) > 10 * SAME_POLE * omega)
     return poles[shows], merged[shows]
 
 

@@ -16,21 +16,21 @@ from dashpot._design.large import own_full_model, sound_count
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix
 from dashpot._linalg.pencil import LowRank
-from dashpot._messages import warn
+from dashpot._linalg.tolerances import DESIGN_GOAL
+from dashpot._messages import collected_warnings, warn
 from dashpot._model import Damper, Mass, Rayleigh, Spring, System
-from dashpot._model.damping import is_beyond_rayleigh, series_of
-from dashpot._model.dofs import _FE_LABEL, GROUND, Dof, finite_number, finite_vector
+from dashpot._model.damping import law_of
+from dashpot._model.dofs import FE_LABEL, GROUND, Dof, finite_number, finite_vector
 from dashpot._model.elements import direction_matrix
-from dashpot._model.system import require_system
+from dashpot._model.entry import public_analysis
+from dashpot._model.system import analysis, dof_table, plain_damping
 from dashpot._modes import complex_modes
 from dashpot._modes.selection import checked_count
-from dashpot._modes.sparse.projection import quietly
-from dashpot._reduction.reduce import reduce
+from dashpot._reduction.reduce import reduced_view
 from dashpot._table import Table, Tabular, jsonable
 
 _WHOLE_UP_TO = 200  # DOFs
 _COUNTS = (20, 60)  # modes kept of a larger model, tried in turn
-_SETTLED = 1e-3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,6 +102,7 @@ class Absorber(Tabular):
         return about | self._table().records()[0] | {"omega": self.omega}
 
 
+@public_analysis
 def tune_absorber(
     system: System,
     dof: Dof,
@@ -120,12 +121,11 @@ def tune_absorber(
     `band_hz`, or those nearest to `mode` (from 0). A model of over 200 DOFs is reduced to `count`
     modes and its static deflections.
     """
-    require_system(system)
     full, count = (
         own_full_model(system, "tune_absorber"),
         checked_count(count) or sound_count(system),
     )
-    position, mass = full._dof_table.index(dof), finite_number(mass, "mass")
+    position, mass = dof_table(full).index(dof), finite_number(mass, "mass")
     if mass <= 0:
         raise ModelError(f"The absorber's mass must be positive, not {mass:g}.")
     if objective not in ("peak", "rms"):
@@ -141,7 +141,7 @@ def tune_absorber(
     loads[position] = 1.0
     shift, push = None, 0.0
     if excitation == GROUND:
-        shift = full._dof_table.influence(influence)
+        shift = dof_table(full).influence(influence)
         loads[:, 1], push = -(full.M @ shift), -mass * shift[position]
     request = _Request(full, position, mass, push, objective, excitation, mode, _band(band_hz))
 
@@ -220,22 +220,23 @@ def _through_reduction(
 ) -> Absorber:
     """Tune on a reduced model, and measure that design on one about thrice as large."""
     for kept in [count] if count else [n + (request.mode or 0) for n in _COUNTS]:
-        model = reduce(request.system, count=kept, inputs=[request.position], influence=shift)
-        richer = model._results["richer"]
-        with quietly():
-            tuning = request.tuning(model._small, model._project(loads))
+        model, larger = reduced_view(
+            request.system, count=kept, inputs=[request.position], influence=shift
+        )
+        with collected_warnings():
+            tuning = request.tuning(model.system, model.project(loads))
             absorber = request.solve(tuning)
-            finer = request.tuning(richer._small, richer._project(loads), tuning.host.band)
+            finer = request.tuning(larger.system, larger.project(loads), tuning.host.band)
         check = finer.heights(np.log([absorber.k, absorber.c])).values.max()
         error = abs(np.expm1(min(check - np.log(absorber.value), 50.0)))
-        if error <= _SETTLED:
+        if error <= DESIGN_GOAL:
             break
     else:
         warn(
             f"With {kept} modes kept, the absorber's value is uncertain by {error:.1e} of itself. "
             "Raise count, or name the frequencies that matter with mode or band_hz."
         )
-    method = f"reduced to {model.n_dofs} coordinates ({kept} modes)"
+    method = f"reduced to {model.system.n_dofs} coordinates ({kept} modes)"
     return replace(absorber, method=method, error_estimate=float(error))
 
 
@@ -273,25 +274,24 @@ def _band_around(system: System, mode: int) -> Band:
 def _attached(host: System, dof: str, mass: float, k: float, c: float) -> System:
     """The host's damping stays the matrix that it was."""
     # With the DOF's component in its label, the absorber follows influence="z" and the like.
-    component = ":" + dof.rpartition(":")[2] if _FE_LABEL.fullmatch(dof) else ""
+    component = ":" + dof.rpartition(":")[2] if FE_LABEL.fullmatch(dof) else ""
     names = (f"absorber{number if number > 1 else ''}{component}" for number in counting(1))
     label = next(name for name in names if name not in host.dofs)
-    damping, plain = host.damping, host._plain_C
-    if is_beyond_rayleigh(damping):
-        if host._is_large:
+    damping, plain = host.damping, plain_damping(host)
+    if law_of(damping).needs_modes:
+        if analysis(host).is_large:
             raise ModelError(
                 f"{type(damping).__name__} would change with the added mass, and as a matrix of "
                 f"{host.n_dofs:,} DOFs it is too large to hold fixed. k and c stand; for a model "
                 "with the absorber in it, give the structure Rayleigh damping (fit_rayleigh)."
             )
         none = LowRank(np.zeros((host.n_dofs, 0)), np.zeros(0))
-        damping, plain = None, replace(host._pencil, dampers=none).C
+        damping, plain = None, replace(analysis(host).pencil, dampers=none).C
     elif damping is not None:
-        alpha, beta = series_of(damping)[:2]
-        before = damping.exclude if isinstance(damping, Rayleigh) else ()
-        exclude = [*before, Mass(label, m=mass), Spring(label, dof, k=k)]
-        damping = Rayleigh(alpha=alpha, beta=beta, exclude=exclude)
-    link = direction_matrix([dof], host._dof_table)
+        law = law_of(damping)
+        exclude = [*law.exclude, Mass(label, m=mass), Spring(label, dof, k=k)]
+        damping = Rayleigh(alpha=law.alpha, beta=law.beta, exclude=exclude)
+    link = direction_matrix([dof], dof_table(host))
     link = sparse.vstack([sparse.csr_array(link), sparse.csr_array([[-1.0]])], "csr")
     spring = k * (link @ link.T)
     return host.replace(

@@ -9,16 +9,22 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.dense.classical import NormalModes, normal_modes
 from dashpot._linalg.dense.modal_form import ModalForm
-from dashpot._messages import warn
-from dashpot._model.damping import ModalDamping
-from dashpot._model.dofs import listed
-from dashpot._model.reduced_system import ReducedSystem, _ProjectedForceOnly
-from dashpot._model.system import ForceOnlyDamper, System, require_system
-from dashpot._modes.chooser import turned_modes
-from dashpot._modes.sparse.damping import DEFAULT_COUNT, lowest_damping, mode_count
+from dashpot._messages import listed, warn
+from dashpot._model.damping import computed_ratios
+from dashpot._model.elements import ForceOnlyDamper
+from dashpot._model.entry import public_analysis
+from dashpot._model.reduced_system import ProjectedForceOnly, view_of
+from dashpot._model.system import System, analysis
+from dashpot._model.view import ReducedView
+from dashpot._modes.chooser import normal_modes_of
+from dashpot._modes.selection import DEFAULT_COUNT, mode_count
+from dashpot._modes.sparse.damping import lowest_damping
 from dashpot._modes.verdict import classify_damping
 
+_ORIGINALS: weakref.WeakKeyDictionary[System, weakref.ref[System]] = weakref.WeakKeyDictionary()
 
+
+@public_analysis
 def classical_approximation(system: System, *, count: int | None = None) -> System:
     """Keep only the diagonal of D = Φᵀ C Φ. A classical system comes back unchanged.
 
@@ -26,16 +32,21 @@ def classical_approximation(system: System, *, count: int | None = None) -> Syst
     A large system stays sparse: its lowest `count` modes (20 by default) get their own ratios, and
     the others its Rayleigh terms and a typical ratio. Any other system has all its modes treated.
     """
-    require_system(system)
     shortcut = _shortcut(system, mode_count(system, count))
-    shortcut._results["shortcut of"] = weakref.ref(system)  # so that a picture can name the two
+    if shortcut is not system:
+        _ORIGINALS[shortcut] = weakref.ref(system)
     return shortcut
 
 
+def is_shortcut_of(system: System, original: System) -> bool:
+    """Whether `classical_approximation` made the one from the other."""
+    return system in _ORIGINALS and _ORIGINALS[system]() is original
+
+
 def _shortcut(system: System, count: int | None) -> System:
-    if isinstance(system, ReducedSystem):
-        return _of_reduced(system)
-    if system._is_large and system._explicit_pencil.has_real_modes:
+    if isinstance(view := view_of(system), ReducedView):
+        return _of_reduced(view) or system
+    if analysis(system).is_large and analysis(system).has_real_modes:
         return _of_large(system, count or DEFAULT_COUNT)
     form, normal = shortcut_modes(system)
     if classify_damping(system, count=1).is_classical:
@@ -43,23 +54,23 @@ def _shortcut(system: System, count: int | None) -> System:
     m = form.n_modes
     # A ratio is classical by construction, whatever the spread of the rates. It cannot describe a
     # rigid or massless motion, nor one blend of shapes that share a frequency: these go in C.
-    has_ratio = (form.mass > 0) & (form.stiffness != 0) & ~normal.is_turned
+    has_ratio = (form.mass > 0) & (form.stiffness != 0) & ~normal.is_rotated
     zeta = np.zeros(len(has_ratio))
     zeta[has_ratio] = normal.damping[has_ratio] / (2 * np.sqrt(np.abs(form.stiffness[has_ratio])))
     rates = np.where(has_ratio, 0.0, normal.damping)
     return system.replace(
         C=_matrix_of(system, normal.basis, rates, m),
-        damping=ModalDamping._computed(zeta[:m]) if zeta.any() else None,
+        damping=computed_ratios(zeta[:m]) if zeta.any() else None,
         dampers=[ForceOnlyDamper(damper.a, damper.b, c=damper.c) for damper in system.dampers],
     )
 
 
-def _of_reduced(system: ReducedSystem) -> System:
-    if (small := classical_approximation(system._small)) is system._small:
-        return system
-    originals = zip(system.dampers, system._full.dampers, strict=False)
-    dampers = [_ProjectedForceOnly(own.a, c=own.c, original=whole) for own, whole in originals]
-    return on_basis_of(system, small.replace(dampers=dampers))
+def _of_reduced(view: ReducedView) -> System | None:
+    if (small := classical_approximation(view.system)) is view.system:
+        return None
+    originals = zip(view.system.dampers, view.full.dampers, strict=False)
+    dampers = [ProjectedForceOnly(own.a, c=own.c, original=whole) for own, whole in originals]
+    return on_basis_of(view, small.replace(dampers=dampers))
 
 
 def _of_large(system: System, count: int) -> System:
@@ -85,7 +96,7 @@ def _of_large(system: System, count: int) -> System:
     about = f"classical shortcut from the lowest {len(zeta)} modes"
     return system.replace(
         C=pencil.alpha * system.M + pencil.beta * system.K if pencil.alpha or pencil.beta else None,
-        damping=ModalDamping._computed(np.append(zeta, typical)[: system.n_dofs]),
+        damping=computed_ratios(np.append(zeta, typical)[: system.n_dofs]),
         dampers=[ForceOnlyDamper(damper.a, damper.b, c=damper.c) for damper in system.dampers],
         title=f"{system.title} ({about})" if system.title else about.capitalize(),
     )
@@ -97,16 +108,16 @@ def _numbers(is_named: Array) -> list[str]:
 
 def shortcut_modes(system: System) -> tuple[ModalForm, NormalModes]:
     """The undamped modes with each one's own damping; a ModelError if there are none."""
-    if not system._explicit_pencil.has_real_modes:
-        name = "K" if system._explicit_pencil.has_symmetric_mass else "M"
+    if not analysis(system).has_real_modes:
+        name = "K" if analysis(system).explicit.has_symmetric_mass else "M"
         raise ModelError(
             f"{name} is not symmetric, so there are no real modes to give damping ratios to. "
             "If the asymmetry is only rounding, state the precision."
         )
-    if (form := system._modal_form) is not None:
-        return form, turned_modes(system, form)
-    loose = system._basis.loose
-    held = np.abs(system._pencil.products(loose)[1])
+    if (form := analysis(system).modal_form) is not None:
+        return form, normal_modes_of(system)
+    loose = analysis(system).basis.loose
+    held = np.abs(analysis(system).whole_pencil.products(loose)[1])
     if (held > 1e-9 * (abs(system.C) @ np.abs(loose)).max(axis=0)).any():
         moving = system.dofs[np.abs(loose[:, held.max(axis=0).argmax()]).argmax()]
         raise ModelError(
@@ -114,10 +125,12 @@ def shortcut_modes(system: System) -> tuple[ModalForm, NormalModes]:
             "modes do not describe it. Give it a small mass or a spring."
         )
     # Constraints may tie massless motions to the modes, so only the modes are kept.
-    shapes, stiffness = system._basis.shapes, system._basis.eigenvalues
-    D, m = shapes.T @ system._pencil.products(shapes)[1], len(stiffness)
+    shapes, stiffness = analysis(system).basis.shapes, analysis(system).basis.eigenvalues
+    D, m = shapes.T @ analysis(system).whole_pencil.products(shapes)[1], len(stiffness)
     no_dampers = np.zeros((m, 0)), np.zeros(0)
-    form = ModalForm(system._pencil, shapes, np.ones(m), stiffness, np.zeros(m), *no_dampers, D)
+    form = ModalForm(
+        analysis(system).whole_pencil, shapes, np.ones(m), stiffness, np.zeros(m), *no_dampers, D
+    )
     return form, normal_modes(form)
 
 

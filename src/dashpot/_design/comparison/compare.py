@@ -15,22 +15,20 @@ from dashpot._design.comparison.peaks import (
     receptance_peaks,
     transmissibility_peaks,
 )
-from dashpot._design.large import (
-    SPARE_MODES,
-    SmallView,
-    lowest_with_spares,
-    small_view,
-    sound_count,
-)
+from dashpot._design.large import SPARE_MODES, held_influence, lowest_with_spares, sound_count
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
+from dashpot._linalg.tolerances import BAND_MARGIN
+from dashpot._messages import listed, warns_once
 from dashpot._model import Record, System
-from dashpot._model.dofs import listed
-from dashpot._model.outputs import Outputs, damper_outputs, resolve_outputs
-from dashpot._model.reduced_system import BAND_MARGIN, ReducedSystem, full_model
-from dashpot._model.system import require_system
+from dashpot._model.outputs import Outputs, damper_directions, damper_outputs, resolve_outputs
+from dashpot._model.reduced_system import full_model, view_of
+from dashpot._model.system import analysis, dof_table, require_system
+from dashpot._model.view import View
 from dashpot._modes import complex_modes
-from dashpot._modes.sparse.damping import mode_count, reduced_note
+from dashpot._modes.selection import mode_count, reduced_note
+from dashpot._reduction.converge import is_reduced
+from dashpot._reduction.reduce import MOST_LOADS, reduced_view
 from dashpot._response.quantities import Quantities
 from dashpot._response.time.peaks import PeakResponses, peak_responses
 from dashpot._table import Table, Tabular
@@ -66,10 +64,16 @@ class Comparison(Tabular):
     reduced_to: int | None = None
 
     @cached_property
-    def _views(self) -> list[SmallView]:
-        seen, along = self._seen.outputs, self._seen.influence
+    def _views(self) -> list[View]:
+        """Both systems as dense solvers can take them. A large one is reduced for the outputs."""
         count = self.reduced_to and self.reduced_to + SPARE_MODES
-        return [small_view(s, count, seen, self._outputs, along) for s in self._systems]
+        inputs = self._outputs if len(self._seen.outputs) <= MOST_LOADS else None
+        return [
+            reduced_view(system, count=count, inputs=inputs, influence=self._seen.influence)[0]
+            if analysis(system).is_large
+            else view_of(system)
+            for system in self._systems
+        ]
 
     @property
     def _top(self) -> float:
@@ -77,7 +81,7 @@ class Comparison(Tabular):
         if not self.reduced_to:
             return np.inf
         compared = BAND_MARGIN * np.append(self.omega, self.other_omega).max(initial=0.0)
-        return float(min(compared or np.inf, *(view.top for view in self._views)))
+        return float(min(compared or np.inf, *(view.band for view in self._views)))
 
     @property
     def frequency_hz(self) -> Array:
@@ -93,16 +97,24 @@ class Comparison(Tabular):
     def receptance(self) -> PeakErrors:
         """The peak over frequency of each output's motion under a unit force on itself."""
         seen = self._seen.outputs
-        reference, other = (receptance_peaks(v.system, v.outputs, self._top) for v in self._views)
+        reference, other = (
+            receptance_peaks(view.system, view.outputs(seen), self._top) for view in self._views
+        )
         return peak_errors("receptance", seen.labels, reference, other, self._top)
 
     @cached_property
     def transmissibility(self) -> PeakErrors:
         """The peak over frequency of absolute acceleration over ground acceleration."""
         seen, along = self._seen.outputs, self._seen.influence
+        held = [held_influence(view, along) for view in self._views]
+        if along is not None and any(moved is None for moved in held):
+            raise ModelError(
+                "This reduced model does not hold the ground's motion. Make it with "
+                'reduce(system, inputs="ground"), or give reduce the influence.'
+            )
         reference, other = (
-            transmissibility_peaks(view.system, view.outputs, view.influence(along), self._top)
-            for view in self._views
+            transmissibility_peaks(view.system, view.outputs(seen), moved, self._top)
+            for view, moved in zip(self._views, held, strict=True)
         )
         return peak_errors("transmissibility", seen.labels, reference, other, self._top)
 
@@ -119,7 +131,7 @@ class Comparison(Tabular):
     @cached_property
     def drift(self) -> PeakErrors:
         """The peak extension of each of the reference's springs, in both systems."""
-        springs = self._seen.springs
+        springs = self._seen.rows("drift")
         ours, theirs = (self._shake(s, self._as_weights(springs)) for s in self._systems)
         peaks = ours.displacement[:, 0], theirs.displacement[:, 0]
         return peak_errors("drift", springs.labels, *peaks)
@@ -160,11 +172,11 @@ class Comparison(Tabular):
     def _peaks(self) -> dict[str, PeakErrors]:
         """Every set of peaks that these models and arguments allow."""
         names = ["receptance"]
-        if all(view.can_shake for view in self._views):
+        if all(held_influence(view, self._seen.influence) is not None for view in self._views):
             names.append("transmissibility")
         if self._ground is not None:
             names += ["displacement", "absolute_acceleration"]
-            names += ["drift"] * ("drift" in self._seen.names and len(self._seen.springs) > 0)
+            names += ["drift"] * ("drift" in self._seen.names and len(self._seen.rows("drift")) > 0)
             names += ["damper_force"] * bool(self._systems[0].dampers)
         return {name: getattr(self, name) for name in names}
 
@@ -186,6 +198,7 @@ class Comparison(Tabular):
         return {"modes": self._table().records(), "reduced_to": self.reduced_to, **peaks}
 
 
+@warns_once()
 def compare(
     reference: System,
     other: System,
@@ -212,13 +225,13 @@ def compare(
     along = None
     # The direction may stay unknown only for as long as nothing asks for ground motion.
     with suppress(*([ModelError] if ground is None and influence is None else [])):
-        along = whole._dof_table.influence(influence)
+        along = dof_table(whole).influence(influence)
     tables = complex_modes(reference, count=count), lowest_with_spares(other, count)
-    if outputs is None and whole._is_large:
+    if outputs is None and analysis(whole).is_large:
         motion = np.abs(tables[0].shapes) * np.sqrt(whole.M.diagonal())[:, None]
         outputs = np.unique(motion.argmax(axis=0)).tolist()
     seen = Quantities(whole, resolve_outputs(whole, outputs), along)
-    is_reduced = any(s._is_large or isinstance(s, ReducedSystem) for s in (reference, other))
+    is_partial = is_reduced(reference) or is_reduced(other)
     ours, theirs = map(rows_with_mass, tables)
     a, b, likeness = pair_by_shape(whole.M, ours, theirs)
     mac_matrix = np.full([len(table.omega) for table in tables], np.nan)
@@ -243,8 +256,18 @@ def compare(
         _outputs=None if outputs is None else Comparison._as_weights(seen.outputs),
         _ground=ground,
         _unpaired=(len(tables[0].omega) - len(a), max(len(tables[1].omega[:count]) - len(b), 0)),
-        reduced_to=len(tables[0].omega) if is_reduced else None,
+        reduced_to=len(tables[0].omega) if is_partial else None,
     )
+
+
+def all_peaks(comparison: Comparison) -> dict[str, PeakErrors]:
+    """Every set of peaks that the two models and the arguments allow, by name."""
+    return comparison._peaks()
+
+
+def compared_systems(comparison: Comparison) -> tuple[System, System]:
+    """The reference and the other."""
+    return comparison._systems
 
 
 def _dampers_in_other(reference: System, other: System) -> tuple[list[dict[int, float]], Array]:
@@ -262,7 +285,7 @@ def _dampers_in_other(reference: System, other: System) -> tuple[list[dict[int, 
 
 def _places(system: System) -> list[tuple[tuple[int, float], ...]]:
     """Each damper's (DOF, weight) pairs, the same whichever end is named first."""
-    directions = system._damper_terms.directions[:, : len(system.dampers)]
+    directions = damper_directions(system)
     rows = Comparison._as_weights(Outputs(damper_outputs(system).labels, directions))
     signs = [np.sign(row[min(row)]) for row in rows]
     return [

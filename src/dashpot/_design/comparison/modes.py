@@ -6,9 +6,8 @@ import numpy as np
 
 from dashpot._design.mac import mac
 from dashpot._linalg.arrays import Array, Matrix, chains, column_dots, times
+from dashpot._linalg.tolerances import SAME_POLE
 from dashpot._modes import ComplexModes
-
-_SAME_POLE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -65,8 +64,8 @@ def phase_scatter_deg(M: Matrix, shapes: Array) -> Array:
 
 
 def _repeated(rows: ModeRows) -> list[slice]:
-    is_same = np.abs(np.diff(rows.omega)) <= _SAME_POLE * rows.omega[1:]
-    is_same &= np.isclose(rows.zeta[1:], rows.zeta[:-1], _SAME_POLE, _SAME_POLE, equal_nan=True)
+    is_same = np.abs(np.diff(rows.omega)) <= SAME_POLE * rows.omega[1:]
+    is_same &= np.isclose(rows.zeta[1:], rows.zeta[:-1], SAME_POLE, SAME_POLE, equal_nan=True)
     return chains(is_same)
 
 

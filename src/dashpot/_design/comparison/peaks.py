@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from dashpot._linalg.arrays import Array, read_only
+from dashpot._linalg.tolerances import UNDAMPED
 from dashpot._model import System
+from dashpot._model.excitation import excitation_of, resolve_inputs
 from dashpot._model.outputs import Outputs
 from dashpot._modes import complex_modes
-from dashpot._response.frequency.grid import UNDAMPED, resolving_grid
-from dashpot._response.frequency.response import resolve_inputs, respond_at
+from dashpot._response.frequency.grid import resolving_grid
+from dashpot._response.frequency.response import respond_at
 from dashpot._table import Table, Tabular
 
 NEGLIGIBLE = 1e-10  # of the largest peak; below it, a value is rounding
@@ -31,13 +32,11 @@ class PeakErrors(Tabular):
     error: Array
     _name: str
 
+    _ROWS = "peaks"
+
     def _table(self) -> Table:
         values = {"reference": self.reference, "other": self.other, "error": self.error}
         return Table(f"Peak {self._name.replace('_', ' ')}", {"output": self.labels, **values})
-
-    def to_dict(self) -> dict[str, Any]:
-        """The peaks as JSON-ready data; an infinite one is None."""
-        return {"peaks": self._table().records()}
 
 
 def peak_errors(
@@ -56,12 +55,12 @@ def transmissibility_peaks(
     system: System, seen: Outputs, influence: object, top: float = np.inf
 ) -> Array:
     """The largest absolute acceleration of each output, per unit harmonic ground acceleration."""
-    loads, shift = resolve_inputs(system, "ground", influence)
+    shaking = resolve_inputs(system, "ground", influence)
 
     def magnitudes(omega: Array) -> Array:
-        values = np.abs(respond_at(system, omega, loads, shift, seen).transmissibility[:, 0])
+        values = np.abs(respond_at(system, omega, shaking, seen).transmissibility[:, 0])
         # A free body feels nothing of the ground, and what is computed for it is rounding.
-        return np.where(values > NEGLIGIBLE * np.abs(np.asarray(shift)).max(), values, 0.0)
+        return np.where(values > NEGLIGIBLE * np.abs(shaking.influences).max(), values, 0.0)
 
     return _peaks(system, magnitudes, _lines(system, top), has_static_limit=True)
 
@@ -73,9 +72,10 @@ def receptance_peaks(system: System, seen: Outputs, top: float = np.inf) -> Arra
 
     def peak(k: int) -> Array:
         one = Outputs(seen.labels[k : k + 1], seen.weights[:, k : k + 1])
+        force = excitation_of(system, one.weights)
 
         def magnitudes(omega: Array) -> Array:
-            return np.asarray(np.abs(respond_at(system, omega, one, None, one).receptance[:, 0]))
+            return np.asarray(np.abs(respond_at(system, omega, force, one).receptance[:, 0]))
 
         return _peaks(system, magnitudes, lines, has_static_limit=is_held)
 

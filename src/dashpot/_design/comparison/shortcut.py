@@ -10,6 +10,7 @@ from dashpot._design.comparison.modes import ModeRows, pair_by_shape, rows_with_
 from dashpot._design.large import SPARE_MODES
 from dashpot._errors import DashpotError
 from dashpot._model import System
+from dashpot._model.system import analysis
 from dashpot._modes import ComplexModes
 from dashpot._modes.sparse.damping import lowest_damping
 from dashpot._table import Table
@@ -50,7 +51,7 @@ def shortcut_verdict(system: System, modes: ComplexModes) -> ShortcutVerdict:
 
 
 def _errors(system: System, modes: ComplexModes) -> Table:
-    if modes.method == "sparse" and system._explicit_pencil.has_real_modes:
+    if modes.method == "sparse" and analysis(system).has_real_modes:
         lowest = lowest_damping(system, len(modes.omega) + SPARE_MODES)
         form, normal = lowest.form, lowest.normal
     else:

@@ -9,19 +9,26 @@ import numpy as np
 from dashpot._design.locations import location_directions, resolve_locations
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense
+from dashpot._messages import collected_warnings
 from dashpot._model import Damper, System
+from dashpot._model.elements import acts_on, link_label
 from dashpot._model.outputs import as_outputs
-from dashpot._model.reduced_system import ReducedSystem
-from dashpot._modes.sparse.projection import quietly
+from dashpot._model.reduced_system import view_of
+from dashpot._model.system import dof_table
+from dashpot._model.view import View
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """Dampers to add to `system`. Trials run on `reduced`, if there is one."""
+    """Dampers to add to `system`. Trials run on the equations of `view`."""
 
-    system: System
+    view: View
     dampers: tuple[Damper, ...]
-    reduced: ReducedSystem | None = None
+
+    @property
+    def system(self) -> System:
+        """The model as it was given."""
+        return self.view.full
 
     def __len__(self) -> int:
         return len(self.dampers)
@@ -29,21 +36,21 @@ class Candidates:
     @property
     def labels(self) -> tuple[str, ...]:
         """The name of each location."""
-        return tuple(damper._name for damper in self.dampers)
+        return tuple(link_label(damper) for damper in self.dampers)
 
     @property
     def places(self) -> list[Any]:
         """Each location as an output, or as a load."""
-        return [damper._output for damper in self.dampers]
+        return [acts_on(damper) for damper in self.dampers]
 
     @property
     def small(self) -> System:
         """The model that trials run on."""
-        return self.system if self.reduced is None else self.reduced._small
+        return self.view.system
 
     def on_small(self, weights: Matrix) -> Array:
         """Columns of loads or outputs, on the DOFs of `small`."""
-        return dense(weights) if self.reduced is None else self.reduced._project(weights)
+        return dense(self.view.project(weights))
 
     @cached_property
     def directions(self) -> Array:
@@ -53,19 +60,19 @@ class Candidates:
     def fitted(self, c: Array) -> System:
         """The model with these dampers after its own. Unused locations get none."""
         added = [replace(d, c=size) for d, size in zip(self.dampers, c, strict=True) if size > 0]
-        with quietly():  # the model's own warnings were given when it was made
+        with collected_warnings():  # the model's own warnings were given when it was made
             return self.system.replace(dampers=[*self.system.dampers, *added])
 
     def fitted_small(self, c: Array) -> System:
         """The same for `small`."""
-        if self.reduced is None:
+        if not self.view.is_reduced:
             return self.fitted(c)
         added = [
             Damper(dict(enumerate(weights.tolist())), c=size)
             for weights, size in zip(self.directions.T, c, strict=True)
             if size > 0 and weights.any()
         ]
-        with quietly():
+        with collected_warnings():
             return self.small.replace(dampers=[*self.small.dampers, *added])
 
 
@@ -74,14 +81,14 @@ def resolve_candidates(system: System, locations: object) -> Candidates:
     dampers = resolve_locations(system, locations)
     seen: dict[object, int] = {}
     for number, damper in enumerate(dampers, start=1):
-        weights = system._dof_table.weights(damper._output)
+        weights = dof_table(system).weights(acts_on(damper))
         terms = sorted(item for item in weights.items() if item[1])
         key = tuple((at, weight / terms[0][1]) for at, weight in terms)
         if seen.setdefault(key, number) != number:
             raise ModelError(
-                f"Locations {seen[key]} and {number} are both {damper._name}. Name each once."
+                f"Locations {seen[key]} and {number} are both {link_label(damper)}. Name each once."
             )
-    return Candidates(system, dampers)
+    return Candidates(view_of(system), dampers)
 
 
 def resolve_modes(modes: object) -> Array | None:

@@ -1,7 +1,6 @@
 """Choose the sizes and places of viscous dampers."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -19,27 +18,23 @@ from dashpot._design.dampers.result import DamperDesign
 from dashpot._design.dampers.search import Limits, Search
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, read_only
-from dashpot._linalg.threads import one_openblas_thread
-from dashpot._messages import warn
+from dashpot._linalg.threads import threads_for_search
+from dashpot._linalg.tolerances import DESIGN_GOAL, UNDAMPED, UNUSABLE
+from dashpot._messages import collected_warnings, listed, warn, warns_once
 from dashpot._model import Record, System
-from dashpot._model.dofs import listed
+from dashpot._model.excitation import resolve_inputs
 from dashpot._model.outputs import as_outputs
 from dashpot._model.reduced_system import full_model
-from dashpot._model.system import require_system
+from dashpot._model.system import analysis, plain_damping, require_system
 from dashpot._modes import complex_modes, real_modes
-from dashpot._modes.sparse.projection import quietly
-from dashpot._reduction.reduce import MOST_LOADS, reduce
-from dashpot._response.frequency.response import resolve_inputs
+from dashpot._reduction.reduce import MOST_LOADS, reduced_view
 from dashpot._response.random.psd import KanaiTajimi
 
 _LOWEST_MODES = 10  # of a large model, where none are chosen
 _SPARE_MODES = (10, 40, 100)
-_GOAL = 1e-3
-_USELESS = 0.05
-_UNDAMPED = 1e-9  # damping ratio
-_ONE_THREAD_UP_TO = 300  # DOFs
 
 
+@warns_once()
 def optimize_dampers(
     system: System,
     locations: object,
@@ -77,11 +72,11 @@ def optimize_dampers(
     candidates = resolve_candidates(system, locations)
     limits = resolve_limits(budget, max_c, max_count, len(candidates))
     starts = whole_number(restarts, "restarts", 0), whole_number(seed, "seed", 0)
-    if system._is_large and objective != "resonance":
+    if analysis(system).is_large and objective != "resonance":
         design = _through_reduction(candidates, request, limits, starts)
     else:
-        if system._explicit_pencil.has_real_modes and not system._is_large:
-            _ = system._basis  # solved once here, and handed on to every trial
+        if analysis(system).has_real_modes and not analysis(system).is_large:
+            _ = analysis(system).basis  # solved once here, and handed on to every trial
         design = _designed(candidates, request, limits, starts)
     _report(design)
     return design
@@ -93,8 +88,11 @@ def _through_reduction(
     """Take more modes until the reduced model's value is that of the full one."""
     system, loads, along = candidates.system, candidates.places, None
     if not request.is_modal:
-        along = resolve_inputs(system, request.loads, request.influence)[1]
-        loads += as_outputs(request.loads) if along is None else []
+        excitation = resolve_inputs(system, request.loads, request.influence)
+        if excitation.moves_ground:
+            along = excitation.influences[:, 0]
+        else:
+            loads += as_outputs(request.loads)
     if len(loads) > MOST_LOADS:
         raise ModelError(
             f"A large model is reduced, and takes at most {MOST_LOADS} locations and inputs "
@@ -102,7 +100,7 @@ def _through_reduction(
         )
     notes: tuple[str, ...] = ()
     if request.is_modal and request.modes is None:
-        solve = real_modes if system._explicit_pencil.has_real_modes else complex_modes
+        solve = real_modes if analysis(system).has_real_modes else complex_modes
         lowest = np.flatnonzero(solve(system, count=_LOWEST_MODES).omega != 0)
         request = replace(request, modes=lowest if len(lowest) else np.arange(1))
         notes = (f"The model is large, so only its lowest {_LOWEST_MODES} modes count.",)
@@ -110,13 +108,13 @@ def _through_reduction(
     needed = _LOWEST_MODES if request.modes is None else int(request.modes[-1]) + 1
     earlier = None
     for spare in _SPARE_MODES:
-        reduced = reduce(system, count=needed + spare, inputs=loads, influence=along)
-        design = _designed(replace(candidates, reduced=reduced), request, limits, starts, earlier)
-        if design.check_error <= _GOAL:
+        view, _ = reduced_view(system, count=needed + spare, inputs=loads, influence=along)
+        design = _designed(replace(candidates, view=view), request, limits, starts, earlier)
+        if design.check_error <= DESIGN_GOAL:
             break
         # The other objectives take their baselines from the full model, so those stand.
         earlier = None if request.objective == "energy" else design
-    method = f"{design.method}, reduced to {reduced.n_dofs} coordinates"
+    method = f"{design.method}, reduced to {view.system.n_dofs} coordinates"
     return replace(design, method=method, _notes=(*design._notes, *notes))
 
 
@@ -129,17 +127,16 @@ def _designed(
 ) -> DamperDesign:
     uniform = limits.uniform
     objective = request.on(candidates, uniform)
-    with quietly():
+    with collected_warnings():
         uniform_value = earlier.uniform_value if earlier else objective.baseline(uniform)
     if objective.is_hopeless(uniform_value):
         raise _undamped_error(objective, uniform, "No location damps", "Add a location that does")
     if uniform_value == 0:
         raise ModelError("The load does not move the outputs at all, so every design is as good.")
-    is_small = candidates.small.n_dofs <= _ONE_THREAD_UP_TO
-    with one_openblas_thread() if is_small else nullcontext():
+    with threads_for_search(candidates.small.n_dofs):
         c, is_converged = Search(objective, limits).run(*starts)
         caution = objective.caution(c)
-    with quietly():
+    with collected_warnings():
         value = objective.checked(c)
         bare_value = earlier.bare_value if earlier else objective.baseline(0 * c)
     if objective.is_hopeless(value) and limits.count < len(c):
@@ -169,7 +166,7 @@ def _designed(
 
 
 def _undamped_error(objective: Objective, c: Array, fault: str, advice: str) -> ModelError:
-    with quietly():
+    with collected_warnings():
         table = complex_modes(objective.candidates.fitted_small(c))
     if (table.kind == "unstable").any():
         number = np.argmax(table.kind == "unstable") + 1
@@ -178,7 +175,7 @@ def _undamped_error(objective: Objective, c: Array, fault: str, advice: str) -> 
             'over the locations. Look for a stable design with the objective "damping".'
         )
     counts = table.pole_index[:, 1] >= 0  # as in `modes`, first-order rows have no number
-    rows = np.flatnonzero(np.abs(table.zeta[counts]) < _UNDAMPED)
+    rows = np.flatnonzero(np.abs(table.zeta[counts]) < UNDAMPED)
     if objective.modes is not None and np.isin(rows, objective.modes).any():
         rows = np.intersect1d(rows, objective.modes)
     names = [f"{row + 1} ({table.frequency_hz[counts][row]:.6g} Hz)" for row in rows]
@@ -192,12 +189,12 @@ def _undamped_error(objective: Objective, c: Array, fault: str, advice: str) -> 
 
 def _report(design: DamperDesign) -> None:
     """Say whatever stands between this design and its use."""
-    if design.check_error > _GOAL:
+    if design.check_error > DESIGN_GOAL:
         message = (
             f"The search's value differs by {design.check_error:.1e} from the check on the design "
             f"({design.method}), so better designs may exist. The value given is the check's."
         )
-        if design.check_error > _USELESS:
+        if design.check_error > UNUSABLE:
             raise AccuracyError(message, design)
         warn(message)
     if not design.c.any():
@@ -214,12 +211,16 @@ def _report(design: DamperDesign) -> None:
 
 
 def _warn_if_unstable(system: System) -> None:
-    has_sources = system._plain_C is not None or any(damper.c < 0 for damper in system.dampers)
-    if system._explicit_pencil.has_real_modes and not has_sources:
+    has_sources = plain_damping(system) is not None or any(
+        damper.c < 0 for damper in system.dampers
+    )
+    if analysis(system).has_real_modes and not has_sources:
         return
     try:
-        with quietly():
-            kinds = complex_modes(system, count=_LOWEST_MODES if system._is_large else None).kind
+        with collected_warnings():
+            kinds = complex_modes(
+                system, count=_LOWEST_MODES if analysis(system).is_large else None
+            ).kind
     except AccuracyError as error:
         warn(f"Whether this design is stable could not be checked. {error}")
         return

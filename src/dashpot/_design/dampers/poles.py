@@ -1,18 +1,17 @@
 """The poles of one trial after another, each solve starting from the last."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from dashpot._design.dampers.state import StateModel
-from dashpot._linalg.arrays import EPS, Array, column_dots, squared_modulus
-from dashpot._linalg.dense import aberth, low_rank
+from dashpot._linalg.arrays import Array, column_dots, squared_modulus
+from dashpot._linalg.dense.low_rank import solve_from, solve_low_rank
 from dashpot._linalg.dense.modal_form import ModalForm
-from dashpot._linalg.dense.secular import Secular
 from dashpot._linalg.eigenpairs import NotSolvedError
 
 _FEWEST_MODES = 40  # below this a Schur form is as fast
-_WARM_SWEEPS = 8
 _WORST_CONDITION = 300.0  # of a pole; its square multiplies the rounding in a sum over pairs
 _RESIDUAL = 1e-9
 
@@ -44,39 +43,17 @@ class PoleFollower:
         added = self._model.pushes[n:, used] * np.sqrt(c[used])
         signs = np.append(form.signs, np.ones(added.shape[1]))
         form = replace(form, coupling=np.hstack([form.coupling, added]), signs=signs)
-        for solve in (self._warm, _cold):
+        for solve in (partial(solve_from, earlier=self._last), solve_low_rank):
             try:
                 with np.errstate(all="ignore"):
-                    found = _expanded(form, *solve(form))
+                    pairs = solve(form)
+                    found = _expanded(form, pairs.poles, pairs.vectors)
             except (NotSolvedError, np.linalg.LinAlgError):
                 continue
             self._last = found.poles
-            self.n_warm += solve is not _cold
+            self.n_warm += solve is not solve_low_rank
             return found
         return None
-
-    def _warm(self, form: ModalForm) -> tuple[Array, Array]:
-        if not len(self._last) or not len(form.signs):
-            raise NotSolvedError("there is nothing to start from")
-        secular = Secular(form.mass, form.damping, form.stiffness, form.coupling, form.signs)
-        anchors = np.unique(np.concatenate([secular.first, secular.second, [0.0]]))
-        reach, nearest = aberth._half_gaps(anchors), anchors[aberth._nearest(self._last, anchors)]
-        offsets = np.where(self._last == nearest, -EPS * np.abs(nearest), self._last - nearest)
-        roots = aberth.Roots(nearest, offsets, self._last.imag > 0)
-        active = every = np.arange(len(offsets))
-        for _ in range(_WARM_SWEEPS):
-            active = active[~aberth._step(secular, roots, active, 0, len(every) > 200)]
-            aberth._reanchor(roots, every, anchors, reach)
-            if not len(active):
-                roots = low_rank._upper_roots(roots)
-                shapes = low_rank._vectors(secular, roots, np.arange(len(roots.offsets)), {})
-                return roots.anchors + roots.offsets, shapes
-        raise NotSolvedError("the poles have moved too far")
-
-
-def _cold(form: ModalForm) -> tuple[Array, Array]:
-    pairs = low_rank.solve_low_rank(form)
-    return pairs.poles, pairs.vectors
 
 
 def _expanded(form: ModalForm, poles: Array, shapes: Array) -> Expansion:

@@ -1,11 +1,10 @@
 """The dampers that a search found, beside the two plain alternatives."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from dashpot._linalg.arrays import Array
 from dashpot._model import System
-from dashpot._table import Table, Tabular, jsonable
+from dashpot._table import Table, Tabular
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,6 +31,18 @@ class DamperDesign(Tabular):
     _notes: tuple[str, ...] = ()
     _caution: str | None = None
 
+    _FIELDS = (
+        "objective",
+        "value",
+        "bare_value",
+        "uniform_value",
+        "budget",
+        "is_converged",
+        "method",
+        "check_error",
+    )
+    _ROWS = "dampers"
+
     def _table(self) -> Table:
         columns = {"location": self.damper_labels, "c": self.c, "uniform_c": self.uniform_c}
         state = "Converged" if self.is_converged else "NOT converged"
@@ -45,9 +56,3 @@ class DamperDesign(Tabular):
             f"{state}. Method: {self.method}; error {self.check_error:.1e}.",
         ]
         return Table("Dampers to add", columns, notes)
-
-    def to_dict(self) -> dict[str, Any]:
-        """The values and the dampers as JSON-ready data; an infinite value is None."""
-        names = "objective", "value", "bare_value", "uniform_value", "budget", "is_converged"
-        about = {name: jsonable(getattr(self, name)) for name in (*names, "method", "check_error")}
-        return about | {"dampers": self._table().records()}

@@ -10,6 +10,7 @@ from dashpot._design.dampers.trial import Lags, Trial
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import EPS, Array, dense
 from dashpot._linalg.dense.modal_form import ModalForm
+from dashpot._model.system import analysis
 
 _FLOOR = 1e-12  # of the highest frequency: just above what rounding does to a decay rate
 _TOUCHES = 1e-7
@@ -53,9 +54,9 @@ def state_model(
 ) -> StateModel:
     """For columns of loads and outputs. Rigid-body displacements are states only if `may_drift`."""
     system = candidates.small
-    if not system._explicit_pencil.has_real_modes:
+    if not analysis(system).has_real_modes:
         return _physical(candidates, loads, outputs)
-    form = system._modal_form
+    form = analysis(system).modal_form
     if form is None or not form.n_modes:
         raise ModelError(
             "Some DOFs have neither mass nor stiffness of their own, as Lagrange multipliers or "

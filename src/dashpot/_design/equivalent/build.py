@@ -16,16 +16,18 @@ from dashpot._linalg.arrays import Array, read_only
 from dashpot._messages import warn
 from dashpot._model import Rayleigh, System
 from dashpot._model.checks import require_choice
-from dashpot._model.cores import sharing_cores
-from dashpot._model.system import require_system
+from dashpot._model.entry import public_analysis
+from dashpot._model.reduced_system import view_of
+from dashpot._model.system import analysis
+from dashpot._model.view import ReducedView
 from dashpot._modes import ComplexModes, ReducedSystem, classify_damping, complex_modes
-from dashpot._modes.sparse.damping import mode_count
+from dashpot._modes.selection import mode_count
 
 FORMS = ("auto", "rayleigh", "modal", "layout")
 _SOLVE_AGAIN_UP_TO = 200  # DOFs; larger twins are measured by their residuals where those suffice
 
 
-@sharing_cores
+@public_analysis
 def equivalent(
     system: System,
     *,
@@ -47,12 +49,11 @@ def equivalent(
     The result can be shaken. To load it with forces, pass `reduce(system, inputs=...)` instead,
     with no `count`.
     """
-    require_system(system)
     require_choice(form, "form", FORMS)
     if branch is not None:
         require_choice(branch, "branch", series.BRANCHES)
     count = mode_count(system, count)
-    if count is not None or isinstance(system, ReducedSystem):
+    if count is not None or view_of(system).is_reduced:
         if form == "layout" or middle_spring is not None:
             raise ModelError(
                 "A reduced model has no layout of springs to keep or choose, and a large one is "
@@ -66,7 +67,11 @@ def equivalent(
     chosen = series.chosen_modes(modes, target)
     # The classical solver is tried first wherever it applies.
     may_be_classical = original.method == "classical" or system.n_dofs <= _SOLVE_AGAIN_UP_TO
-    verdict = classify_damping(system) if may_be_classical or system._modal_form is None else None
+    verdict = (
+        classify_damping(system)
+        if may_be_classical or analysis(system).modal_form is None
+        else None
+    )
     is_classical = verdict is not None and bool(verdict.is_classical)
     rayleigh = None if verdict is None else verdict.rayleigh
     if is_classical and middle_spring is None and (form != "rayleigh" or rayleigh is not None):
@@ -77,7 +82,7 @@ def equivalent(
         )
 
     frame = system
-    if not system._pencil.has_real_modes:
+    if not analysis(system).has_real_modes:
         frame = system.replace(K=(system.K + system.K.T) / 2, C=None, damping=None, dampers=())
     beta = massless_beta(frame, target)
     if form == "layout":
@@ -111,17 +116,17 @@ def equivalent(
 def _of_reduced(
     system: System, form: str, modes: Iterable[int] | None, count: int | None
 ) -> EquivalentStructure:
-    if isinstance(system, ReducedSystem) and not count:
-        reduced = system
-    else:
-        reduced = reduce_keeping_poles(system, count)
+    view = view_of(system)
+    if count or not isinstance(view, ReducedView):
+        view = reduce_keeping_poles(system, count)
+        system = ReducedSystem(view)
     if form == "rayleigh" and modes is None and count:
         # The static deflections' own poles are not the model's, and must not steer the fit.
-        index = complex_modes(reduced._small).pole_index
+        index = complex_modes(view.system).pole_index
         modes = np.flatnonzero(index[:, 1] >= 0)[:count].tolist()
-    found = equivalent(reduced._small, form=form, modes=modes)
-    twin = reduced if found.system is reduced._small else on_basis_of(reduced, found.system)
-    return replace(found, system=twin, reduced_to=reduced.n_dofs)
+    found = equivalent(view.system, form=form, modes=modes)
+    twin = system if found.system is view.system else on_basis_of(view, found.system)
+    return replace(found, system=twin, reduced_to=system.n_dofs)
 
 
 def _check_options(
@@ -139,7 +144,7 @@ def _check_options(
             "A middle spring can be chosen only for two lumped masses, that is 2 DOFs and a "
             f"positive diagonal M. This system has {system.n_dofs} DOFs."
         )
-    if not system._explicit_pencil.has_symmetric_mass:
+    if not analysis(system).explicit.has_symmetric_mass:
         raise ModelError(
             "M is not symmetric, so no classical structure has these masses. If the asymmetry "
             "is only rounding, state the precision; otherwise use decouple."

@@ -11,7 +11,8 @@ from dashpot._linalg.arrays import Array, dense
 from dashpot._linalg.dense.undamped import UndampedBasis, undamped_basis
 from dashpot._linalg.pencil import LowRank
 from dashpot._model import System, elements_of
-from dashpot._model.elements import direction_matrix
+from dashpot._model.elements import acts_on, direction_matrix
+from dashpot._model.system import analysis, dof_table
 
 _LARGEST_CHANGE = 1e4  # factor on a spring: beyond it the layout is no longer the same
 _LARGEST_JACOBIAN = 2_000_000
@@ -21,7 +22,7 @@ _SOLVED = 1e-11
 
 def require_layout(system: System) -> None:
     """Refuse a system that is not made of masses and springs."""
-    if not is_lumped(system.M) or not system._pencil.has_real_modes:
+    if not is_lumped(system.M) or not analysis(system).has_real_modes:
         raise ModelError(
             "The layout form needs masses and springs: a diagonal M and a symmetric K. "
             "Use the modal form."
@@ -32,7 +33,7 @@ def layout_twin(system: System, target: Oscillators, beta: float) -> System:
     """The fitted springs, with the target's damping ratio in each mode."""
     K = _fitted_stiffness(system, target)
     bare = system.replace(K=K, C=None, damping=None, dampers=())
-    basis = bare._basis
+    basis = analysis(bare).basis
     stiffness = np.where(target.omega > 0, basis.eigenvalues, 0.0)
     rate = target.rate * np.where(target.omega > 0, np.sqrt(np.abs(stiffness)) / target.scale, 1.0)
     return with_rates(bare, bare.M @ basis.shapes, stiffness, rate, beta)
@@ -50,7 +51,7 @@ def _fitted_stiffness(system: System, target: Oscillators) -> Array:
             f"{len(springs):,} springs on {system.n_dofs:,} DOFs are too many to fit: their "
             f"product may be {_LARGEST_JACOBIAN:,} at most. Use the modal form."
         )
-    directions = direction_matrix([spring._output for spring in springs], system._dof_table)
+    directions = direction_matrix([acts_on(spring) for spring in springs], dof_table(system))
     original = np.array([spring.k for spring in springs])
     weights = 1 / (2 * target.scale**2)  # to first order, the relative error in ω
 

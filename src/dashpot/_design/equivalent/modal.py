@@ -10,6 +10,8 @@ from scipy.linalg import blas, lapack
 from dashpot._design.equivalent.poles import SAME_FREQUENCY, Oscillators, roots_of
 from dashpot._linalg.arrays import Array, Matrix, column_dots, dense, times
 from dashpot._model import ModalDamping, System
+from dashpot._model.damping import computed_ratios
+from dashpot._model.system import analysis
 from dashpot._modes import ComplexModes
 
 _BAND_RATIO = 30.0
@@ -42,7 +44,7 @@ def matched_shapes(system: System, modes: ComplexModes, target: Oscillators) -> 
     Within a band of frequencies they are the nearest such set (Procrustes). Each band is made
     orthogonal to those below, so that a stiff mode cannot bend a low one.
     """
-    basis, M = system._basis, _mass(system)
+    basis, M = analysis(system).basis, _mass(system)
     nearest = basis.shapes.T @ _nearest_real_inertia(M, _own_shapes(modes))[:, target.rows]
     is_rigid = basis.eigenvalues == 0
     if np.count_nonzero(target.omega == 0) == np.count_nonzero(is_rigid):
@@ -68,8 +70,8 @@ def _nearest_real_inertia(M: Matrix, shapes: Array) -> Array:
     real = np.ascontiguousarray(shapes.real)
     inertia: Array = M @ real
     # Most solvers hand over shapes that are so turned already, with xᴴMx = 1.
-    is_turned = np.abs(column_dots(inertia, shapes.imag)) < 1e-9
-    rest = ~(is_turned & (column_dots(inertia, real) >= 0.5))
+    is_rotated = np.abs(column_dots(inertia, shapes.imag)) < 1e-9
+    rest = ~(is_rotated & (column_dots(inertia, real) >= 0.5))
     full = times(M, shapes[:, rest])
     inertia[:, rest] = (full * np.exp(-0.5j * np.angle(column_dots(shapes[:, rest], full)))).real
     return inertia
@@ -108,21 +110,21 @@ def _sum_of_squares(columns: Array, weights: Array) -> Array:
 
 def _static_stiffness(system: System) -> Array:
     """The part of K that holds the massless DOFs in place, and that no mode strains."""
-    basis = system._basis
+    basis = analysis(system).basis
     return _sum_of_squares(system.K @ basis.static, basis.static_signs)
 
 
 def undamped_twin(system: System, shapes: RealShapes, target: Oscillators) -> System:
     """The same masses, on springs that give these shapes the target's frequencies."""
     K = _sum_of_squares(shapes.inertia, target.stiffness)
-    if system._basis.static.size:
+    if analysis(system).basis.static.size:
         K += _static_stiffness(system)
     # A mass on no spring stays on none, or rounding would pass for a very soft one.
     is_free = np.asarray(abs(system.K).sum(axis=1)).ravel() == 0
     K[is_free] = K[:, is_free] = 0.0
     M = dense(system.M)
     # The new K has all its digits; the old precision stays only where M needs it.
-    is_mass_clear = is_lumped(M) or (not system._basis.static.size and (M == M.T).all())
+    is_mass_clear = is_lumped(M) or (not analysis(system).basis.static.size and (M == M.T).all())
     precision = None if is_mass_clear else system.precision
     return system.replace(M=M, K=K, C=None, damping=None, dampers=(), precision=precision)
 
@@ -135,7 +137,7 @@ def with_rates(bare: System, inertia: Array, stiffness: Array, rate: Array, beta
         C = _sum_of_squares(inertia, rate)
         return bare.replace(C=C + beta * _static_stiffness(bare) if beta else C)
     zeta = rate / (2 * np.sqrt(np.abs(np.where(is_rigid, 1.0, stiffness))))
-    return bare.replace(damping=ModalDamping._computed(zeta))
+    return bare.replace(damping=computed_ratios(zeta))
 
 
 def poles_from_shapes(twin: System, shapes: RealShapes) -> Array | None:

@@ -8,6 +8,7 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, chains
 from dashpot._linalg.dense.classical import scalar_roots
 from dashpot._model import System
+from dashpot._model.system import analysis
 from dashpot._modes import ComplexModes
 
 EXACT = 1e-7  # rounding alone splits a critical pair by 1e-8
@@ -80,9 +81,9 @@ def roots_of(rate: Array, stiffness: Array) -> Array:
 
 def massless_beta(system: System, target: Oscillators) -> float:
     """The β that puts every massless motion's pole at −1/β, or 0; refuse other lone poles."""
-    basis, alone = system._basis, target.first_order
+    basis, alone = analysis(system).basis, target.first_order
     beta = float(-1 / alone.mean()) if len(alone) and alone.mean() else 0.0
-    _, viscous, elastic = system._pencil.products(basis.static)
+    _, viscous, elastic = analysis(system).pencil.products(basis.static)
     stray, size = (np.abs(part).max(axis=0) for part in (viscous - beta * elastic, viscous))
     if len(alone) and (len(alone) != len(size) or (stray > EXACT * size).any()):
         raise ModelError(

@@ -1,6 +1,5 @@
 """Series in ω² that give the modes their damping, and the springs of two masses."""
 
-import warnings
 from collections.abc import Iterable
 from numbers import Integral
 
@@ -9,11 +8,11 @@ from numpy.polynomial import polynomial
 
 from dashpot._design.equivalent.modal import is_lumped
 from dashpot._design.equivalent.poles import SAME_FREQUENCY, Oscillators, roots_of
-from dashpot._errors import DashpotWarning, ModelError
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import EPS, Array
-from dashpot._messages import warn
+from dashpot._messages import collected_warnings, listed, warn
 from dashpot._model import Caughey, Rayleigh, System
-from dashpot._model.dofs import finite_number, listed
+from dashpot._model.dofs import finite_number
 
 BRANCHES = ("first", "second")
 _MOST_TERMS = 12  # no longer series survives rounding
@@ -86,9 +85,8 @@ def fitted_rayleigh(target: Oscillators, chosen: Array) -> Rayleigh:
 
 def fitted_twin(bare: System, fit: Rayleigh, target: Oscillators) -> System:
     """`bare` damped by the fit alone, with a warning if that makes a stable mode grow."""
-    with warnings.catch_warnings():
-        # A System blames the fit for any negative damping, even that which the original has too.
-        warnings.filterwarnings("ignore", "Rayleigh gives negative damping", DashpotWarning)
+    # A System blames the fit for any negative damping, even that which the original has too.
+    with collected_warnings():
         twin = bare.replace(C=None, damping=fit, dampers=())
     rate = fit.alpha + fit.beta * target.stiffness
     rounding = 1e-12 * (abs(fit.alpha) + np.abs(fit.beta * target.stiffness))

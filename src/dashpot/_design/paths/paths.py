@@ -1,7 +1,6 @@
 """The paths of the poles as one damper grows from nothing until it locks."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,18 +10,19 @@ from dashpot._design.locations import location_directions, resolve_locations
 from dashpot._design.paths.tracking import Step, Tracker, locked_poles
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense, read_only
-from dashpot._messages import warn
+from dashpot._linalg.tolerances import DESIGN_GOAL
+from dashpot._messages import collected_warnings, warn
 from dashpot._model import Damper, System
 from dashpot._model.dofs import finite_vector
-from dashpot._model.system import ForceOnlyDamper, require_system
+from dashpot._model.elements import ForceOnlyDamper, acts_on, link_label
+from dashpot._model.entry import public_analysis
+from dashpot._model.system import dof_table
 from dashpot._modes.selection import checked_count
-from dashpot._modes.sparse.projection import quietly
-from dashpot._reduction.reduce import reduce
-from dashpot._table import Table, Tabular, jsonable
+from dashpot._reduction.reduce import reduced_view
+from dashpot._table import Table, Tabular
 
 _WHOLE_UP_TO = 200  # DOFs
 _DEFAULT_COUNT = 10
-_SETTLED = 1e-3
 _NO_GAIN = 1e-10  # in zeta
 _MOST_HALVINGS = 5
 _RESOLVED = 4e-4  # the cubic and quartic terms of zeta over one step, as a share of its top
@@ -52,6 +52,9 @@ class PolePaths(Tabular):
     _free: tuple[Array, Array]  # omega and zeta at c = 0
     _replaced_c: float
 
+    _FIELDS = ("damper_labels", "method", "error_estimate", "c", "poles", "omega", "zeta")
+    _ROWS = "modes"
+
     @property
     def frequency_hz(self) -> Array:
         """omega / 2π."""
@@ -78,12 +81,8 @@ class PolePaths(Tabular):
             notes.append(f"c takes the place of the model's own {self._replaced_c:.6g} there.")
         return Table(f"Modes as the damper {self.damper_labels[0]} grows", columns, notes)
 
-    def to_dict(self) -> dict[str, Any]:
-        """The table and the paths as JSON-ready data; a pole is [real, imaginary]."""
-        names = ("damper_labels", "method", "error_estimate", "c", "poles", "omega", "zeta")
-        return {n: jsonable(getattr(self, n)) for n in names} | {"modes": self._table().records()}
 
-
+@public_analysis
 def pole_paths(
     system: System, location: object, *, c: ArrayLike | None = None, count: int | None = None
 ) -> PolePaths:
@@ -92,7 +91,6 @@ def pole_paths(
     It takes the place of any damper that the system has there. The paths are given at the rising
     values `c`, or at values chosen to draw them. A model of over 200 DOFs is reduced.
     """
-    require_system(system)
     count, stops = checked_count(count) or sound_count(system), _checked_c(c)
     damper, *more = resolve_locations(system, location)
     if more:
@@ -104,10 +102,9 @@ def pole_paths(
     method, coarse = "all modes", None
     if model.n_dofs > _WHOLE_UP_TO and (count or 0) < model.n_dofs:
         count = count or _DEFAULT_COUNT
-        coarse = reduce(model, count=2 * count + SPARE_MODES, inputs=[damper._output])
-        richer = coarse._results["richer"]
-        tracker = Tracker(richer._small, richer._project(direction[:, None])[:, 0], count)
-        method = f"reduced to {richer.n_dofs} coordinates"
+        coarse, fine = reduced_view(model, count=2 * count + SPARE_MODES, inputs=[acts_on(damper)])
+        tracker = Tracker(fine.system, fine.project(direction[:, None])[:, 0], count)
+        method = f"reduced to {fine.system.n_dofs} coordinates"
     else:
         tracker = Tracker(model, direction, count)
     steps, is_locked = tracker.follow(stops)
@@ -128,10 +125,10 @@ def pole_paths(
     best = np.array([_best(values, *mode) for mode in zip(zeta, locked_zeta, strict=True)])
     error = 0.0
     if coarse is not None:
-        rough = locked_poles(coarse._small, coarse._project(direction[:, None])[:, 0])
+        rough = locked_poles(coarse.system, coarse.project(direction[:, None])[:, 0])
         found = ends[np.abs(ends.imag) > 0]
         error = float(np.abs(rough / found[:, None] - 1).min(axis=1).max(initial=0.0))
-        if error > _SETTLED:
+        if error > DESIGN_GOAL:
             warn(f"The reduced model's locked poles are uncertain by {error:.1e}. Raise count.")
     shown = slice(None) if c is None else np.searchsorted(values, stops)
     return PolePaths(
@@ -143,7 +140,7 @@ def pole_paths(
         max_zeta=read_only(best[:, 1]),
         locked_omega=read_only(locked_omega),
         locked_zeta=read_only(locked_zeta),
-        damper_labels=(damper._name,),
+        damper_labels=(link_label(damper),),
         method=method,
         error_estimate=error,
         _free=(omega[:, 0], zeta[:, 0]),
@@ -163,14 +160,14 @@ def _checked_c(c: ArrayLike | None) -> Array:
 def _without(system: System, damper: Damper) -> tuple[System, Array, float]:
     """The system less its dampers at this place, the place's direction, and their total c."""
     direction = dense(location_directions(system, [damper]))[:, 0]
-    table = system._dof_table
-    weights = table.weights(damper._output)
+    table = dof_table(system)
+    weights = table.weights(acts_on(damper))
     same = (weights, {dof: -weight for dof, weight in weights.items()})
     # The classical shortcut's dampers act through its damping ratios, and cannot be taken out.
     acting = [other for other in system.dampers if not isinstance(other, ForceOnlyDamper)]
-    there = [other for other in acting if table.weights(other._output) in same]
+    there = [other for other in acting if table.weights(acts_on(other)) in same]
     if there:
-        with quietly():
+        with collected_warnings():
             system = system.replace(dampers=[d for d in system.dampers if d not in there])
     return system, direction, float(sum(other.c for other in there))
 

@@ -9,14 +9,14 @@ from dashpot._design.large import SPARE_MODES, sound_count
 from dashpot._design.locations import location_directions, resolve_locations
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, column_dots, dense, read_only
-from dashpot._messages import warn
+from dashpot._messages import listed, warn
 from dashpot._model import System
-from dashpot._model.dofs import listed
-from dashpot._model.reduced_system import full_model
-from dashpot._model.system import require_system
-from dashpot._modes import ComplexModes, ReducedSystem, complex_modes
+from dashpot._model.elements import link_label
+from dashpot._model.entry import public_analysis
+from dashpot._model.reduced_system import full_model, view_of
+from dashpot._model.system import analysis, transposed
+from dashpot._modes import ComplexModes, complex_modes
 from dashpot._modes.selection import checked_count
-from dashpot._modes.sparse.projection import quietly
 from dashpot._table import Table, Tabular, jsonable
 
 _REPEATED = 1e-8
@@ -69,6 +69,7 @@ class PoleSensitivities(Tabular):
         return dict(jsonable(about | poles), sensitivities=self._table().records())
 
 
+@public_analysis
 def pole_sensitivities(
     system: System, locations: object = None, *, count: int | None = None
 ) -> PoleSensitivities:
@@ -76,16 +77,14 @@ def pole_sensitivities(
 
     The dampers are the system's own, or new ones at `locations`. `count` keeps the lowest modes.
     """
-    require_system(system)
     count = checked_count(count) or sound_count(system)
     if locations is None and not system.dampers:
         raise ModelError("The system has no dampers. Give locations, such as [('ground', 0)].")
     dampers = full_model(system).dampers
     if locations is not None:
         dampers = resolve_locations(system, locations)
-    directions, model = location_directions(system, dampers), system
-    if isinstance(system, ReducedSystem):
-        directions, model = system._project(directions), system._small
+    view = view_of(system)
+    directions, model = view.project(location_directions(system, dampers)), view.system
     modes, wider = complex_modes(system, count=count), _with_whole_sets(model, count)
     rates, status = _pole_rates(model, wider, directions)
     kept = np.zeros(len(modes.poles), dtype=int)
@@ -105,7 +104,7 @@ def pole_sensitivities(
         d_omega=read_only(d_omega),
         d_zeta=read_only(d_zeta),
         status=read_only(status),
-        damper_labels=tuple(damper._name for damper in dampers),
+        damper_labels=tuple(link_label(damper) for damper in dampers),
         method=modes.method,
     )
 
@@ -137,20 +136,21 @@ def _same_rows(modes: ComplexModes, wider: ComplexModes) -> Array:
 
 def _left_modes(system: System, modes: ComplexModes) -> ComplexModes:
     """The modes of the transposed system."""
-    if system._explicit_pencil.is_symmetric:
+    if analysis(system).explicit.is_symmetric:
         return modes
-    with quietly():
-        turned = system._transposed()
     is_all = modes.n_infinite is not None
-    return complex_modes(turned, count=None if is_all else len(modes.omega) + SPARE_MODES)
+    return complex_modes(
+        transposed(system), count=None if is_all else len(modes.omega) + SPARE_MODES
+    )
 
 
 def _pole_rates(system: System, modes: ComplexModes, directions: Any) -> tuple[Array, Array]:
     left, poles = _left_modes(system, modes), modes.poles
-    X, Y = modes.vectors, left.vectors
-    inertia, viscous, _ = system._pencil.products(X)
+    X, Y, solved = modes.vectors, left.vectors, analysis(system)
+    pencil = solved.pencil if modes.n_infinite is None else solved.whole_pencil
+    inertia, viscous, _ = pencil.products(X)
     slopes, size_x = 2 * poles * inertia + viscous, _size(poles, X, inertia, viscous)
-    size_y = size_x if left is modes else _size(left.poles, Y, *system._pencil.products(Y)[:2])
+    size_y = size_x if left is modes else _size(left.poles, Y, *pencil.products(Y)[:2])
     strokes_x, strokes_y = (np.asarray(directions.T @ vectors) for vectors in (X, Y))
     weight = np.asarray(abs(directions).sum(axis=0)).reshape(-1, 1)
     is_still = np.abs(strokes_x) <= _NODE * weight * np.abs(X).max(axis=0)
@@ -212,7 +212,7 @@ def _mode_rates(
     ):
         centre = (first[row] + second[row]).real / 2
         gap = np.sort(np.abs(np.append(all_poles, 0.0) - centre))[2]
-        if gap > max(5 * split[row], 1e-4 * abs(centre)) and not system._is_large:
+        if gap > max(5 * split[row], 1e-4 * abs(centre)) and not analysis(system).is_large:
             d_sum[row], d_product[row] = _by_contour(system, centre, gap, dense(directions))
         elif split[row] < 1e-4 * abs(centre):
             is_moved = (d_first[row] != 0) | (d_second[row] != 0)
@@ -225,10 +225,10 @@ def _mode_rates(
 
 def _by_contour(system: System, centre: float, gap: float, b: Array) -> tuple[Array, Array]:
     """Around a pair of poles, the residues of −s bᵀQ⁻¹b f'(s) add up to the rate of Σ f(pole)."""
-    M, C, K = (dense(matrix) for matrix in (system.M, system.C, system.K))
+    pencil = analysis(system).pencil
     steps = gap * _CONTOUR[: len(_CONTOUR) // 2]  # the lower half is the mirror image
     terms = np.array(
-        [-s * column_dots(b, np.linalg.solve((s * M + C) * s + K, b)) for s in centre + steps]
+        [-s * column_dots(b, np.linalg.solve(dense(pencil.at(s)), b)) for s in centre + steps]
     )
     d_sum, moment = ((steps**power @ terms).real / len(steps) for power in (1, 2))
     return d_sum, centre * d_sum - moment

@@ -6,11 +6,12 @@ import numpy as np
 
 from dashpot._design.mac import mac
 from dashpot._linalg.arrays import Array, dense
+from dashpot._messages import collected_warnings
 from dashpot._model import Damper, System
+from dashpot._model.system import analysis
 from dashpot._modes import complex_modes
 from dashpot._modes.chooser import SMALL
 from dashpot._modes.pairing import best_assignment
-from dashpot._modes.sparse.projection import quietly
 
 _LONGEST_STEP, _SHORTEST_STEP = np.log(10) / 12, 1e-3  # in log c
 _SAME_SHAPE = 0.95
@@ -49,7 +50,9 @@ class Tracker:
         M, stiffness = dense(system.M), np.abs(system.K.diagonal())
         # Massless DOFs send "auto" to the secular iteration, three times slower on a small model.
         # The state matrix's poles pass the same check, or are handed on to that iteration.
-        has_static = system._modal_form is not None and bool(system._basis.static.size)
+        has_static = analysis(system).modal_form is not None and bool(
+            analysis(system).basis.static.size
+        )
         self._method = "general" if has_static and system.n_dofs <= SMALL else "auto"
         self._metric = M + np.diag(np.where(M.diagonal() == 0, stiffness / self._fastest**2, 0.0))
 
@@ -114,7 +117,7 @@ class Tracker:
     def advance(self, last: Step, c: float) -> tuple[Step, bool]:
         """Match by nearness and shape, and say whether the step was short enough to trust."""
         system = self._system
-        with quietly():
+        with collected_warnings():
             damped = system.replace(dampers=[*system.dampers, Damper(self._weights, c=c)])
             modes = complex_modes(damped, method=self._method)
         old, new = last.poles[self._exists], modes.poles
@@ -159,5 +162,5 @@ def locked_poles(system: System, direction: Array) -> Array:
     free[pivot] = -direction / direction[pivot]
     free = np.delete(free, pivot, axis=1)
     M, C, K = (free.T @ dense(matrix) @ free for matrix in (system.M, system.C, system.K))
-    with quietly():
+    with collected_warnings():
         return complex_modes(System(M=M, C=C, K=K, precision=system.precision)).poles

@@ -8,8 +8,7 @@ from scipy import sparse
 
 from dashpot._errors import ModelError
 from dashpot._files.matrices.stored import Array, StoredMatrix
-from dashpot._messages import warn
-from dashpot._model.dofs import listed
+from dashpot._messages import listed, warn
 
 Labels = tuple[str, ...]
 

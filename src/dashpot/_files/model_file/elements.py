@@ -7,7 +7,7 @@ from dashpot._files.model_file.table import Table
 from dashpot._files.text import suggestion
 from dashpot._model import Damper, Mass, Spring
 from dashpot._model.dofs import GROUND
-from dashpot._model.system import ForceOnlyDamper
+from dashpot._model.elements import ForceOnlyDamper
 
 Ends: TypeAlias = tuple[Any, Any]
 

@@ -20,7 +20,7 @@ from dashpot._files.model_file.table import Table
 from dashpot._files.text import file_error
 from dashpot._linalg.arrays import dense
 from dashpot._model import System, elements_of
-from dashpot._model.system import require_system
+from dashpot._model.system import plain_damping, require_system
 
 # Beyond these sizes nobody reads or edits the numbers by hand.
 _MOST_INLINE_DOFS = 30
@@ -63,7 +63,7 @@ def save(system: System, path: PathLike) -> None:
 def _as_elements(system: System, document: dict[str, Any], file: Path) -> dict[str, Any] | None:
     """Return [[mass]] and [[spring]] entries, if physical ones give exactly these matrices."""
     n_dofs = len(system.dofs)
-    if system._plain_C is not None or n_dofs > _MOST_ELEMENT_DOFS:
+    if plain_damping(system) is not None or n_dofs > _MOST_ELEMENT_DOFS:
         return None
     try:
         masses, springs = elements_of(system)
@@ -84,7 +84,7 @@ def _as_elements(system: System, document: dict[str, Any], file: Path) -> dict[s
 def _as_matrices(system: System, file: Path, writers: dict[Path, Writer]) -> dict[str, Any]:
     """Return the [matrices] table, and add its side files to ``writers``."""
     table: dict[str, Any] = {}
-    for role, matrix in (("M", system.M), ("C", system._plain_C), ("K", system.K)):
+    for role, matrix in (("M", system.M), ("C", plain_damping(system)), ("K", system.K)):
         if matrix is None:
             continue
         if len(system.dofs) <= _MOST_INLINE_DOFS:

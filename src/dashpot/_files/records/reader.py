@@ -15,9 +15,9 @@ from dashpot._files.records import csmip, esm, knet, peer, table, uff
 from dashpot._files.records.stored import StoredChannel
 from dashpot._files.text import file_error, read_bytes
 from dashpot._linalg.arrays import Array
-from dashpot._messages import warn
+from dashpot._messages import listed, warn
 from dashpot._model import Record
-from dashpot._model.dofs import finite_number, listed
+from dashpot._model.dofs import finite_number
 from dashpot._model.units import known_acceleration_unit
 
 _FINEST_DIVISION = 20  # of the mean step of uneven times, unless dt is given

@@ -11,6 +11,7 @@ from dashpot._files.tables.table import TextTable, read_table
 from dashpot._files.text import decode_text, read_bytes
 from dashpot._linalg.arrays import Array
 from dashpot._model import System
+from dashpot._model.system import dof_table
 from dashpot._response.time.grid import even_step
 
 
@@ -55,7 +56,7 @@ def _labels(table: TextTable, columns: list[int], system: System) -> list[str]:
     labels = max(rows, key=lambda names: len(set(names) & set(system.dofs)))
     for label in labels:
         try:
-            system._dof_table.index(label)
+            dof_table(system).index(label)
         except ModelError as error:
             raise table.error(f"{error} {advice}") from None
         if labels.count(label) > 1:

@@ -70,6 +70,21 @@ def find_roots(secular: Secular, extra_guesses: Array, n_zeros: int) -> Roots:
     raise NotSolvedError(f"{len(active)} poles did not converge")
 
 
+def follow_roots(secular: Secular, earlier: Array, n_sweeps: int) -> Roots:
+    """The roots, from the real and upper ones of a nearby problem. None may be at zero."""
+    anchors = np.unique(np.concatenate([secular.first, secular.second, [0.0]]))
+    reach, nearest = _half_gaps(anchors), anchors[_nearest(earlier, anchors)]
+    offsets = np.where(earlier == nearest, -EPS * np.abs(nearest), earlier - nearest)
+    roots = Roots(nearest, offsets, earlier.imag > 0)
+    active = every = np.arange(len(offsets))
+    for _ in range(n_sweeps):
+        active = active[~_step(secular, roots, active, 0, len(every) > 200)]
+        _reanchor(roots, every, anchors, reach)
+        if not len(active):
+            return roots
+    raise NotSolvedError("the poles have moved too far")
+
+
 def _require_complete(secular: Secular, roots: Roots, n_zeros: int) -> None:
     """f'/f must equal Σ 1/(s − root) at every scale, which a root found twice would upset."""
     every = roots.with_conjugates(roots.is_mirrored)

@@ -7,8 +7,9 @@ import numpy as np
 
 from dashpot._linalg.arrays import EPS, Array
 from dashpot._linalg.dense.modal_form import ModalForm
-from dashpot._linalg.dense.undamped import leading_signs, rounding_level
+from dashpot._linalg.dense.undamped import leading_signs
 from dashpot._linalg.eigenpairs import Eigenpairs, NotSolvedError
+from dashpot._linalg.tolerances import rounding_level
 
 _LARGEST_ROUNDING = 1e-3  # of √(D_jj D_kk): above this, coupling is never put down to rounding
 _LARGEST_FOREIGN_MIXING = 1e-6
@@ -41,7 +42,7 @@ class NormalModes:
     damping: Array  # the diagonal of D
     D: Array | None  # None where it is diagonal by construction
     is_classical: bool
-    is_turned: Array  # for each column, whether it was blended with others
+    is_rotated: Array  # for each column, whether it was blended with others
 
 
 def is_plainly_coupled(form: ModalForm) -> bool:
@@ -57,9 +58,9 @@ def is_plainly_coupled(form: ModalForm) -> bool:
 
 def normal_modes(form: ModalForm) -> NormalModes:
     """Decide whether one real basis makes M, C and K diagonal together."""
-    is_turned = np.zeros(len(form.mass), dtype=bool)
+    is_rotated = np.zeros(len(form.mass), dtype=bool)
     if form.rest is None and not form.coupling.size:
-        return NormalModes(form.basis, form.damping, None, True, is_turned)
+        return NormalModes(form.basis, form.damping, None, True, is_rotated)
     basis, D = form.basis, form.D.copy()
     size = form.damping_rounding(slice(None))
     for run in form.repeated_frequencies():
@@ -69,7 +70,7 @@ def normal_modes(form: ModalForm) -> NormalModes:
         basis[:, run] = basis[:, run] @ turn
         D[run] = turn.T @ D[run]
         D[:, run] = D[:, run] @ turn
-        size[run], is_turned[run] = size[run].max(), True
+        size[run], is_rotated[run] = size[run].max(), True
     level = 8 * rounding_level(form.pencil.precision)
     noise = level * (size + 1e4 * EPS * size[form.mass > 0].max(initial=0.0))
     for pair, turn in _close_turns(form, D, noise):
@@ -78,11 +79,11 @@ def normal_modes(form: ModalForm) -> NormalModes:
         basis[:, pair] = basis[:, pair] @ turn
         D[pair] = turn.T @ D[pair]
         D[:, pair] = D[:, pair] @ turn
-        noise[pair], is_turned[pair] = noise[pair].max(), True
+        noise[pair], is_rotated[pair] = noise[pair].max(), True
     damping = D.diagonal().copy()
     damping[np.abs(damping) <= noise] = 0.0
     is_classical = form.pencil.is_symmetric and _is_diagonal(form, D, noise)
-    return NormalModes(basis, damping, D, is_classical, is_turned)
+    return NormalModes(basis, damping, D, is_classical, is_rotated)
 
 
 def _close_turns(form: ModalForm, D: Array, noise: Array) -> Iterator[tuple[list[int], Array]]:

@@ -8,7 +8,6 @@ import scipy.linalg
 from dashpot._linalg.arrays import Array, dense, unit_diagonal_scale
 from dashpot._linalg.backward_error import backward_errors
 from dashpot._linalg.dense.staircase import equilibrate, null_vectors, zero_root_steps
-from dashpot._linalg.dense.undamped import rounding_level
 from dashpot._linalg.eigenpairs import (
     Eigenpairs,
     NotSolvedError,
@@ -18,6 +17,7 @@ from dashpot._linalg.eigenpairs import (
 )
 from dashpot._linalg.memory import require_dense_solve
 from dashpot._linalg.pencil import Pencil
+from dashpot._linalg.tolerances import rounding_level
 
 _MAX_SCALES = 10
 _GOOD = 1e-13
@@ -92,10 +92,9 @@ class Linearised:
 
     def _real_vector(self, pole: float, guess: Array) -> Array:
         """One step of inverse iteration."""
-        M, C, K = self._matrices
-        scale = unit_diagonal_scale(self._pencil.bounds @ [pole**2, abs(pole), 1])
+        scale = unit_diagonal_scale(self._pencil.term_sizes(abs(pole)))
         start = nearest_real_turn((guess / scale)[:, None])[:, 0].real
-        Q = (pole**2 * M + pole * C + K) * scale[:, None] * scale
+        Q = dense(self._pencil.at(pole)) * scale[:, None] * scale
         try:
             return np.asarray(scale * np.linalg.solve(Q, start))
         except np.linalg.LinAlgError:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from dashpot._linalg.arrays import EPS, Array, chains, times
-from dashpot._linalg.dense.aberth import CLUSTER, Roots, find_roots
+from dashpot._linalg.dense.aberth import CLUSTER, Roots, find_roots, follow_roots
 from dashpot._linalg.dense.classical import scalar_roots
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._linalg.dense.secular import Secular
@@ -15,6 +15,7 @@ from dashpot._linalg.eigenpairs import Eigenpairs, NotSolvedError, snap_to_zero
 from dashpot._linalg.memory import require_dense_solve
 
 _BLOCK = 256
+_WARM_SWEEPS = 8
 _REPEATED = 5e-13  # relative gap; far inside the backward error that is accepted
 
 
@@ -54,6 +55,16 @@ def solve_low_rank(given: ModalForm) -> Eigenpairs:
     if poles[np.argsort(np.abs(poles))[: free.shape[1]]].imag.any():
         raise NotSolvedError("a pole lies too near zero to be told from a rigid-body one")
     return with_rigid_poles(form, *snap_to_zero(poles, vectors, free))
+
+
+def solve_from(form: ModalForm, earlier: Array) -> Eigenpairs:
+    """The same in a few sweeps, from the poles of a nearby problem. The caller must check them."""
+    if not len(earlier) or not len(form.signs):
+        raise NotSolvedError("there is nothing to start from")
+    secular = Secular(form.mass, form.damping, form.stiffness, form.coupling, form.signs)
+    roots = _upper_roots(follow_roots(secular, earlier, _WARM_SWEEPS))
+    vectors = _vectors(secular, roots, np.arange(len(roots.offsets)), {})
+    return Eigenpairs(roots.anchors + roots.offsets, vectors)
 
 
 def _with_equal_repeats(form: ModalForm) -> tuple[ModalForm, list[slice]]:

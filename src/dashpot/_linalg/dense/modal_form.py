@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from dashpot._linalg.arrays import EPS, Array, chains, dense, unit_diagonal_scale
-from dashpot._linalg.dense.undamped import UndampedBasis, rounding_level
+from dashpot._linalg.dense.undamped import UndampedBasis
 from dashpot._linalg.pencil import LowRank, Pencil
 from dashpot._linalg.recognition import MAX_DAMPED_ROWS, split_rayleigh
+from dashpot._linalg.tolerances import rounding_level
 
 _RECOGNISE_ABOVE = 40  # DOFs; smaller models gain nothing from the structure
 

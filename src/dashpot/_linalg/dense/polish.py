@@ -8,7 +8,7 @@ import numpy as np
 from dashpot._linalg.arrays import Array, dense
 from dashpot._linalg.certify import Certified, certify
 from dashpot._linalg.eigenpairs import Eigenpairs
-from dashpot._linalg.pencil import Pencil
+from dashpot._linalg.pencil import Pencil, quadratic
 
 _MOST_POLES = 40  # each costs two factorisations; more are left to the next solver
 _WITHIN_REACH = 1e-6
@@ -45,18 +45,16 @@ def _with_locked_dofs_balanced(pencil: Pencil, solution: Certified, tolerance: f
     """A locked damper's stroke is lost in the rounding of a sum of modes; its force restores it."""
     failing = np.flatnonzero((solution.errors > tolerance) & (solution.pairs.poles != 0))
     s = solution.pairs.poles[failing]
-    weights = pencil.bounds @ np.abs([s * s, s, np.ones(len(s))])
+    weights = pencil.term_sizes(np.abs(s))
     share = np.outer(pencil.coupling_bound, np.abs(s)) / weights
     locked = np.flatnonzero((share > 1 - 1 / _LOCKED).any(axis=1))
     if not 0 < len(locked) <= _MOST_LOCKED:
         return solution
     x = solution.pairs.vectors[:, failing]
-    inertia, viscous, elastic = (product[locked] for product in pencil.products(x))
     scale = weights[locked].T ** -0.5
-    residuals = ((inertia * s + viscous) * s + elastic).T * scale
+    residuals = pencil.apply(s, x)[locked].T * scale
     units = (np.arange(pencil.size)[:, None] == locked).astype(float)
-    M, C, K = (product[locked] for product in pencil.products(units))
-    Q = (M * s[:, None, None] + C) * s[:, None, None] + K
+    Q = quadratic(s[:, None, None], *(product[locked] for product in pencil.products(units)))
     left, singular, right = np.linalg.svd(Q * scale[:, :, None] * scale[:, None, :])
     # Motions that the dampers do not resist are left as they are.
     gains = np.where(singular > 1 / _LOCKED, 1 / np.maximum(singular, 1 / _LOCKED), 0.0)
@@ -78,14 +76,13 @@ def _better_of(pencil: Pencil, solution: Certified, index: Array, trial: Eigenpa
 
 
 def _newton(pencil: Pencil, pole: complex, vector: Array) -> tuple[complex, Array]:
-    scale = (pencil.bounds @ [abs(pole) ** 2, abs(pole), 1]) ** -0.5
-    M, C, K = (dense(a) * scale[:, None] * scale for a in (pencil.M, pencil.C, pencil.K))
+    scale = pencil.term_sizes(abs(pole)) ** -0.5
     s, x = (pole, vector / scale) if pole.imag else (pole.real, vector.real / scale)
     for _ in range(2):
         x = x / np.linalg.norm(x)
         # The bordered matrix stays regular even on the pole itself.
-        slope = (2 * s * s * M + s * C) @ x
-        bordered = np.block([[s * s * M + s * C + K, slope[:, None]], [x.conj(), 0]])
+        Q, slope = (dense(a) * scale[:, None] * scale for a in (pencil.at(s), pencil.derivative(s)))
+        bordered = np.block([[Q, s * slope @ x[:, None]], [x.conj(), 0]])
         step = np.linalg.solve(bordered, np.append(bordered[:-1, :-1] @ x, 0))
         s, x = s * (1 - step[-1]), x - step[:-1]
     return complex(s), scale * x

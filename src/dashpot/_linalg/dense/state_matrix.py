@@ -6,7 +6,6 @@ import numpy as np
 
 from dashpot._linalg.arrays import EPS, Array, times, unit_diagonal_scale
 from dashpot._linalg.dense.modal_form import ModalForm
-from dashpot._linalg.dense.undamped import rounding_level
 from dashpot._linalg.eigenpairs import (
     Eigenpairs,
     NotSolvedError,
@@ -14,6 +13,7 @@ from dashpot._linalg.eigenpairs import (
     with_false_pairs_split,
 )
 from dashpot._linalg.memory import require_dense_solve
+from dashpot._linalg.tolerances import rounding_level
 
 
 def massless_motions(form: ModalForm) -> tuple[Array, Array, Array]:

@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import EPS, Array, Matrix, column_dots, dense, unit_diagonal_scale
 from dashpot._linalg.memory import require_dense_solve
+from dashpot._linalg.tolerances import rounding_level
 
 # One eigensolve resolves eigenvalues to rounding of the largest, so smaller ones are solved again.
 _RESOLVED_SHARE = 1e-3
@@ -24,12 +25,7 @@ class UndampedBasis:
     static: Array  # directions with no mass: staticᵀ K static = diag(static_signs)
     static_signs: Array
     loose: Array  # directions with no mass and no stiffness of their own
-    doubt: str  # why the count of rigid-body modes is uncertain, if it is
-
-
-def rounding_level(precision: float) -> float:
-    """The share of |x|ᵀ|A||x| below which xᵀAx is rounding."""
-    return max(4 * EPS, precision)
+    warning: str  # why the count of rigid-body modes is uncertain, if it is
 
 
 def undamped_basis(M: Matrix, K: Matrix, precision: float = 0.0) -> UndampedBasis:
@@ -48,10 +44,10 @@ def undamped_basis(M: Matrix, K: Matrix, precision: float = 0.0) -> UndampedBasi
             massive = massive - (static * signs) @ (static.T @ (K @ massive))
         massive, reaction = _apply_constraints(K, massive, loose, precision)
         eigenvalues, shapes = _rayleigh_ritz(M, K, massive)
-    eigenvalues, shapes, doubt = _resolve_low_modes(M, K, eigenvalues, shapes, precision)
+    eigenvalues, shapes, warning = _resolve_low_modes(M, K, eigenvalues, shapes, precision)
     if massive is not None and reaction is not None:
         shapes = shapes + loose @ (reaction @ ((M @ shapes) * eigenvalues - K @ shapes))
-    return UndampedBasis(eigenvalues, shapes * leading_signs(shapes), static, signs, loose, doubt)
+    return UndampedBasis(eigenvalues, shapes * leading_signs(shapes), static, signs, loose, warning)
 
 
 def leading_signs(shapes: Array) -> Array:
@@ -164,7 +160,7 @@ def stiffness_margins(
     return margins
 
 
-def rigid_doubt(eigenvalues: Array, margins: Array, precision: float) -> str:
+def rigid_warning(eigenvalues: Array, margins: Array, precision: float) -> str:
     """Say so if a mode is too near the rounding of K to be told from a rigid-body mode."""
     # A cantilever's second ω² is 39 times its first: so small a gap does not set rigid modes apart.
     clear = max(30, 100 * margins[margins <= 1].max(initial=0.0))
@@ -180,12 +176,12 @@ def rigid_doubt(eigenvalues: Array, margins: Array, precision: float) -> str:
     )
 
 
-def _unstated_rounding_doubt(K: Matrix, eigenvalues: Array, margins: Array) -> str:
+def unstated_rounding_warning(K: Matrix, eigenvalues: Array, margins: Array) -> str:
     """Say so if K looks rounded in print, and that rounding alone could explain a mode."""
     shares = np.where(margins > 1, margins * rounding_level(0.0), np.inf)
     if shares.min(initial=np.inf) > 5 * 10.0 ** -_PRINTED_DIGITS[0]:
         return ""
-    digits = _printed_digits(K)
+    digits = printed_digits(K)
     if digits is None or shares.min() > 5 * 10.0**-digits:
         return ""
     mode = int(shares.argmin())
@@ -196,7 +192,7 @@ def _unstated_rounding_doubt(K: Matrix, eigenvalues: Array, margins: Array) -> s
     )
 
 
-def _printed_digits(K: Matrix) -> int | None:
+def printed_digits(K: Matrix) -> int | None:
     """The number of digits that no entry exceeds and most entries fill, if there is one."""
     rows = dense(K[np.random.default_rng(0).permutation(K.shape[0])[:32]])
     values = np.unique(np.abs(rows[rows != 0]))
@@ -233,7 +229,7 @@ def _resolve_low_modes(
             eigenvalues[pending], shapes[:, pending] = _rayleigh_ritz(M, K, rest)
     eigenvalues[margins <= 1] = 0.0
     order = np.argsort(eigenvalues, kind="stable")
-    doubt = rigid_doubt(eigenvalues[order], margins[order], precision)
+    warning = rigid_warning(eigenvalues[order], margins[order], precision)
     if not precision:
-        doubt = _unstated_rounding_doubt(K, eigenvalues[order], margins[order]) or doubt
-    return eigenvalues[order], shapes[:, order], doubt
+        warning = unstated_rounding_warning(K, eigenvalues[order], margins[order]) or warning
+    return eigenvalues[order], shapes[:, order], warning

@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.memory import require_memory
+
+Solve: TypeAlias = Callable[[Array], Array]  # for loads as (dof, column)
 
 
 @dataclass(frozen=True)
@@ -12,7 +15,7 @@ class Factor:
     """A factorised matrix."""
 
     name: str
-    solve: Callable[[Array], Array]  # for loads as (dof, column)
+    solve: Solve
     count_negative: Callable[[], int | None]  # eigenvalues, where the factors show them
 
 

@@ -1,6 +1,7 @@
 """PARDISO from Intel's MKL, used when the `pardiso` extra is installed."""
 
 import ctypes
+import threading
 import weakref
 from contextlib import suppress
 from functools import cache
@@ -67,9 +68,11 @@ class _Handle:
 def factorise_pardiso(matrix: Matrix, *, is_symmetric: bool) -> Factor:
     """LDLᵀ or LU, in a nested-dissection order."""
     handle = _Handle(matrix, is_symmetric)
+    lock = threading.Lock()  # a solve writes to the handle, and threads may share the factor
 
     def solve(loads: Array) -> Array:
-        return handle.call(_SOLVE, loads)
+        with lock:
+            return handle.call(_SOLVE, loads)
 
     weakref.finalize(solve, handle.call, _RELEASE)
     handle.call(_ANALYSE)

@@ -1,16 +1,13 @@
 """Solve with a factorised matrix plus a few dense terms, which are never added to it."""
 
-from collections.abc import Callable
-
 import numpy as np
 import scipy.linalg
 
 from dashpot._linalg.arrays import Array
+from dashpot._linalg.factorising.factor import Solve
 
 
-def updated_solver(
-    solve: Callable[[Array], Array], directions: Array, coefficients: Array
-) -> Callable[[Array], Array]:
+def updated_solver(solve: Solve, directions: Array, coefficients: Array) -> Solve:
     """From A⁻¹, the inverse of A + U diag(c) Uᵀ, for loads as (dof, column)."""
     moved = solve(directions.astype(coefficients.dtype))
     core = np.eye(len(coefficients)) + coefficients[:, None] * (directions.T @ moved)

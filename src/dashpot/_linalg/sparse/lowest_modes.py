@@ -4,18 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dashpot._errors import AccuracyError
 from dashpot._linalg.arrays import EPS, Array, chains, column_dots, squared_modulus
 from dashpot._linalg.backward_error import scaled_residuals
 from dashpot._linalg.dense.undamped import (
-    _printed_digits,
-    _unstated_rounding_doubt,
     leading_signs,
-    rigid_doubt,
-    rounding_level,
+    printed_digits,
+    rigid_warning,
     stiffness_margins,
+    unstated_rounding_warning,
 )
 from dashpot._linalg.factorising import Factor
 from dashpot._linalg.sparse.subspace import Ritz, Subspace
+from dashpot._linalg.tolerances import rounding_level
+from dashpot._messages import warn
 from dashpot._progress import progress
 
 GUARD = 2  # modes past the wanted ones that must settle, so that none is about to overtake
@@ -96,7 +98,7 @@ class Refinement:
         gap = max(crowd[-1] - crowd[0], 1e-8 * value) / 4
         while self._aimed is None and gap < value:
             cut = crowd[0] - gap
-            self._aimed, below = space.factor_of(space.pencil.K - cut * space.pencil.M)
+            self._aimed, below = space.shifted.factor_of(space.pencil.K - cut * space.pencil.M)
             if below is not None and below > (values < cut).sum():
                 self._aimed, gap = None, 4 * gap
             elif self._aimed is None:
@@ -106,13 +108,13 @@ class Refinement:
         """Add modes with ω² far below zero, which a shift at zero leaves for last."""
         space = self._space
         pencil, ritz = space.pencil, space.ritz()
-        below = space.factor_of(pencil.K + space.shift**2 * pencil.M)[1]
+        below = space.shifted.factor_of(pencil.K + space.shift**2 * pencil.M)[1]
         n_missing = (below or 0) - int((ritz.unsnapped < -(space.shift**2) * ritz.mass).sum())
         if n_missing <= 0:
             return False
         depth = max(np.abs(ritz.stiffness[: ritz.n_modes]).max(initial=0.0), space.shift**2)
         for _ in range(20):
-            factor, deeper = space.factor_of(pencil.K + depth * pencil.M)
+            factor, deeper = space.shifted.factor_of(pencil.K + depth * pencil.M)
             if deeper is not None and deeper < (below or 0):
                 space.grow(12, n_random=min(n_missing + 1, _WIDEST_BLOCK), factor=factor)
             if not deeper:
@@ -154,8 +156,6 @@ class LowestModes:
     eigenvalues: Array
     shapes: Array
     is_confirmed: bool  # by inertia: no lower mode is missing
-    n_missing: int  # modes that inertia shows and that were not found
-    doubt: str
 
 
 def lowest_modes(space: Subspace, count: int | None, limit: float = np.inf) -> LowestModes:
@@ -166,7 +166,7 @@ def lowest_modes(space: Subspace, count: int | None, limit: float = np.inf) -> L
         advance(1)
         n_missing: int | None = 0
         for attempt in range(12):
-            ritz, wanted = _converged(space, refinement, count, limit)
+            ritz, wanted = converged_modes(space, refinement, count, limit)
             values = ritz.stiffness[: ritz.n_modes]
             if refinement.may_hide_copies(
                 values[: wanted + 1], count or wanted + 1
@@ -189,26 +189,34 @@ def lowest_modes(space: Subspace, count: int | None, limit: float = np.inf) -> L
         inertia = (space.pencil.M @ shapes) * values[:wanted]
         space.constraints.balance(shapes, space.pencil.K @ shapes - inertia)
     shapes *= leading_signs(shapes)
-    doubt = rounding_doubt(space, wanted)
-    return LowestModes(values[:wanted], shapes, n_missing == 0, max(n_missing or 0, 0), doubt)
+    modes = LowestModes(values[:wanted], shapes, n_missing == 0)
+    if n_missing and n_missing > 0:
+        raise AccuracyError(
+            f"The inertia of K shows {n_missing} more low modes than were found. "
+            "If the model buckles, they may have ω² far below zero.",
+            modes,
+        )
+    warn(rounding_warning(space, wanted))
+    return modes
 
 
-def rounding_doubt(space: Subspace, count: int) -> str:
+def rounding_warning(space: Subspace, count: int) -> str:
     """Say so if the rounding of K, stated or not, leaves one of the lowest modes in doubt."""
     ritz, pencil = space.ritz(), space.pencil
     count = min(count, ritz.n_modes)
     values = ritz.stiffness[:count]
-    doubt = rigid_doubt(values, ritz.margins[:count], pencil.precision)
-    if pencil.precision or not values.any() or _printed_digits(pencil.K) is None:
-        return doubt
+    warning = rigid_warning(values, ritz.margins[:count], pencil.precision)
+    if pencil.precision or not values.any() or printed_digits(pencil.K) is None:
+        return warning
     shapes = space.expanded(ritz.coordinates[:, :count])
     margins = stiffness_margins(abs(pencil.K), values, shapes, 0.0)
-    return _unstated_rounding_doubt(pencil.K, values, margins) or doubt
+    return unstated_rounding_warning(pencil.K, values, margins) or warning
 
 
-def _converged(
+def converged_modes(
     space: Subspace, refinement: Refinement, count: int | None, limit: float
 ) -> tuple[Ritz, int]:
+    """Refine the basis until its lowest modes converge, and say how many of them are wanted."""
     pencil = space.pencil
     while True:
         ritz = space.ritz()
@@ -262,4 +270,4 @@ class _InertiaCounts:
 
     def _count_below(self, cut: float) -> int | None:
         pencil = self._space.pencil
-        return self._space.factor_of(pencil.K - cut * pencil.M)[1]
+        return self._space.shifted.factor_of(pencil.K - cut * pencil.M)[1]

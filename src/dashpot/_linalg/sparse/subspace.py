@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import scipy.linalg
@@ -10,29 +9,14 @@ from scipy import sparse
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import EPS, Array, Matrix, column_dots, times
-from dashpot._linalg.dense.undamped import (
-    UndampedBasis,
-    rounding_level,
-    stiffness_margins,
-    undamped_basis,
-)
-from dashpot._linalg.factorising import Factor, factorise
+from dashpot._linalg.dense.undamped import UndampedBasis, stiffness_margins, undamped_basis
+from dashpot._linalg.factorising import Factor
 from dashpot._linalg.memory import require_memory
-from dashpot._linalg.pencil import Pencil
-from dashpot._linalg.sparse.constraints import Constraints
+from dashpot._linalg.sparse.shifted import VERY_LARGE, ShiftedPencil
 from dashpot._linalg.threads import one_openblas_thread
+from dashpot._linalg.tolerances import rounding_level
 
-_SHIFT = 1000 * EPS  # of a typical K_ii / M_ii: just enough to hold a free body
-_HEAVY = 1e-4  # of that too: the rounding of a huge mass must not swamp the others
 _LOST = 1e-12  # share of a vector that is left once the basis is taken out of it
-_KEEP_FACTOR_UP_TO = 100_000  # DOFs
-
-
-class MechanismError(Exception):
-    """Some motion has neither mass nor stiffness nor damping."""
-
-    def __init__(self, motion: Array) -> None:
-        self.motion = motion
 
 
 @dataclass(frozen=True)
@@ -52,72 +36,33 @@ class Ritz:
 
 
 class Subspace:
-    """Vectors V, orthonormal in the scaled norm, with VᵀMV and VᵀKV kept up to date."""
+    """Vectors V, orthonormal in the scaled norm, with VᵀMV and VᵀKV kept up to date.
 
-    def __init__(self, pencil: Pencil) -> None:
-        self.pencil = pencil
-        m, c, k = pencil.bounds.T
-        both = (m > 0) & (k > 0)
-        ratios = k[both] / m[both] if both.any() else np.ones(1)
-        # Most DOFs may be rotations with a token inertia, which say nothing of the low modes.
-        self._typical = float(np.median(ratios[ratios <= 1e4 * np.quantile(ratios, 0.25)]))
-        self.shift = np.sqrt(_SHIFT * self._typical)
-        self.weights = k + self.shift * c * (m == 0) + _HEAVY * self._typical * m
-        self.weights = np.where(self.weights > 0, self.weights, 1.0)
+    It changes as it grows, so each solve makes its own, and only `shifted` is shared.
+    """
+
+    def __init__(self, shifted: ShiftedPencil) -> None:
+        self.shifted, self.constraints = shifted, shifted.constraints
+        self.pencil, self.shift, self.weights = shifted.pencil, shifted.shift, shifted.weights
         self.size = self.n_random = 0
         self.M = self.K = np.zeros((0, 0))
-        self._rows = np.empty((0, pencil.size))
+        self._rows = np.empty((0, self.pencil.size))
         self._rng = np.random.default_rng(0)
         self._ritz: Ritz | None = None
         self._is_firm = False  # whether no mode is far softer than the next few
 
-    @cached_property
-    def factor(self) -> Factor:
-        """K + σ²M, with σC too if dampers hold any massless DOF."""
-        pencil = self.pencil
-        matrix = pencil.K + self.shift**2 * pencil.M
-        if pencil.coupling_bound[pencil.bounds[:, 0] == 0].any():
-            matrix = matrix + self.shift * pencil.C
-        is_symmetric = pencil.is_symmetric or (
-            pencil.has_real_modes and not pencil.coupling_bound[pencil.bounds[:, 0] == 0].any()
-        )
-        try:
-            return factorise(matrix, is_symmetric=is_symmetric)
-        except np.linalg.LinAlgError:
-            held = factorise(
-                matrix + sparse.diags_array(8 * EPS * self.weights), is_symmetric=False
-            )
-        motion = self._random_forces(1)
-        for _ in range(8):
-            motion = held.solve(self.weights[:, None] * motion)
-            motion /= np.abs(motion).max()
-        # The shift can be lost in the rounding of a very stiff free part, which is no mechanism.
-        self.refuse_mechanism(motion)
-        return held
-
-    @cached_property
-    def constraints(self) -> Constraints:
-        """The Lagrange multipliers, which the basis leaves out."""
-        return Constraints(self.pencil, self.weights)
-
-    @cached_property
-    def n_buckled(self) -> int:
+    def count_buckled(self) -> int:
         """The unstable motions of a symmetric pencil; 0 where the factor does not readily tell."""
         if not self.pencil.is_symmetric:
             return 0
-        if self.pencil.size > _KEEP_FACTOR_UP_TO and self.factor.name == "SuperLU":
+        if self.pencil.size > VERY_LARGE and self.shifted.factor.name == "SuperLU":
             return 0  # reading its pivots would double its memory
         # Rounding, in print or in a very stiff part, can give a rigid-body mode a negative pivot.
         ritz = self.ritz()
         is_unheld = 4 * EPS * column_dots(ritz.coordinates, ritz.coordinates) > self.shift**2
         is_noise = (ritz.stiffness == 0) & ((ritz.unsnapped < 0) | is_unheld)
         n_other = len(self.constraints.rows) + int(is_noise.sum())
-        return max((self.factor.count_negative() or 0) - n_other, 0)
-
-    def make_room(self) -> None:
-        """Let a very large factor go before another is made. It is made again if it is needed."""
-        if self.pencil.size > _KEEP_FACTOR_UP_TO:
-            vars(self).pop("factor", None)
+        return max((self.shifted.factor.count_negative() or 0) - n_other, 0)
 
     def expanded(self, coordinates: Array) -> Array:
         """V · coordinates."""
@@ -136,17 +81,6 @@ class Subspace:
         blocks = (self._rows[start : min(start + 32, self.size)].T for start in starts)
         return np.hstack([self.projected(matrix @ np.ascontiguousarray(b)) for b in blocks])
 
-    def factor_of(self, matrix: Matrix) -> tuple[Factor | None, int | None]:
-        """Another symmetric matrix's factor and number of negative motions, where they exist."""
-        self.make_room()
-        try:
-            factor = factorise(matrix, is_symmetric=True)
-        except np.linalg.LinAlgError:
-            return None, None
-        n_negative = factor.count_negative()
-        # Each Lagrange multiplier has a negative pivot of its own.
-        return factor, None if n_negative is None else n_negative - len(self.constraints.rows)
-
     def grow(
         self,
         n_steps: int,
@@ -159,26 +93,23 @@ class Subspace:
 
         A `factor` of K − τM draws them to the modes near τ instead of the lowest.
         """
-        before, factor = self.size, factor or self.factor
+        before, factor = self.size, factor or self.shifted.factor
         self.n_random += n_random
-        block = self._random_forces(n_random)
+        block = self.random_forces(n_random)
         # The first block holds the rigid-body modes, which would swamp any other load.
-        block = self._without_inertia(block) if self.size else self._append(block, factor)
+        block = self.without_inertia(block) if self.size else self._append(block, factor)
         if loads is not None:
-            block = np.hstack([block, self._without_inertia(loads)])
+            block = np.hstack([block, self.without_inertia(loads)])
         with one_openblas_thread():
             for _ in range(n_steps):
                 block = self._append(block, factor)
         return self.size - before
 
-    def _random_forces(self, count: int) -> Array:
-        m, _, k = self.pencil.bounds.T
-        # Massless DOFs get a share, so that a mechanism shows.
-        size = np.sqrt(np.where(m > 0, m, 1e-6 * k / self._typical))
-        size[self.pencil.K.diagonal() == 0] *= m[self.pencil.K.diagonal() == 0] > 0
-        return np.asarray(size[:, None] * self._rng.standard_normal((len(m), count)))
+    def random_forces(self, count: int) -> Array:
+        """The next few of a seeded sequence of loads."""
+        return self.shifted.random_forces(count, self._rng)
 
-    def _without_inertia(self, loads: Array) -> Array:
+    def without_inertia(self, loads: Array) -> Array:
         """Balance the loads by the inertia of the rigid or very soft modes found so far."""
         if not (self.pencil.has_real_modes and self.size and loads.size):
             return loads
@@ -307,17 +238,9 @@ class Subspace:
             margins[
                 near[np.abs(unsnapped[near]) * mass[near] < 1e-6 * self.shift**2 * mass[near]]
             ] = 0
-            self.refuse_mechanism(shapes[:, margins[near] <= 1])
+            self.shifted.refuse_mechanism(shapes[:, margins[near] <= 1])
         stiffness = np.where(margins <= 1, 0.0, unsnapped)
         order = np.lexsort((stiffness, -mass))
         return Ritz(
             coordinates[:, order], mass[order], stiffness[order], unsnapped[order], margins[order]
         )
-
-    def refuse_mechanism(self, unresisted: Array) -> None:
-        inertia, viscous, _ = self.pencil.products(unresisted)
-        rate = np.sqrt(self._typical)
-        held = column_dots(unresisted, rate**2 * inertia + rate * viscous)
-        is_loose = np.abs(held) < 1e-12 * (self.weights @ unresisted**2)
-        if is_loose.any():
-            raise MechanismError(unresisted[:, is_loose.argmax()])

@@ -10,12 +10,12 @@ from dashpot._linalg.arrays import Array, read_only
 from dashpot._mechanics.invariant.values import last_trusted, modal_energies
 from dashpot._mechanics.modal_state import ModalMap, States, checked_states, magnified
 from dashpot._messages import warn
-from dashpot._model.damping import is_beyond_rayleigh
-from dashpot._model.reduced_system import ReducedSystem, full_model
-from dashpot._model.system import System
-from dashpot._modes.sparse.damping import reduced_note
+from dashpot._model.damping import law_of
+from dashpot._model.reduced_system import full_model
+from dashpot._model.system import System, analysis
+from dashpot._modes.selection import reduced_note
 from dashpot._response.time.grid import checked_times
-from dashpot._response.time.history import TimeResponse
+from dashpot._response.time.history import TimeResponse, stepper_of
 from dashpot._table import Table, Tabular
 
 
@@ -63,7 +63,8 @@ def free_states(system: System, response: object) -> States:
             f"drift takes a result of time_response, not {type(response).__name__}. "
             "Give another solver's arrays as q=, v= and t=."
         )
-    other, loads = response._stepper.system, response._stepper.loads
+    stepper = stepper_of(response)
+    other, loads = stepper.system, stepper.loads
     whole = full_model(system)
     if full_model(other) is not whole and not _is_same(full_model(other), whole):
         raise ModelError(
@@ -76,9 +77,7 @@ def free_states(system: System, response: object) -> States:
             "invariant. Start from q0 and v0 alone, or give the part after the load has ended as "
             "q=, v= and t=."
         )
-    q, v = response._full_state()
-    if isinstance(other, ReducedSystem) and len(q) != whole.n_dofs:
-        q, v = other.basis @ q, other.basis @ v
+    q, v = stepper.histories(stepper.state_probes())
     return checked_states(q, v, response.t, whole.n_dofs)
 
 
@@ -86,11 +85,11 @@ def _is_same(first: System, second: System) -> bool:
     if first.n_dofs != second.n_dofs:
         return False
     # Modal damping makes C dense, so a large system is known by what it does to a few motions.
-    if first._is_large or second._is_large:
+    if analysis(first).is_large or analysis(second).is_large:
         probes = np.random.default_rng(0).standard_normal((first.n_dofs, 2))
-        ours, theirs = (system._explicit_pencil.products(probes) for system in (first, second))
+        ours, theirs = (analysis(system).explicit.products(probes) for system in (first, second))
         if first.damping != second.damping and (
-            is_beyond_rayleigh(first.damping) or is_beyond_rayleigh(second.damping)
+            law_of(first.damping).needs_modes or law_of(second.damping).needs_modes
         ):
             return False
     else:

@@ -14,7 +14,7 @@ from dashpot._errors import AccuracyError, NoLagrangianError
 from dashpot._linalg.arrays import EPS, Array, dense, unit_diagonal_scale
 from dashpot._linalg.dense.staircase import equilibrate
 from dashpot._linalg.memory import require_dense_solve
-from dashpot._model.system import System
+from dashpot._model.system import System, analysis
 
 LARGEST_TEST = 40  # DOFs; the work grows as n⁶
 ALTERNATIVES = (
@@ -63,14 +63,16 @@ def _scaled_frame(system: System) -> tuple[Array, Array, Array, float]:
     """x = M^½ q for a positive definite M, else a balancing; and the condition of M."""
     M = dense(system.M)
     rows, columns = equilibrate(np.abs(M))
-    if system._pencil.has_symmetric_mass:
+    if analysis(system).pencil.has_symmetric_mass:
         rows = columns = unit_diagonal_scale(M.diagonal())
     scaled = M * rows[:, None] * columns
     is_diagonal = np.count_nonzero(M) == np.count_nonzero(M.diagonal()) == len(M)
     condition = 1.0 if is_diagonal else float(np.linalg.cond(scaled))
     if not condition < 1e12:
         raise singular_mass_error()
-    if system._pencil.has_symmetric_mass and (is_diagonal or np.linalg.eigvalsh(scaled)[0] > 0):
+    if analysis(system).pencil.has_symmetric_mass and (
+        is_diagonal or np.linalg.eigvalsh(scaled)[0] > 0
+    ):
         upper = scipy.linalg.cholesky(scaled)
         from_scaled = columns[:, None] * scipy.linalg.solve_triangular(upper, np.eye(len(M)))
         return upper / columns, from_scaled, from_scaled.T, condition

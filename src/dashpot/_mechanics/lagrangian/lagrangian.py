@@ -30,9 +30,9 @@ from dashpot._mechanics.source import (
 from dashpot._messages import warn
 from dashpot._model.checks import require_choice
 from dashpot._model.reduced_system import ReducedSystem, full_model
-from dashpot._model.system import System
+from dashpot._model.system import System, analysis
 from dashpot._modes.decoupling import decouple
-from dashpot._modes.sparse.damping import reduced_note
+from dashpot._modes.selection import reduced_note
 from dashpot._modes.verdict import classify_damping
 
 FORMS = ("physical", "caldirola-kanai", "decoupled", "bateman")
@@ -281,7 +281,7 @@ def lagrangian(
         return Lagrangian(form, form, _oscillator_labels(numbers, count), system, None, count)
     if _has_normal_modes(numbers, count):
         return Lagrangian(form, "classical", full_model(numbers).dofs, system, None, count)
-    if count is not None and (numbers._is_large or count < numbers.n_dofs):
+    if count is not None and (analysis(numbers).is_large or count < numbers.n_dofs):
         raise NoLagrangianError(
             f'form="{form}" needs classical damping when only the lowest modes are used. '
             f"{classify_damping(numbers, count=count).summary} {ALTERNATIVES}"
@@ -312,9 +312,9 @@ def _symbolic_lagrangian(system: SymbolicSystem, form: str) -> Lagrangian:
 def _has_normal_modes(system: System, count: int | None) -> bool:
     if not classify_damping(system, count=count).is_classical:
         return False
-    if system._is_large:
+    if analysis(system).is_large:
         return True  # massless motions lie outside the lowest modes
-    if system._modal_form is None or system._modal_form.n_modes < system.n_dofs:
+    if (form := analysis(system).modal_form) is None or form.n_modes < system.n_dofs:
         raise singular_mass_error()
     return decouple(system).method == "classical"
 

@@ -13,7 +13,7 @@ from dashpot._linalg.factorising import Factor, factorise
 from dashpot._mechanics.lagrangian.helmholtz import Multiplier, singular_mass_error
 from dashpot._mechanics.modal_state import States, magnified, modal_map
 from dashpot._messages import warn
-from dashpot._model.system import System
+from dashpot._model.system import System, analysis
 
 _TRUSTED = 1e-3  # the largest bound on the noise, as a share of the terms that make up a value
 _NO_NOISE = np.zeros((1, 1))
@@ -230,7 +230,7 @@ class BatemanValues:
     def _damping(self) -> Matrix:
         """C, with a large system's modal damping left as factors."""
         system = self._system
-        if not system._is_large or (modal := system._pencil.modal) is None:
+        if not analysis(system).is_large or (modal := analysis(system).pencil.modal) is None:
             return system.C
         shape = (system.n_dofs, system.n_dofs)
 
@@ -238,13 +238,13 @@ class BatemanValues:
             return modal.apply(x.reshape(shape[0], -1))
 
         factors = LinearOperator(shape, apply, apply, apply, float, apply)
-        return aslinearoperator(system._explicit_pencil.C) + factors
+        return aslinearoperator(analysis(system).explicit.C) + factors
 
     @cached_property
     def _sparse_mass(self) -> Factor:
         M = self._system.M
         try:
-            factor = factorise(M, is_symmetric=self._system._explicit_pencil.has_symmetric_mass)
+            factor = factorise(M, is_symmetric=analysis(self._system).explicit.has_symmetric_mass)
         except np.linalg.LinAlgError:
             raise singular_mass_error() from None
         # Rounding can let a singular M through; then a solve is enormous.
@@ -255,7 +255,7 @@ class BatemanValues:
         return factor
 
     def _velocities(self, momenta: Array) -> Array:
-        if self._system._is_large:
+        if analysis(self._system).is_large:
             return self._sparse_mass.solve(momenta)
         M = dense(self._system.M)
         rows, columns = equilibrate(np.abs(M))

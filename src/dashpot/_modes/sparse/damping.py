@@ -10,26 +10,14 @@ from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._linalg.dense.undamped import leading_signs
 from dashpot._linalg.factorising import factorise
 from dashpot._linalg.pencil import LowRank, Pencil
-from dashpot._linalg.sparse.lowest_modes import Refinement, _converged
+from dashpot._linalg.sparse.lowest_modes import Refinement, converged_modes
+from dashpot._linalg.sparse.shifted import ShiftedPencil
 from dashpot._linalg.sparse.subspace import Subspace
-from dashpot._model.damping import damping_beyond_rayleigh, is_beyond_rayleigh
-from dashpot._model.system import System
-from dashpot._modes.selection import checked_count
+from dashpot._model.system import System, analysis, stored
 from dashpot._progress import progress
 
-DEFAULT_COUNT = 20
 _CLOSE = 1e-4  # relative gap in ω² within which modes are kept or left out together
 _MOST_EXTENSIONS = 6
-
-
-def mode_count(system: System, count: object) -> int | None:
-    """How many modes to work with: as asked, or all, or the default for a large system."""
-    return checked_count(count) or (DEFAULT_COUNT if system._is_large else None)
-
-
-def reduced_note(count: int) -> str:
-    """The sentence by which a result says that it is not of the whole model."""
-    return f"Reduced model: the lowest {count} mode{'s' * (count != 1)}."
 
 
 @dataclass(frozen=True)
@@ -40,36 +28,32 @@ class LowestDamping:
     normal: NormalModes
 
 
+@stored
 def lowest_damping(system: System, count: int) -> LowestDamping:
-    """At least `count` modes, if there are as many, from the factorisation that exists."""
-    key = ("lowest damping", count)
-    if key not in system._results:
-        system._require_real_modes()
-        with system._named_mechanisms(), progress("Coupling of the modes", 1) as advance:
-            stiffness, shapes = _settled_modes(system._subspace, count)
-            advance(1)
-        pencil, m = system._subspace.pencil, len(stiffness)
-        own = pencil.alpha + pencil.beta * stiffness
-        if is_beyond_rayleigh(system.damping):
-            own = own + damping_beyond_rayleigh(system.damping, stiffness)
-        rest = shapes.T @ _coupling_forces(pencil, shapes) if may_couple(pencil) else None
-        no_dampers = np.zeros((m, 0)), np.zeros(0)
-        form = ModalForm(pencil, shapes, np.ones(m), stiffness, own, *no_dampers, rest)
-        system._results[key] = LowestDamping(form, normal_modes(form))
-    found: LowestDamping = system._results[key]
-    return found
+    """At least `count` modes, if there are as many."""
+    solved = analysis(system)
+    solved.require_real_modes()
+    with progress("Coupling of the modes", 1) as advance:
+        stiffness, shapes = _whole_sets_of_modes(Subspace(solved.shifted), count)
+        advance(1)
+    pencil, m = solved.shifted.pencil, len(stiffness)
+    own = pencil.alpha + pencil.beta * stiffness + solved.damping.modal_rates(stiffness)
+    rest = shapes.T @ _coupling_forces(pencil, shapes) if may_couple(pencil) else None
+    no_dampers = np.zeros((m, 0)), np.zeros(0)
+    form = ModalForm(pencil, shapes, np.ones(m), stiffness, own, *no_dampers, rest)
+    return LowestDamping(form, normal_modes(form))
 
 
-def _settled_modes(space: Subspace, count: int) -> tuple[Array, Array]:
+def _whole_sets_of_modes(space: Subspace, count: int) -> tuple[Array, Array]:
     """Converged ω² and shapes. Their count is not confirmed: that takes another factorisation."""
     refinement, asked = Refinement(space), count + 1
     refinement.start(asked)
     for _ in range(_MOST_EXTENSIONS):
-        ritz, found = _converged(space, refinement, asked, np.inf)
+        ritz, found = converged_modes(space, refinement, asked, np.inf)
         while refinement.may_hide_copies(ritz.stiffness[:found], found + 1) and refinement.widen(
             found, space.n_random
         ):
-            ritz, found = _converged(space, refinement, asked, np.inf)
+            ritz, found = converged_modes(space, refinement, asked, np.inf)
         values = ritz.stiffness[:found]
         ends = 1 + np.flatnonzero(np.diff(values) > _CLOSE * np.abs(values[1:]))
         kept = int(ends[ends >= count].min(initial=found))
@@ -90,7 +74,7 @@ def _coupling_forces(pencil: Pencil, motions: Array) -> Array:
     return forces if pencil.plain is None else forces + times(pencil.plain, motions)
 
 
-def leaves_the_modes(space: Subspace, form: ModalForm) -> bool:
+def leaves_the_modes(space: ShiftedPencil, form: ModalForm) -> bool:
     """A proof that some C φ is no blend of the modes' inertia forces M φ."""
     pencil, shapes = space.pencil, form.basis
     if form.rest is None or len(space.constraints.rows):
@@ -104,13 +88,13 @@ def leaves_the_modes(space: Subspace, form: ModalForm) -> bool:
     return bool((np.abs(stray * unit) > (1e-5 + 1e3 * pencil.precision) * size).any())
 
 
-def commutes(space: Subspace) -> bool:
+def commutes(space: ShiftedPencil) -> bool:
     """Whether B⁻¹C and B⁻¹M commute on random motions, as they do if damping is classical.
 
     B = K + τM, with τ amid the highest ω², so that every mode counts. M may be singular.
     """
     pencil = space.pencil
-    rate = space._typical
+    rate = space.typical
     space.make_room()
     solve = factorise(pencil.K + rate * pencil.M, is_symmetric=True).solve
     root = np.sqrt(pencil.bounds[:, 2] + rate * pencil.bounds[:, 0])[:, None]

@@ -8,16 +8,14 @@ import scipy.linalg
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, times
 from dashpot._linalg.dense.staircase import equilibrate
-from dashpot._messages import warn
-from dashpot._model.dofs import listed
-from dashpot._model.reduced_system import ReducedSystem
-from dashpot._model.system import System
+from dashpot._linalg.tolerances import LARGEST_CONDITION, NEARLY_DOUBLE
+from dashpot._messages import modes_named, warn
+from dashpot._model.system import System, analysis, transposed
+from dashpot._model.view import ReducedView
 from dashpot._modes.complex import ComplexModes, complex_modes
-from dashpot._modes.oscillators import _NEARLY_DOUBLE, oscillator_columns
+from dashpot._modes.oscillators import oscillator_columns
 from dashpot._modes.sparse.damping import lowest_damping
 from dashpot._modes.verdict import classify_damping
-
-_LARGEST_CONDITION = 1e6  # rounding splits a defective pole, which then shows as about 1e8
 
 
 @dataclass(frozen=True)
@@ -50,13 +48,13 @@ def lowest_oscillators(system: System, count: int) -> LowestOscillators:
     )
 
 
-def coordinate_rows(system: ReducedSystem) -> Array:
+def coordinate_rows(view: ReducedView) -> Array:
     """The P with P · basis = I that takes a motion of the full model to the coordinates."""
-    full, basis = system._full, system.basis
-    if full._explicit_pencil.has_real_modes:
-        tests = np.where(system.M.diagonal() == 0, full.K @ basis, full.M @ basis)
+    full, basis = view.full, view.basis
+    if analysis(full).has_real_modes:
+        tests = np.where(view.system.M.diagonal() == 0, full.K @ basis, full.M @ basis)
     else:
-        tests = full._subspace.weights[:, None] * basis
+        tests = analysis(full).shifted.weights[:, None] * basis
     return np.asarray(np.linalg.solve(tests.T @ basis, tests.T))
 
 
@@ -65,9 +63,9 @@ def _from_damped_modes(system: System, count: int) -> LowestOscillators:
     modes = complex_modes(system, count=count)
     rows = _separable_rows(modes)
     if len(rows) < len(modes.omega):
-        numbers = [str(row + 1) for row in np.setdiff1d(np.arange(len(modes.omega)), rows)]
+        lost = modes_named(np.setdiff1d(np.arange(len(modes.omega)), rows))
         cause = (
-            f"Mode{'s' * (len(numbers) > 1)} {listed(numbers)} of this large system cannot be "
+            f"{lost.capitalize()} of this large system cannot be "
             "made an oscillator: it is critically damped, or its second pole was not found."
         )
         if not len(rows):
@@ -75,12 +73,12 @@ def _from_damped_modes(system: System, count: int) -> LowestOscillators:
         warn(f"{cause} The oscillators are those of the other {len(rows)}.")
     d, stiffness, right = _motions(system, modes, rows)
     other, left = system, right
-    if not system._explicit_pencil.is_symmetric:
-        other = system._transposed()
+    if not analysis(system).explicit.is_symmetric:
+        other = transposed(system)
         mirrored = complex_modes(other, count=count)
         left = _motions(other, mirrored, _separable_rows(mirrored))[2]
     q, v = np.vsplit(left, 2)
-    inertia, viscous, _ = other._pencil.products(q)
+    inertia, viscous, _ = analysis(other).pencil.products(q)
     observer = np.vstack([viscous + times(other.M, v), inertia]).T
     undone, condition = _inverse(observer @ right)
     return LowestOscillators(
@@ -91,7 +89,7 @@ def _from_damped_modes(system: System, count: int) -> LowestOscillators:
 def _separable_rows(modes: ComplexModes) -> Array:
     """Rows of two poles that are apart or both zero. A Jordan chain would need a dense solve."""
     s1, s2 = modes.poles[modes.pole_index.T]
-    is_apart = np.abs(s1 - s2) > _NEARLY_DOUBLE * np.abs(s1 + s2)
+    is_apart = np.abs(s1 - s2) > NEARLY_DOUBLE * np.abs(s1 + s2)
     return np.flatnonzero((modes.pole_index[:, 1] >= 0) & (is_apart | ((s1 == 0) & (s2 == 0))))
 
 
@@ -105,7 +103,7 @@ def _motions(system: System, modes: ComplexModes, rows: Array) -> tuple[Array, A
     b, e, is_moving = np.zeros_like(a), a.copy(), s1 != s2
     if is_moving.any():
         a[:, is_moving], b[:, is_moving], e[:, is_moving] = oscillator_columns(
-            system._pencil, replace(modes, pole_index=index[is_moving])
+            analysis(system).pencil, replace(modes, pole_index=index[is_moving])
         )
     return d, stiffness, np.block([[a, b], [-stiffness * b, e]])
 
@@ -114,7 +112,7 @@ def _inverse(square: Array) -> tuple[Array, float]:
     if square.shape[0] == square.shape[1]:
         rows, columns = equilibrate(np.abs(square))
         scaled = square * rows[:, None] * columns
-        if (condition := float(np.linalg.cond(scaled))) <= _LARGEST_CONDITION:
+        if (condition := float(np.linalg.cond(scaled))) <= LARGEST_CONDITION:
             return np.linalg.inv(scaled) * columns[:, None] * rows, condition
     raise AccuracyError(
         "The lowest modes do not separate from the others: a pole is defective, or the count ends "

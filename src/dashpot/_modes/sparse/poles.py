@@ -10,14 +10,14 @@ from dashpot._linalg.certify import Certified, certify
 from dashpot._linalg.dense.classical import scalar_roots
 from dashpot._linalg.eigenpairs import Eigenpairs
 from dashpot._linalg.pencil import LowRank
-from dashpot._linalg.sparse.lowest_modes import GUARD, Refinement, rounding_doubt
+from dashpot._linalg.sparse.lowest_modes import GUARD, Refinement, lowest_modes, rounding_warning
 from dashpot._linalg.sparse.subspace import Subspace
-from dashpot._messages import warn
-from dashpot._model.damping import ModalDamping, damping_beyond_rayleigh, is_beyond_rayleigh
-from dashpot._model.system import System
-from dashpot._modes.chooser import accepted_error, solve_all
+from dashpot._linalg.tolerances import accepted_error
+from dashpot._messages import collected_warnings, warn
+from dashpot._model.system import System, analysis, stored
+from dashpot._modes.chooser import solve_all
 from dashpot._modes.pairing import pair_real_poles
-from dashpot._modes.sparse.projection import FEW_DAMPERS, Projection, project, quietly
+from dashpot._modes.sparse.projection import FEW_DAMPERS, Projection, project
 from dashpot._progress import progress
 
 _SEARCHES = 4
@@ -67,22 +67,23 @@ class _ModalFactors:
         return True
 
 
+@stored
 def solve_lowest(system: System, count: int | None, limit: float) -> tuple[Certified, list[str]]:
     """The rows with the slowest poles, and what is wrong with them if anything is."""
-    if is_beyond_rayleigh(system.damping):
-        system._require_real_modes()
-    with system._named_mechanisms(), progress("Damped modes", 3) as advance:
-        space = system._subspace
+    law = analysis(system).damping
+    if law.needs_modes:
+        analysis(system).require_real_modes()
+    with progress("Damped modes", 3) as advance:
+        space = Subspace(analysis(system).shifted)
         pencil, refinement, is_confirmed = space.pencil, Refinement(space), False
-        if isinstance(system.damping, ModalDamping):
-            # An overdamped mode may have a slower pole than the modes below it.
-            overdamped = np.flatnonzero(np.atleast_1d(system.damping.zeta) > 1)
-            if len(overdamped):
-                system._lowest_modes(int(overdamped[-1]) + 1)
+        # An overdamped mode may have a slower pole than the modes below it.
+        if len(overdamped := np.flatnonzero(np.array(law.zeta) > 1)):
+            lowest_modes(space, int(overdamped[-1]) + 1)
         is_active = pencil.dampers.coefficients != 0
         is_classical = pencil.has_real_modes and pencil.plain is None and not is_active.any()
         if is_classical:
-            is_confirmed = system._lowest_modes(count, limit**2).is_confirmed
+            undamped = lowest_modes(space, count, limit**2)
+            is_confirmed = undamped.is_confirmed
         else:
             directions = pencil.dampers.directions[:, np.flatnonzero(is_active)]
             is_few = 0 < is_active.sum() <= FEW_DAMPERS
@@ -97,9 +98,9 @@ def solve_lowest(system: System, count: int | None, limit: float) -> tuple[Certi
                 break
             projection, trial = _converged(system, space, refinement, count, limit)
             n_missing = _missing_slow_poles(space, trial, count, limit)
-        if is_confirmed and trial.n_wanted > len(system._lowest_modes(count, limit**2).eigenvalues):
+        if is_confirmed and trial.n_wanted > len(undamped.eigenvalues):
             # Overdamped modes above the limit have poles below it.
-            is_confirmed = system._lowest_modes(trial.n_wanted + 1).is_confirmed
+            is_confirmed = lowest_modes(space, trial.n_wanted + 1).is_confirmed
         advance(1)
         solution = _certified(system, projection, trial)
         advance(1)
@@ -107,24 +108,22 @@ def solve_lowest(system: System, count: int | None, limit: float) -> tuple[Certi
     crowd = _skipped_crowd(system, space, trial.reach(count, limit))
     if crowd is not None:
         problem = f"the highest modes are overdamped, with a crowd of slow poles near {-crowd:.4g}"
-        if is_beyond_rayleigh(system.damping):
+        if law.needs_modes:
             warn(f"The table lists the lowest modes only: {problem}.")
         else:
-            advice = f"ask only for modes below {crowd / (2 * np.pi):.4g} Hz"
-            failures.append(f"sparse: {problem}, so {advice}")
+            top = crowd / (2 * np.pi)
+            failures.append(f"sparse: {problem}, so ask only for modes below {top:.4g} Hz")
     if n_missing:
         failures.append(f"sparse: {n_missing} more slow real poles exist, so ask for fewer modes")
     if pencil.has_real_modes and not is_classical:
-        doubt = rounding_doubt(space, trial.n_wanted)
-        if doubt:
-            warn(doubt)
-    n_unlisted = space.n_buckled - np.count_nonzero(solution.pairs.poles.real > 0)
+        warn(rounding_warning(space, trial.n_wanted))
+    n_unlisted = space.count_buckled() - np.count_nonzero(solution.pairs.poles.real > 0)
     if n_unlisted > 0:
         warn(
             f"K is not positive: the model buckles, and {n_unlisted} of its unstable poles are "
             "faster than those listed. real_modes shows the modes that buckle."
         )
-    worst, tolerance = solution.errors.max(initial=0.0), accepted_error(system)
+    worst, tolerance = solution.errors.max(initial=0.0), accepted_error(system.precision)
     if not worst <= tolerance:
         failures.append(f"sparse: backward error {worst:.1e} with {space.size} basis vectors")
     return replace(solution, is_complete=is_confirmed and crowd is None and not failures), failures
@@ -140,8 +139,7 @@ def _converged(
         if not modal.accepts(projection, trial):
             continue
         s, x, rows = trial.poles, trial.vectors, len(trial.partners)
-        inertia, viscous, elastic = projection.pencil.products(x)
-        residuals = (inertia * s + viscous) * s + elastic
+        residuals = projection.pencil.apply(s, x)
         if projection.rigid_noise is not None:
             residuals -= projection.rigid_noise.apply(x) * (1 + space.pencil.beta * s)
         space.constraints.balance(x, residuals, 1 + space.pencil.beta * s)
@@ -161,7 +159,7 @@ def _converged(
 
 
 def _trial(space: Subspace, projection: Projection, count: int | None, limit: float) -> _Trial:
-    with quietly():
+    with collected_warnings():
         solution, failures = solve_all(projection.system, "auto")
     if solution is None:
         raise AccuracyError(f"The projected problem was not solved ({'; '.join(failures)}).")
@@ -172,7 +170,9 @@ def _trial(space: Subspace, projection: Projection, count: int | None, limit: fl
         solution = replace(solution, n_pairs=None)
     poles = solution.pairs.poles
     upper = np.flatnonzero(poles.imag > 0)
-    real = np.array(pair_real_poles(projection.system._pencil, solution), dtype=int).reshape(-1, 2)
+    real = np.array(
+        pair_real_poles(analysis(projection.system).pencil, solution), dtype=int
+    ).reshape(-1, 2)
     real = _with_rigid_partners(projection.system, solution.pairs, real)
     is_swapped = (real[:, 1] >= 0) & (np.abs(poles[real[:, 1]]) < np.abs(poles[real[:, 0]]))
     real[is_swapped] = real[is_swapped, ::-1]
@@ -197,7 +197,7 @@ def _with_rigid_partners(small: System, pairs: Eigenpairs, real: Array) -> Array
     if s.all():
         return real
     x = pairs.pole_vectors(real[lone, 0]).real
-    inertia, viscous, _ = small._pencil.products(x)
+    inertia, viscous, _ = analysis(small).pencil.products(x)
     m, c = column_dots(x, inertia), column_dots(x, viscous)
     zeros, fast = np.flatnonzero((s == 0) & (m > 0)), np.flatnonzero((s != 0) & (2 * s * m + c < 0))
     rigid = pairs.pole_vectors(np.flatnonzero(pairs.poles == 0)).real
@@ -210,7 +210,7 @@ def _with_rigid_partners(small: System, pairs: Eigenpairs, real: Array) -> Array
 
 def _certified(system: System, projection: Projection, trial: _Trial) -> Certified:
     """Measure the wanted rows on the model as it was given, and drop unconverged partners."""
-    k, pencil = trial.n_wanted, system._explicit_pencil
+    k, pencil = trial.n_wanted, analysis(system).explicit
     if projection.pencil.modal is not None:
         pencil = pencil.with_modal(projection.pencil.modal)
     paired = np.flatnonzero(trial.partners >= 0)
@@ -220,7 +220,7 @@ def _certified(system: System, projection: Projection, trial: _Trial) -> Certifi
         pairs.poles == 0, np.abs(trial.poles).max(initial=0.0) or 1.0, np.abs(pairs.poles)
     )
     solution = certify(pencil, pairs, "sparse", None, moduli)
-    is_kept = (np.arange(len(index)) < k) | (solution.errors <= accepted_error(system))
+    is_kept = (np.arange(len(index)) < k) | (solution.errors <= accepted_error(system.precision))
     partners = np.full(k, -1)
     partners[paired[is_kept[k:]]] = np.arange(k, is_kept.sum())
     rows = [(row, int(partners[row])) for row in np.flatnonzero(pairs.poles[:k].imag == 0).tolist()]
@@ -240,8 +240,9 @@ def _missing_slow_poles(space: Subspace, trial: _Trial, count: int | None, limit
     rate = (1 - 1e-4) * trial.reach(count, limit)
     if not space.shift < rate < np.inf or rate * pencil.beta >= 1:
         return 0
-    matrix = rate**2 * pencil.M - rate / 2 * (pencil.C + pencil.C.T) + pencil.K
-    n_negative = space.factor_of(matrix)[1]
+    matrix = pencil.at(-rate)
+    matrix = (matrix + matrix.T) / 2
+    n_negative = space.shifted.factor_of(matrix)[1]
     if not n_negative:
         return 0
     basis = space.ritz().coordinates
@@ -257,8 +258,7 @@ def _skipped_crowd(system: System, space: Subspace, reach: float) -> float | Non
         return None
     highest = np.array([(k[m > 0] / m[m > 0]).max()])
     rate = space.pencil.alpha + space.pencil.beta * highest
-    if is_beyond_rayleigh(system.damping):
-        rate += damping_beyond_rayleigh(system.damping, np.repeat(highest, len(m)))[-1]
+    rate += analysis(system).damping.modal_rates(np.repeat(highest, len(m)))[-1]
     slow = abs(scalar_roots(np.ones(1), rate, highest)[0][0])
     slow = min(slow, 1 / space.pencil.beta) if space.pencil.beta > 0 else slow
     return None if rate[0] ** 2 < 4 * highest[0] or slow >= (1 - 1e-9) * reach else float(slow)

@@ -1,27 +1,17 @@
 """A sparse system's subspace, and the small system that lives in it."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from dashpot._errors import DashpotWarning
 from dashpot._linalg.arrays import EPS, Array, dense, unit_diagonal_scale
-from dashpot._linalg.dense.undamped import rounding_level
 from dashpot._linalg.pencil import LowRank, Pencil
 from dashpot._linalg.sparse.subspace import Subspace
-from dashpot._model.damping import (
-    Caughey,
-    Damping,
-    ModalDamping,
-    Rayleigh,
-    damping_beyond_rayleigh,
-    is_beyond_rayleigh,
-)
+from dashpot._linalg.tolerances import rounding_level
+from dashpot._messages import collected_warnings
+from dashpot._model.damping import Caughey, Damping, DampingLaw, Rayleigh, computed_ratios
 from dashpot._model.elements import Damper
-from dashpot._model.system import System
+from dashpot._model.system import System, analysis
 
 FEW_DAMPERS = 32
 
@@ -47,18 +37,13 @@ class Projection:
     rigid_noise: LowRank | _UnsymmetricNoise | None  # what rounding in K gave the rigid modes
 
 
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Hide warnings about a projected system, whose high modes are not the model's."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", DashpotWarning)
-        yield
-
-
-def project(system: System, space: Subspace, modal: LowRank | None = None) -> Projection:
+def project(
+    system: System, space: Subspace, modal: LowRank | None = None, first_damper: int = 0
+) -> Projection:
     """The Galerkin projection; in undamped modal coordinates where M and K are symmetric.
 
-    Modal damping acts on the subspace's own modes, unless `modal` gives its factors.
+    Modal damping acts on the subspace's own modes, unless `modal` gives its factors. The dampers
+    before `first_damper` are left out.
     """
     pencil = space.pencil
     rigid_noise: LowRank | _UnsymmetricNoise | None = None
@@ -70,7 +55,7 @@ def project(system: System, space: Subspace, modal: LowRank | None = None) -> Pr
         Y, rigid = _rigid_motions_first(space)
         M, K = Y.T @ space.M @ Y, Y.T @ space.K @ Y
         K[:, rigid] = 0.0
-    terms = pencil.dampers
+    terms = pencil.dampers[first_damper:]
     coupling = Y.T @ space.projected(terms.directions)
     plain = None if pencil.plain is None else Y.T @ space.congruence(pencil.plain) @ Y
     if plain is not None and pencil.is_symmetric:
@@ -81,24 +66,24 @@ def project(system: System, space: Subspace, modal: LowRank | None = None) -> Pr
             rigid_noise = LowRank(pencil.M @ shapes, ritz.unsnapped[rigid] * ritz.mass[rigid])
         else:
             rigid_noise = _UnsymmetricNoise(pencil.K @ shapes, space.weights[:, None] * shapes)
-        _clear_rigid_damping(pencil, shapes, rigid, coupling, plain)
+        clear_rigid_damping(pencil, terms, shapes, rigid, coupling, plain)
     dampers = []
     if len(terms) > FEW_DAMPERS:
         plain = LowRank(coupling, terms.coefficients).matrix() + (0 if plain is None else plain)
     else:
         for weights, c in zip(coupling.T, terms.coefficients, strict=True):
             dampers += [Damper(dict(enumerate(weights)), c=c)] if weights.any() else []
-    model = system.damping
+    law = analysis(system).damping
     if modal is not None:
         held = LowRank(Y.T @ space.projected(modal.directions), modal.coefficients).matrix()
         plain = held + (0 if plain is None else plain)
-        pencil, model = pencil.with_modal(modal), None
-    elif is_beyond_rayleigh(model):
+        pencil, law = pencil.with_modal(modal), DampingLaw()
+    elif law.needs_modes:
         m = ritz.n_modes
-        rates = damping_beyond_rayleigh(model, ritz.stiffness[:m])
+        rates = law.modal_rates(ritz.stiffness[:m])
         pencil = pencil.with_modal(LowRank(pencil.M @ space.expanded(Y[:, :m]), rates))
-    damping, plain = _classical_part(model, space.pencil, M, K, plain)
-    with quietly():
+    damping, plain = _classical_part(law, space.pencil, M, K, plain)
+    with collected_warnings():  # the high modes of a projection are not the model's
         small = System(
             M=M, K=K, C=plain, damping=damping, dampers=dampers, length_unit=system.length_unit
         )
@@ -115,7 +100,7 @@ def _rigid_motions_first(space: Subspace) -> tuple[Array, Array]:
         forces = np.linalg.norm(K @ shapes / root, axis=0)
         rounding = level * np.linalg.norm(abs(K) @ np.abs(shapes) / root, axis=0)
         by_mass = np.linalg.eigh(shapes.T @ (space.pencil.bounds[:, :1] * shapes))[1]
-        space.refuse_mechanism(shapes @ by_mass)
+        space.shifted.refuse_mechanism(shapes @ by_mass)
         motions = motions[:, forces <= np.maximum(rounding, 8 * EPS)]
     if not motions.size:
         return np.eye(space.size), np.zeros(0, dtype=int)
@@ -123,24 +108,29 @@ def _rigid_motions_first(space: Subspace) -> tuple[Array, Array]:
 
 
 def _classical_part(
-    damping: Damping | None, pencil: Pencil, M: Array, K: Array, plain: Array | None
+    law: DampingLaw, pencil: Pencil, M: Array, K: Array, plain: Array | None
 ) -> tuple[Damping, Array | None]:
     """The damping model, with any Rayleigh terms that were recognised in a plain C."""
-    if isinstance(damping, Caughey):
-        return Caughey(coefficients=(pencil.alpha, pencil.beta, *damping.coefficients[2:])), plain
-    if not isinstance(damping, ModalDamping):
+    if law.higher:
+        return Caughey(coefficients=(pencil.alpha, pencil.beta, *law.higher)), plain
+    if not law.zeta:
         return Rayleigh(alpha=pencil.alpha, beta=pencil.beta), plain
     if pencil.alpha or pencil.beta:
         plain = pencil.alpha * M + pencil.beta * K + (0 if plain is None else plain)
-    return replace(damping, zeta=np.atleast_1d(damping.zeta)[: len(M)].tolist()), plain
+    return computed_ratios(law.zeta[: len(M)]), plain
 
 
-def _clear_rigid_damping(
-    pencil: Pencil, shapes: Array, rigid: Array, coupling: Array, plain: Array | None
+def clear_rigid_damping(
+    pencil: Pencil,
+    terms: LowRank,
+    shapes: Array,
+    rigid: Array,
+    coupling: Array,
+    plain: Array | None,
 ) -> None:
     """Zero the damping that rigid motions get from rounding, which only the full model can tell."""
     level = 8 * rounding_level(pencil.precision)
-    reaches = dense(abs(pencil.dampers.directions).T @ np.abs(shapes)).T
+    reaches = dense(abs(terms.directions).T @ np.abs(shapes)).T
     reach = reaches.max(axis=0, initial=0.0)
     is_internal = (coupling[rigid] ** 2 <= level * reach**2).all(axis=0)
     if not is_internal.all():

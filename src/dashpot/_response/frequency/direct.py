@@ -1,15 +1,12 @@
 """Harmonic response by one LU factorisation a line."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
-from dashpot._linalg.arrays import EPS, Array, Matrix, dense, unit_diagonal_scale
-from dashpot._linalg.factorising.woodbury import updated_solver
-from dashpot._linalg.pencil import LowRank, Pencil
+from dashpot._linalg.arrays import EPS, Array, dense, unit_diagonal_scale
+from dashpot._linalg.pencil import Pencil, quadratic
 
 # A computed natural frequency is known to about this share of its square.
 FREQUENCY_ROUNDING = 1e-12
@@ -35,52 +32,38 @@ def solve_each(matrices: Array, loads: Array) -> Array:
         return np.concatenate([solve_each(matrices[part], loads[part]) for part in parts])
 
 
-def term_sizes(pencil: Pencil, omega: Array) -> Array:
-    """(dof, line): the diagonal of ω²|M| + ω|C| + |K|."""
-    return np.asarray(pencil.bounds @ np.vstack([omega * omega, omega, np.ones(len(omega))]))
-
-
 class DirectSolver:
     """Solves (K − ω² M + iω C) x = f with the diagonal scaled to one."""
 
-    def __init__(self, pencil: Pencil, *, is_large: bool = False) -> None:
-        self.pencil, self._is_large = pencil, is_large
-        self._modal = pencil.modal if is_large else None  # kept as factors, out of `matrices`
+    def __init__(self, pencil: Pencil) -> None:
+        self._given = pencil
 
     @cached_property
-    def matrices(self) -> list[Matrix]:
-        """M, C and K: sparse if they are mostly zero, however they were given."""
-        n = self.pencil.size
-        pencil = self.pencil if self._modal is None else replace(self.pencil, modal=None)
-        terms = [pencil.M, pencil.C, pencil.K]
-        filled = max(
-            np.count_nonzero(term) if isinstance(term, np.ndarray) else term.nnz for term in terms
-        )
-        if self._is_large or (n > _SPARSE_ABOVE and filled <= _SPARSE_FILL * n * n):
-            return [sparse.csc_array(term) for term in terms]
-        return [dense(term) for term in terms]
-
-    @property
     def is_sparse(self) -> bool:
-        """Whether a line costs a sparse factorisation only."""
-        return bool(sparse.issparse(self.matrices[0]))
+        """Whether a line costs a sparse factorisation only, however the matrices were given."""
+        pencil, n = self._given, self._given.size
+        if pencil.is_large or n <= _SPARSE_ABOVE:
+            return pencil.is_large
+        terms = pencil.M, pencil.C, pencil.K
+        filled = (term.nnz if sparse.issparse(term) else np.count_nonzero(term) for term in terms)
+        return bool(max(filled) <= _SPARSE_FILL * n * n)
+
+    @cached_property
+    def pencil(self) -> Pencil:
+        """The pencil, stored in the way that it is solved."""
+        return self._given.stored_as(sparse.csr_array if self.is_sparse else dense)
 
     def solve(self, omega: Array, loads: Array) -> tuple[Array, Array]:
         """x as (dof, input, line), and the share of each line that rounding may decide."""
         n = self.pencil.size
-        sizes = term_sizes(self.pencil, omega).T
+        sizes = self.pencil.term_sizes(omega).T
         scale = unit_diagonal_scale(sizes)
         inertia = omega[:, None] ** 2 * self.pencil.bounds[:, 0] * scale**2
         rounding = np.sqrt(4 * EPS + FREQUENCY_ROUNDING * inertia)
         right = np.dstack([scale[:, :, None] * loads, rounding * probe(n)])
         if self.is_sparse:
-            M, C, K = self.matrices
-            for line, w in enumerate(omega):
-                matrix, modal = K - w * w * M + 1j * w * C, self._modal
-                if modal is not None:
-                    directions = scale[line, :, None] * modal.directions
-                    modal = LowRank(directions, 1j * w * modal.coefficients)
-                right[line] = _solve_sparse(matrix, modal, scale[line], right[line])
+            for line, (w, t) in enumerate(zip(omega, scale[:, :, None], strict=True)):
+                right[line] = self._solve_sparse(complex(0, w), right[line] / t) / t
         else:
             step = max(1, 2**19 // n**2)
             for start in range(0, len(omega), step):
@@ -90,9 +73,9 @@ class DirectSolver:
         return (scale[:, :, None] * right[:, :, :-1]).transpose(1, 2, 0), doubt
 
     def _solve_dense(self, omega: Array, scale: Array, right: Array) -> Array:
-        M, C, K = self.matrices
+        M, C, K = self.pencil.M, self.pencil.C, self.pencil.K
         s, t = 1j * omega[:, None, None], scale[:, :, None]
-        scaled = ((s * M + C) * s + K) * t * scale[:, None]
+        scaled = self.pencil.at(s) * t * scale[:, None]
         solution = solve_each(scaled, right)
         poor = (
             np.abs(solution[:, :, -1]).max(axis=1) > _REFINE_ABOVE * np.abs(right[:, :, -1]).max()
@@ -101,24 +84,18 @@ class DirectSolver:
             # A residual in extended precision, where there is any, wins back three digits.
             s, t = s[poor], t[poor]
             x = solution[poor].astype(np.clongdouble) * t
-            missed = right[poor] - t * ((s * (M @ x) + C @ x) * s + K @ x)
+            missed = right[poor] - t * quadratic(s, M @ x, C @ x, K @ x)
             solution[poor] += solve_each(scaled[poor], missed.astype(complex))
         return solution
 
-
-def _solve_sparse(matrix: Matrix, modal: LowRank | None, scale: Array, right: Array) -> Array:
-    matrix.data *= scale[matrix.indices] * np.repeat(scale, np.diff(matrix.indptr))
-    try:
-        factors = splu(matrix, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0.1)
-    except RuntimeError:  # exactly singular
-        return np.full(right.shape, np.nan)
-    if modal is not None:
-        solve = updated_solver(factors.solve, modal.directions, modal.coefficients)
-        solution = solve(right)
-        # At a resonance the matrix is nearly singular without its modal damping.
-        for _ in range(4):
-            solution += solve(right - matrix @ solution - modal.apply(solution))
-        return solution
-    solution = factors.solve(right)
-    # One refinement wins back what the relaxed pivoting lost.
-    return np.asarray(solution + factors.solve(right - matrix @ solution))
+    def _solve_sparse(self, s: complex, loads: Array) -> Array:
+        try:
+            solve = self.pencil.factor(s)
+        except np.linalg.LinAlgError:
+            return np.full(loads.shape, np.nan)
+        motion = solve(loads)
+        # One refinement wins back what relaxed pivoting lost. Modal damping that is kept as
+        # factors takes more: at a resonance the matrix is nearly singular without it.
+        for _ in range(1 if self.pencil.modal is None else 4):
+            motion += solve(loads - self.pencil.apply(s, motion))
+        return motion

@@ -4,17 +4,16 @@ import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
-from dashpot._messages import warn
+from dashpot._linalg.tolerances import UNDAMPED
+from dashpot._messages import collected_warnings, listed, warn
 from dashpot._model import System
-from dashpot._model.dofs import listed
-from dashpot._modes import ComplexModes, ReducedSystem, complex_modes
-from dashpot._modes.sparse.projection import quietly
-from dashpot._reduction.reduce import reduce
+from dashpot._model.reduced_system import view_of
+from dashpot._model.system import analysis, stored
+from dashpot._modes import ComplexModes, complex_modes
+from dashpot._reduction.reduce import reduced_view
 
-UNDAMPED = 1e-9  # the damping ratio below which a peak is too narrow for floating point
 _UNDAMPED_WIDTH = 1e-3
 _LINES_PER_DECADE = 60
-_MARGIN = 1.05  # past the highest mode that a reduction kept, so that its peak shows whole
 _STEP = 0.1  # of the distance to the nearest pole; a peak is then missed by 0.13 % at most
 
 
@@ -55,19 +54,20 @@ def resolving_grid(
 
 def _known_modes(system: System, high: float | None) -> tuple[ComplexModes, float]:
     """Poles that place a grid up to `high`, and the rad/s up to which they are the model's."""
-    if isinstance(system, ReducedSystem):
-        is_whole = system.n_dofs == len(system.full_dofs)
-        return complex_modes(system._small), np.inf if is_whole else _MARGIN * system._highest
-    if not system._is_large:
-        return complex_modes(system), np.inf
-    if "grid" not in system._results:
-        system._results["grid"] = reduce(system)
-    if high is not None and high > 1.001 * _MARGIN * system._results["grid"]._highest:
-        model = reduce(system, max_omega=high)
-    else:
-        model = system._results["grid"]
-    with quietly():
-        return complex_modes(model._results["richer"]._small), _MARGIN * model._highest
+    view = view_of(system)
+    if not analysis(system).is_large:
+        return complex_modes(
+            view.system
+        ), np.inf if system.n_dofs == view.full.n_dofs else view.band
+    modes, band = _lowest_poles(system, None)
+    return _lowest_poles(system, high) if high and high > 1.001 * band else (modes, band)
+
+
+@stored
+def _lowest_poles(system: System, high: float | None) -> tuple[ComplexModes, float]:
+    view, finer = reduced_view(system, max_omega=high)
+    with collected_warnings():
+        return complex_modes(finer.system), view.band
 
 
 def warn_of_false_peaks(system: System, omega: Array) -> None:

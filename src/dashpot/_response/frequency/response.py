@@ -8,28 +8,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array, dense, read_only
+from dashpot._linalg.arrays import Array, read_only
+from dashpot._linalg.tolerances import REDUCTION_GOAL
 from dashpot._messages import warn
 from dashpot._model.checks import require_choice
-from dashpot._model.cores import sharing_cores
-from dashpot._model.damping import angular_frequencies, is_beyond_rayleigh
-from dashpot._model.dofs import GROUND
+from dashpot._model.damping import angular_frequencies, law_of
+from dashpot._model.entry import public_analysis
+from dashpot._model.excitation import Excitation, resolve_inputs
 from dashpot._model.outputs import Outputs, damper_outputs, resolve_outputs
-from dashpot._model.reduced_system import ReducedSystem, full_model
-from dashpot._model.system import System, require_system
+from dashpot._model.reduced_system import full_model, view_of
+from dashpot._model.system import System, analysis
+from dashpot._model.view import View
 from dashpot._reduction.converge import (
-    GOAL,
     Readings,
     Watch,
+    converge,
     error_note,
     is_reduced,
     require_few,
-    settle,
 )
 from dashpot._reduction.reduce import MOST_LOADS
 from dashpot._response.frequency.grid import resolving_grid, warn_of_false_peaks
 from dashpot._response.frequency.sweep import METHODS, require_sweep_fits, sweep
-from dashpot._table import Table, Tabular, jsonable
+from dashpot._table import Table, Tabular
 
 _CANCELLED = 1e-6
 _DIRECT_WORK = 3e7  # lines × entries of K, up to which solving each line is a fair way out
@@ -56,6 +57,9 @@ class FrequencyResponse(Tabular):
     error_estimate: float = 0.0
     length_unit: str = "m"
 
+    _FIELDS = ("method", "backward_error", "error_estimate")
+    _ROWS = "peaks"
+
     @property
     def frequency_hz(self) -> Array:
         """omega / 2π."""
@@ -81,11 +85,6 @@ class FrequencyResponse(Tabular):
             )
         return self._transmissibility
 
-    @property
-    def _quantities(self) -> tuple[str, ...]:
-        ground = () if self._transmissibility is None else ("transmissibility",)
-        return ("receptance", "mobility", "accelerance", *ground)
-
     def _table(self) -> Table:
         columns: dict[str, Any] = {
             "output": np.repeat(self.outputs, len(self.inputs)),
@@ -103,14 +102,8 @@ class FrequencyResponse(Tabular):
         )
         return Table("Largest magnitudes, and their frequencies", columns, (note,))
 
-    def to_dict(self) -> dict[str, Any]:
-        """The table of peaks as JSON-ready data."""
-        about = {"method": self.method, "backward_error": jsonable(self.backward_error)}
-        about["error_estimate"] = jsonable(self.error_estimate)
-        return about | {"peaks": self._table().records()}
 
-
-@sharing_cores
+@public_analysis
 def frequency_response(
     system: System,
     *,
@@ -126,73 +119,54 @@ def frequency_response(
     With no frequencies given, a grid is chosen that resolves every resonance. A large model
     is reduced until the outputs settle, unless `method` is "direct".
     """
-    require_system(system)
     require_choice(method, "method", METHODS)
     seen = resolve_outputs(full_model(system), outputs)
-    loads, shift = resolve_inputs(system, inputs, influence)
+    excitation = resolve_inputs(full_model(system), inputs, influence)
     if omega is None and frequency_hz is None:
         lines = resolving_grid(system)
         warn_of_false_peaks(system, lines)
     else:
         lines = angular_frequencies(omega=omega, frequency_hz=frequency_hz)
-    return respond_at(system, lines, loads, shift, seen, method)
+    return respond_at(system, lines, excitation, seen, method)
 
 
-def resolve_inputs(
-    system: System, inputs: object, influence: object
-) -> tuple[Outputs, Array | None]:
-    """The labelled columns of force, and the influence vector if the ground moves."""
-    system = full_model(system)
-    is_pair = isinstance(inputs, tuple) and len(inputs) == 2
-    items = list(inputs) if isinstance(inputs, list | tuple) and not is_pair else [inputs]
-    if any(isinstance(item, str) and item == GROUND for item in items):
-        if len(items) > 1:
-            raise ModelError("inputs is either 'ground' or forces. Make one call for each.")
-        shift = system._dof_table.influence(influence)
-        return Outputs((GROUND,), -(system.M @ shift)[:, None]), shift
-    if influence is not None:
-        raise ModelError("influence describes ground motion, so it needs inputs='ground'.")
-    return resolve_outputs(system, inputs, "inputs"), None
+def transfer_names(response: FrequencyResponse) -> tuple[str, ...]:
+    """The transfer functions of the outputs that a response has."""
+    ground = () if response._transmissibility is None else ("transmissibility",)
+    return ("receptance", "mobility", "accelerance", *ground)
 
 
 def respond_at(
-    system: System,
-    omega: Array,
-    loads: Outputs,
-    shift: Array | None,
-    seen: Outputs,
-    method: str = "auto",
+    system: System, omega: Array, excitation: Excitation, outputs: Outputs, method: str = "auto"
 ) -> FrequencyResponse:
     """The frequency response, for arguments that have been resolved."""
-    if not is_reduced(system) or (method == "direct" and system is full_model(system)):
-        _warn_past_damped_modes(system, float(omega.max()))
-        return _solved(system, omega, loads, shift, seen, method)
     full = full_model(system)
-    require_sweep_fits(full.n_dofs, len(loads), len(seen) + len(full.dampers), len(omega))
+    if not is_reduced(system) or (method == "direct" and system is full):
+        _warn_past_damped_modes(system, float(omega.max()))
+        return _solved(view_of(system), omega, excitation, outputs, method)
+    require_sweep_fits(full.n_dofs, len(excitation), len(outputs) + len(full.dampers), len(omega))
     can_solve_lines = (
         system is full
-        and not is_beyond_rayleigh(full.damping)
+        and not law_of(full.damping).needs_modes
         and len(omega) * full.K.nnz <= _DIRECT_WORK
     )
-    if len(loads) > MOST_LOADS and can_solve_lines and not loads.is_all:
-        return _solved(full, omega, loads, shift, seen, "direct")
-    require_few(len(loads), "Name the inputs that you need, or use method='direct'.")
-    forces, motions = driving(loads, shift)
-    watch = Watch(seen.weights, forces)
+    if len(excitation) > MOST_LOADS and can_solve_lines and not excitation.loads.is_all:
+        return respond_at(full, omega, excitation, outputs, "direct")
+    require_few(len(excitation), "Name the inputs that you need, or use method='direct'.")
 
-    def read(model: ReducedSystem) -> Readings:
-        response = _on_model(model, omega, loads, shift, watch.outputs, method)
-        values = {name: getattr(response, name).swapaxes(0, 1) for name in response._quantities}
-        sizes = np.asarray(abs(damper_outputs(model._full).weights).sum(axis=0))
-        force = response.damper_force.swapaxes(0, 1), watch.still(values["mobility"]) * sizes
+    def read(view: View, watch: Watch) -> Readings:
+        response = _solved(view, omega, excitation, watch.outputs, method)
+        values = {name: getattr(response, name).swapaxes(0, 1) for name in transfer_names(response)}
+        floor = watch.floor(values["mobility"], damper_outputs(view.full).weights)
+        force = response.damper_force.swapaxes(0, 1), floor
         return {name: watch.reading(values[name]) for name in values} | {"damper_force": force}
 
     # A few cheap lines are not worth a large basis.
     is_cheap = can_solve_lines and len(omega) * full.K.nnz <= _DIRECT_WORK / 30
-    found = settle(system, forces, motions, seen, read, 8 * len(omega) if is_cheap else np.inf)
-    if found.error > GOAL and can_solve_lines:
-        return _solved(full, omega, loads, shift, seen, "direct")
-    response = _on_model(found.model, omega, loads, shift, seen, method)
+    found = converge(system, excitation, outputs, read, most=8 * len(omega) if is_cheap else np.inf)
+    if found.error > REDUCTION_GOAL and can_solve_lines:
+        return respond_at(full, omega, excitation, outputs, "direct")
+    response = _solved(found.view, omega, excitation, outputs, method)
     response = replace(response, method=found.method(response.method), error_estimate=found.error)
     found.report(response, "Take lower frequencies, or use method='direct'.")
     return response
@@ -200,9 +174,9 @@ def respond_at(
 
 def _warn_past_damped_modes(system: System, omega: float) -> None:
     """The factors of a large model's modal damping leave its high modes undamped."""
-    if not (system._is_large and is_beyond_rayleigh(system.damping)):
+    if not (analysis(system).is_large and law_of(system.damping).needs_modes):
         return
-    squares = system._damped_modes.eigenvalues
+    squares = analysis(system).damped_modes.eigenvalues
     if len(squares) < np.count_nonzero(system.M.diagonal()) and 4 * omega**2 > squares.max():
         warn(
             f"With method='direct', the modal damping of a large model reaches its lowest "
@@ -212,43 +186,24 @@ def _warn_past_damped_modes(system: System, omega: float) -> None:
         )
 
 
-def driving(loads: Outputs, shift: Array | None) -> tuple[Array, Array]:
-    """The forces that a basis must carry, and the ground's motion, which it must hold."""
-    forces = dense(loads.weights)
-    return (forces, forces[:, :0]) if shift is None else (forces[:, :0], shift[:, None])
-
-
-def _on_model(
-    model: ReducedSystem,
-    omega: Array,
-    loads: Outputs,
-    shift: Array | None,
-    seen: Outputs,
-    method: str,
-) -> FrequencyResponse:
-    """Solve a reduced model, for arguments on the full model's DOFs."""
-    if shift is None:
-        return _solved(model._small, omega, loads.on(model), None, seen.on(model), method)
-    held, outputs = model._coordinates(shift[:, None])[:, 0], seen.on(model)
-    response = _solved(model._small, omega, loads.on(model), held, outputs, method)
-    # The part of the ground's motion that the basis lacks is still carried along.
-    lacking = (seen.of(shift) - outputs.of(held))[:, None, None]
-    return replace(response, _transmissibility=read_only(response.transmissibility + lacking))
-
-
 def _solved(
-    system: System, omega: Array, loads: Outputs, shift: Array | None, seen: Outputs, method: str
+    view: View, omega: Array, given: Excitation, outputs: Outputs, method: str
 ) -> FrequencyResponse:
+    """Solve the view's equations, for arguments on the full model's DOFs."""
+    system, excitation, seen = view.system, given.on(view), view.outputs(outputs)
     dampers = damper_outputs(system)
-    swept = sweep(system, omega, loads.weights, seen, dampers, method)
+    swept = sweep(system, omega, excitation.patterns, seen, dampers, method)
     absolute = None
-    if shift is not None:
-        absolute = read_only(_absolute(system, omega, swept.values, shift, seen, method))
+    if excitation.moves_ground:
+        absolute = _absolute(system, omega, swept.values, excitation.influences, seen, method)
+        if view.is_reduced:  # the part of the ground's motion that the basis lacks moves along too
+            absolute += (given.carried(outputs) - excitation.carried(seen))[:, :, None]
+        read_only(absolute)
     return FrequencyResponse(
         omega=read_only(omega),
         receptance=read_only(swept.values),
         damper_force=read_only(1j * omega * swept.strokes),
-        inputs=loads.labels,
+        inputs=excitation.loads.labels,
         outputs=seen.labels,
         damper_labels=dampers.labels,
         method=swept.method,
@@ -259,17 +214,18 @@ def _solved(
 
 
 def _absolute(
-    system: System, omega: Array, relative: Array, shift: Array, seen: Outputs, method: str
+    system: System, omega: Array, relative: Array, influences: Array, seen: Outputs, method: str
 ) -> Array:
     """ι − ω² x. Where that cancels, the same from the supports' pull: Q⁻¹ (K + iω C) ι."""
-    carried = seen.of(shift)[:, None, None]
+    carried = seen.of(influences)[:, :, None]
     absolute: Array = carried - omega**2 * relative
     is_cancelled = np.abs(absolute) < _CANCELLED * np.abs(carried)
     lines = np.flatnonzero(is_cancelled.any(axis=(0, 1)))
     if len(lines):
-        _, viscous, elastic = system._pencil.products(shift[:, None])
-        none = Outputs((), np.zeros((len(shift), 0)))
+        _, viscous, elastic = analysis(system).pencil.products(influences)
+        none = Outputs((), np.zeros((len(influences), 0)))
         pull = sweep(system, omega[lines], np.hstack([elastic, viscous]), seen, none, method).values
-        exact = pull[:, :1] + 1j * omega[lines] * pull[:, 1:]
+        by_springs, by_dampers = np.hsplit(pull, 2)
+        exact = by_springs + 1j * omega[lines] * by_dampers
         absolute[:, :, lines] = np.where(is_cancelled[:, :, lines], exact, absolute[:, :, lines])
     return absolute

@@ -11,13 +11,14 @@ from scipy import sparse
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense, squared_modulus, times
 from dashpot._linalg.memory import require_memory
-from dashpot._linalg.pencil import Pencil
+from dashpot._linalg.pencil import Pencil, quadratic
+from dashpot._linalg.tolerances import accepted_error
 from dashpot._messages import warn
 from dashpot._model import System
 from dashpot._model.outputs import Outputs
-from dashpot._modes.chooser import accepted_error
+from dashpot._model.system import analysis
 from dashpot._progress import progress
-from dashpot._response.frequency.direct import DirectSolver, term_sizes
+from dashpot._response.frequency.direct import DirectSolver
 from dashpot._response.frequency.modal import ModalSolver, has_few_dampers
 from dashpot._response.frequency.poles import PoleSolver
 from dashpot._response.realization.build import realization
@@ -104,11 +105,11 @@ def require_sweep_fits(n_dofs: int, n_inputs: int, n_outputs: int, n_lines: int)
 def _fast_solvers(system: System, direct: DirectSolver, n_lines: int) -> Iterator[_FastSolver]:
     """The solvers to try before the direct one."""
     n = system.n_dofs
-    has_modal_damping = system._pencil.modal is not None
+    has_modal_damping = analysis(system).pencil.modal is not None
     is_large = n > _LARGEST_MODAL and (sparse.issparse(system.M) or n_lines < _FEW_LINES)
     if is_large and not has_modal_damping:
         return
-    form = system._modal_form
+    form = analysis(system).modal_form
     is_needed = False
     if form is not None:
         # Rounding gives a free body's K false springs, which only the modal form takes out.
@@ -134,7 +135,7 @@ class _Run:
     def __init__(
         self, system: System, omega: Array, loads: Array, outputs: Outputs, dampers: Outputs
     ) -> None:
-        self.pencil, self.tolerance = system._pencil, accepted_error(system)
+        self.pencil, self.tolerance = analysis(system).pencil, accepted_error(system.precision)
         self.omega, self.loads, self.outputs, self.dampers = omega, loads, outputs, dampers
         shape = (loads.shape[1], len(omega))
         self.result = Sweep(
@@ -142,7 +143,7 @@ class _Run:
             np.empty((len(dampers), *shape), dtype=complex),
         )
         self.doubt = np.zeros(len(omega))
-        self.direct = DirectSolver(self.pencil, is_large=system._is_large)
+        self.direct = DirectSolver(self.pencil)
         self._projections: dict[str, tuple[Array, Array, Array]] = {}
 
     def batches(self, lines: Array, at_most: int = 4096) -> list[Array]:
@@ -226,12 +227,10 @@ def backward_errors(pencil: Pencil, omega: Array, loads: Array, motion: Array) -
 
     D brings the diagonal of ω²|M| + ω|C| + |K| to one, so that units and penalties do not count.
     """
-    inertia, viscous, elastic = (
-        product.reshape(motion.shape)
-        for product in pencil.products(motion.reshape(len(motion), -1))
-    )
-    residual = (inertia * (1j * omega) + viscous) * (1j * omega) + elastic - loads[:, :, None]
-    root = np.sqrt(np.maximum(term_sizes(pencil, omega), np.finfo(float).tiny))[:, None]
+    products = pencil.products(motion.reshape(len(motion), -1))
+    residual = quadratic(1j * omega, *(x.reshape(motion.shape) for x in products))
+    residual -= loads[:, :, None]
+    root = np.sqrt(np.maximum(pencil.term_sizes(omega), np.finfo(float).tiny))[:, None]
     missed, moved, loaded = (
         np.sqrt(squared_modulus(part).sum(axis=0))
         for part in (residual / root, motion * root, loads[:, :, None] / root)

@@ -8,12 +8,12 @@ import numpy as np
 import scipy.linalg
 
 from dashpot._linalg.arrays import Array, Matrix, dense
+from dashpot._linalg.tolerances import SAME_POLE
 from dashpot._model import System
 from dashpot._modes import complex_modes
 from dashpot._response.realization.build import realization
 
 _NO_DAMPING = 1e-12  # a damping ratio that rounding alone can give
-_SAME_FREQUENCY = 1e-9
 
 
 def is_undamped(poles: Array) -> Array:
@@ -73,7 +73,7 @@ class PoleSum:
         lasting = np.flatnonzero(self._lasts)
         lasting = lasting[np.argsort(self._poles[lasting].imag)]
         omega = self._poles[lasting].imag
-        cuts = 1 + np.flatnonzero(np.diff(omega) > _SAME_FREQUENCY * np.abs(omega[1:]))
+        cuts = 1 + np.flatnonzero(np.diff(omega) > SAME_POLE * np.abs(omega[1:]))
         groups = np.split(lasting, cuts) if len(lasting) else []
         return [(abs(self._poles[group[0]].imag), self._resonant(group)) for group in groups]
 

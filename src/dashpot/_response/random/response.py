@@ -11,33 +11,34 @@ from scipy import sparse
 
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import EPS, Array, read_only, squared_modulus
-from dashpot._model.cores import sharing_cores
 from dashpot._model.damping import angular_frequencies
+from dashpot._model.entry import public_analysis
+from dashpot._model.excitation import Excitation, resolve_inputs
 from dashpot._model.outputs import Outputs, damper_outputs, resolve_outputs
-from dashpot._model.reduced_system import ReducedSystem, full_model
-from dashpot._model.system import System, require_system
+from dashpot._model.reduced_system import full_model
+from dashpot._model.system import System, analysis
+from dashpot._model.view import View
 from dashpot._modes import complex_modes
 from dashpot._reduction.converge import (
     Readings,
-    Settled,
     Watch,
+    converge,
     error_note,
     is_reduced,
     require_few,
-    settle,
 )
 from dashpot._response.frequency.grid import resolving_grid
 from dashpot._response.frequency.poles import PoleSolver
-from dashpot._response.frequency.response import driving, resolve_inputs, respond_at
+from dashpot._response.frequency.response import respond_at
 from dashpot._response.frequency.sweep import OnPoleError
+from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._response.random.poles import PoleSum, is_undamped
 from dashpot._response.random.psd import Density, KanaiTajimi, Tabulated, White, resolve_density
 from dashpot._response.random.quadrature import quadrature
 from dashpot._response.realization.build import realization
-from dashpot._table import Table, Tabular, jsonable
+from dashpot._table import Table, Tabular
 
-# Each quantity, and how often it differentiates its output.
-_ORDERS = {"displacement": 0, "velocity": 1, "acceleration": 2, "absolute_acceleration": 2}
+_ORDERS = [kind.order for kind in OF_OUTPUTS.values()]
 _CANCELLED = 1e-7  # a mean square this far below the terms of its sum has lost too many digits
 _NARROWEST = 1e-11  # damping ratio; a narrower peak is blurred by the rounding of the nodes
 _ROUNDED_DAMPING = 1e-5  # share of a decay rate
@@ -50,36 +51,34 @@ class _Problem:
 
     system: System
     density: Density
-    loads: Outputs
-    shift: Array | None
+    excitation: Excitation
     rows: Outputs
 
-    def on(self, model: ReducedSystem) -> "_Problem":
-        """The same problem in a reduced model's coordinates."""
-        shift = None if self.shift is None else model._coordinates(self.shift[:, None])[:, 0]
+    def on(self, view: View) -> "_Problem":
+        """The same problem in a view's coordinates."""
         return _Problem(
-            model._small, self.density, self.loads.on(model), shift, self.rows.on(model)
+            view.system, self.density, self.excitation.on(view), view.outputs(self.rows)
         )
 
     def gains(self, omega: Array) -> tuple[Array, float]:
         """|H|² summed over the inputs, as (quantity, row, line), and its backward error."""
-        response = respond_at(self.system, omega, self.loads, self.shift, self.rows)
+        response = respond_at(self.system, omega, self.excitation, self.rows)
         gains = _gains(omega, response.receptance, response._transmissibility)
         return gains, response.backward_error
 
     def gains_from_poles(self, omega: Array) -> tuple[Array, float]:
         """The same from the sum over the poles, and that sum's error."""
         solver = PoleSolver(realization(self.system))
-        motion = solver.motion(omega, solver.project(self.loads.weights))
+        motion = solver.motion(omega, solver.project(self.excitation.patterns))
         receptance, absolute = np.tensordot(self.rows.of(solver.basis), motion, 1), None
-        if self.shift is not None:
-            absolute = self.rows.of(self.shift)[:, None, None] - omega**2 * receptance
+        if self.excitation.moves_ground:
+            absolute = self.excitation.carried(self.rows)[:, :, None] - omega**2 * receptance
         return _gains(omega, receptance, absolute), solver.model.error
 
 
 def _gains(omega: Array, receptance: Array, transmissibility: Array | None) -> Array:
     gain = squared_modulus(receptance).sum(axis=1)
-    gains = np.array([gain * omega ** (2 * order) for order in _ORDERS.values()])
+    gains = np.array([gain * omega ** (2 * order) for order in _ORDERS])
     if transmissibility is not None:
         gains[-1] = squared_modulus(transmissibility[:, 0])
     return gains
@@ -106,6 +105,9 @@ class RandomResponse(Tabular):
     _problem: _Problem
     _given_omega: Array | None
     error_estimate: float = 0.0
+
+    _FIELDS = ("method", "check_error", "error_estimate")
+    _ROWS = "outputs"
 
     @cached_property
     def omega(self) -> Array:
@@ -149,7 +151,7 @@ class RandomResponse(Tabular):
         return self._densities[1, len(self.outputs) :]
 
     def _table(self) -> Table:
-        columns = {f"rms_{name}": getattr(self, f"rms_{name}") for name in _ORDERS}
+        columns = {f"rms_{name}": getattr(self, f"rms_{name}") for name in OF_OUTPUTS}
         forces = zip(self.damper_labels, self.rms_damper_force, strict=True)
         notes = [f"Force in damper {label}: {force:.8g}" for label, force in forces]
         notes.append(f"Method: {self.method}; error {self.check_error:.1e}.")
@@ -159,12 +161,10 @@ class RandomResponse(Tabular):
     def to_dict(self) -> dict[str, Any]:
         """The root mean squares as JSON-ready data; an infinite one is None."""
         dampers = Table("", {"damper": self.damper_labels, "rms_force": self.rms_damper_force})
-        about = {"method": self.method, "check_error": jsonable(self.check_error)}
-        about["error_estimate"] = jsonable(self.error_estimate)
-        return about | {"outputs": self._table().records(), "dampers": dampers.records()}
+        return super().to_dict() | {"dampers": dampers.records()}
 
 
-@sharing_cores
+@public_analysis
 def random_response(
     system: System,
     *,
@@ -180,32 +180,40 @@ def random_response(
     `psd` is one-sided and per Hz: a number for white noise, a KanaiTajimi, or one value for each
     of `frequency_hz`, joined by straight lines on "linear" or "log" axes and zero outside.
     """
-    require_system(system)
     omega = None if frequency_hz is None else angular_frequencies(frequency_hz=frequency_hz)
     density = resolve_density(psd, omega, interpolation)
     full = full_model(system)
     seen, dampers = resolve_outputs(full, outputs), damper_outputs(full)
-    rows = _joined(seen, dampers)
-    problem = _Problem(system, density, *resolve_inputs(system, inputs, influence), rows)
-    found = _settled(problem, seen, dampers) if is_reduced(system) else None
-    rms, method, error = _roots(problem.on(found.model) if found else problem, len(seen))
+    excitation = resolve_inputs(full, inputs, influence)
+    problem = _Problem(system, density, excitation, _joined(seen, dampers))
+
+    def read(view: View, watch: Watch) -> Readings:
+        watched, count = replace(problem, rows=_joined(watch.outputs, dampers)), len(watch.outputs)
+        rms = _roots(watched.on(view), count)[0][:, :, None]
+        readings = {name: watch.reading(rms[at, :count]) for at, name in enumerate(OF_OUTPUTS)}
+        floor = watch.floor(rms[1, :count], dampers.weights)
+        return readings | {"damper_force": (rms[1, count:], floor)}
+
+    if is_reduced(system):
+        require_few(len(excitation), "Name the inputs that you need.")
+    found = converge(system, excitation, seen, read)
+    rms, method, error = _roots(problem.on(found.view), len(seen))
     response = RandomResponse(
         rms_displacement=rms[0, : len(seen)],
         rms_velocity=rms[1, : len(seen)],
         rms_acceleration=rms[2, : len(seen)],
         rms_absolute_acceleration=rms[3, : len(seen)],
         rms_damper_force=rms[1, len(seen) :],
-        inputs=problem.loads.labels,
+        inputs=excitation.loads.labels,
         outputs=seen.labels,
         damper_labels=dampers.labels,
-        method=found.method(method) if found else method,
+        method=found.method(method),
         check_error=error,
         _problem=problem,
         _given_omega=omega,
-        error_estimate=found.error if found else 0.0,
+        error_estimate=found.error,
     )
-    if found:
-        found.report(response, "Give a psd that ends where the real excitation does.")
+    found.report(response, "Give a psd that ends where the real excitation does.")
     return response
 
 
@@ -222,21 +230,6 @@ def _roots(problem: _Problem, n_outputs: int) -> tuple[Array, str, float]:
     return read_only(np.sqrt(np.where(is_wanted, squares, 0.0))), method, error
 
 
-def _settled(problem: _Problem, seen: Outputs, dampers: Outputs) -> Settled:
-    require_few(len(problem.loads), "Name the inputs that you need.")
-    forces, motions = driving(problem.loads, problem.shift)
-    watch = Watch(seen.weights, forces)
-    watched, count = replace(problem, rows=_joined(watch.outputs, dampers)), len(watch.outputs)
-    sizes = np.asarray(abs(dampers.weights).sum(axis=0))
-
-    def read(model: ReducedSystem) -> Readings:
-        rms = _roots(watched.on(model), count)[0][:, :, None]
-        readings = {name: watch.reading(rms[at, :count]) for at, name in enumerate(_ORDERS)}
-        return readings | {"damper_force": (rms[1, count:], watch.still(rms[1, :count]) * sizes)}
-
-    return settle(problem.system, forces, motions, seen, read)
-
-
 def _mean_squares(problem: _Problem, is_wanted: Array) -> tuple[Array, str, float]:
     density, modes = problem.density, complex_modes(problem.system)
     lasting = is_undamped(modes.poles)
@@ -251,11 +244,11 @@ def _mean_squares(problem: _Problem, is_wanted: Array) -> tuple[Array, str, floa
     is_left, methods, error = is_wanted.copy(), [], 0.0
     can_grow = modes.n_infinite and not isinstance(density, Tabulated)
     if isinstance(density, White) or lasting.any() or can_grow:
-        terms = PoleSum(problem.system, problem.rows.weights, problem.loads.weights)
+        terms = PoleSum(problem.system, problem.rows.weights, problem.excitation.patterns)
         is_infinite, error = _infinite(problem, terms), terms.model.error
         is_left &= ~is_infinite
         if isinstance(density, White):
-            values, sizes = (part[list(_ORDERS.values())] for part in terms.white_mean_squares())
+            values, sizes = (part[_ORDERS] for part in terms.white_mean_squares())
             squares, methods = density.intensity * values, ["lyapunov"]
             is_left &= ~(values >= _CANCELLED * sizes)
         squares[is_infinite] = np.inf
@@ -268,17 +261,17 @@ def _mean_squares(problem: _Problem, is_wanted: Array) -> tuple[Array, str, floa
 
 def _infinite(problem: _Problem, terms: PoleSum) -> Array:
     """Where the integral diverges: at an undamped pole, or at high frequency."""
-    density, orders = problem.density, list(_ORDERS.values())
-    found = np.zeros((len(orders), len(problem.rows)), dtype=bool)
+    density = problem.density
+    found = np.zeros((len(_ORDERS), len(problem.rows)), dtype=bool)
     for omega, shows in terms.resonances():
         if not isinstance(density, Tabulated) or density.reaches(omega):
-            found |= shows[orders]
+            found |= shows[_ORDERS]
     if not isinstance(density, Tabulated):
         # White noise needs a gain that dies away; Kanai–Tajimi, which falls as 1/ω², a bounded one.
         degree = 0 if isinstance(density, White) else 1
-        carried = 0.0 if problem.shift is None else problem.rows.of(problem.shift)[:, None]
-        for row, name in enumerate(_ORDERS):
-            found[row] |= terms.grows(orders[row], degree, carried * name.startswith("absolute"))
+        carried = problem.excitation.carried(problem.rows)
+        for row, kind in enumerate(OF_OUTPUTS.values()):
+            found[row] |= terms.grows(kind.order, degree, carried * kind.is_absolute)
     return found
 
 
@@ -293,14 +286,14 @@ def _integrated(problem: _Problem, poles: Array, is_needed: Array) -> tuple[Arra
     is_sharp, blur = _sharp_lines(problem.system, poles, omega)
     try:
         totals[:, needed], error = _weighted_sum(
-            omega[~is_sharp], weights[~is_sharp], len(rows) * len(part.loads), part.gains
+            omega[~is_sharp], weights[~is_sharp], len(rows) * len(part.excitation), part.gains
         )
     except OnPoleError as cause:
         raise AccuracyError(
             f"Near {cause.omega / (2 * np.pi):.6g} Hz, rounding of the matrices decides the "
             "response, so its density cannot be integrated. Give every mode some damping."
         ) from None
-    width = (len(rows) + len(poles)) * len(part.loads)
+    width = (len(rows) + len(poles)) * len(part.excitation)
     peaks, mismatch = _weighted_sum(
         omega[is_sharp], weights[is_sharp], width, part.gains_from_poles
     )
@@ -314,7 +307,7 @@ def _sharp_lines(system: System, poles: Array, omega: Array) -> tuple[Array, flo
     Beside a nearly locked damper, a direct solve rounds a mode's faint damping away. The low-rank
     solver works on the dampers themselves, so its poles keep that damping.
     """
-    mass, damping, _ = system._pencil.bounds.T
+    mass, damping, _ = analysis(system).pencil.bounds.T
     rounding = EPS * (damping[mass > 0] / mass[mass > 0]).max(initial=0.0)
     is_faint = -poles.real * _ROUNDED_DAMPING < rounding
     faint = poles[is_faint & (poles.imag > 0) & ~is_undamped(poles)]

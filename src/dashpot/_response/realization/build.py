@@ -9,8 +9,8 @@ import numpy as np
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import EPS, Array, Matrix, dense
 from dashpot._linalg.eigenpairs import Eigenpairs, NotSolvedError
-from dashpot._model.system import System
-from dashpot._modes.complex import complex_modes
+from dashpot._model.system import System, analysis, stored
+from dashpot._modes.complex import complex_modes, upper_pairs
 from dashpot._response.realization.frame import Frame, frame_of
 from dashpot._response.realization.terms import (
     Terms,
@@ -117,17 +117,13 @@ class Realization:
         return total, size
 
 
+@stored
 def realization(system: System) -> Realization:
-    """The system's realization, computed once. Raises AccuracyError if none passes its check."""
-    if "realization" not in system._results:
-        system._results["realization"] = _first_sound(system)
-    model: Realization = system._results["realization"]
-    return model
-
-
-def _first_sound(system: System) -> Realization:
+    """The first realization that passes its check. Raises AccuracyError if none does."""
     modes = complex_modes(system)
-    frame = frame_of(system._pencil, None if modes.method == "qz" else system._modal_form)
+    frame = frame_of(
+        analysis(system).whole_pencil, None if modes.method == "qz" else analysis(system).modal_form
+    )
     moduli = np.sort(np.abs(modes.poles[modes.poles != 0]))
     moduli = moduli if len(moduli) else np.ones(1)
     typical = float(moduli[(len(moduli) - 1) // 2])
@@ -135,7 +131,7 @@ def _first_sound(system: System) -> Realization:
     is_rounded = frame.form is None and not modes.poles.all()
     tolerance = _TOLERANCE + is_rounded * 1e3 * (system.precision or 0.0)
     failures = []
-    for name, attempt in _attempts(system, frame, modes._pairs, typical):
+    for name, attempt in _attempts(system, frame, upper_pairs(modes), typical):
         try:
             terms = attempt()
             model = Realization(
@@ -172,7 +168,7 @@ def _attempts(
     @cache
     def vectors() -> tuple[Eigenpairs, Eigenpairs]:
         right = Eigenpairs(pairs.poles, frame.coordinates(_all_vectors(pairs)))
-        return right, right if system._pencil.is_symmetric else _left_pairs(frame, system)
+        return right, right if analysis(system).pencil.is_symmetric else _left_pairs(frame, system)
 
     yield "poles", lambda: pole_terms(frame, *vectors(), 1e3)
     yield "wider blocks", lambda: pole_terms(frame, *vectors(), 20.0)
@@ -190,7 +186,7 @@ def _left_pairs(frame: Frame, system: System) -> Eigenpairs:
     """Left vectors are the right vectors of the transposed system."""
     M, C, K = (dense(matrix).T for matrix in (frame.M, frame.C, frame.K))
     try:
-        pairs = complex_modes(System(M=M, C=C, K=K, precision=system.precision))._pairs
+        pairs = upper_pairs(complex_modes(System(M=M, C=C, K=K, precision=system.precision)))
     except (AccuracyError, ModelError) as error:
         raise NotSolvedError("the left vectors were not found") from error
     return Eigenpairs(pairs.poles, _all_vectors(pairs))

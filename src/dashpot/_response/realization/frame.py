@@ -11,7 +11,7 @@ from scipy import sparse
 from dashpot._linalg.arrays import Array, Matrix, dense, times
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._linalg.dense.staircase import equilibrate
-from dashpot._linalg.pencil import Pencil
+from dashpot._linalg.pencil import Pencil, quadratic
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,12 @@ class Frame:
 
     def size(self, rate: float) -> Array:
         """Entry by entry, the terms that rounding acts on in Q(s) at |s| = rate."""
-        M, C, K = self._sizes
-        return dense(rate * C + (rate**2 * M + K))
+        return dense(quadratic(rate, *self._sizes))
 
     def solver(self, s: complex, scale: tuple[Array, Array]) -> Callable[[Array, bool], Array]:
         """Factor Q(s). The result solves with it, or with its transpose."""
         rows, columns = scale[0][:, None], scale[1][:, None]
-        matrix = dense(s * self.C + (s * s * self.M + self.K)) * (rows * columns.T)
+        matrix = dense(quadratic(s, self.M, self.C, self.K)) * (rows * columns.T)
         factors, pivots, _ = scipy.linalg.lapack.zgetrf(matrix)
 
         def solve(loads: Array, is_transposed: bool) -> Array:

@@ -1,7 +1,6 @@
 """The response spectrum of a record."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,16 +35,14 @@ class ResponseSpectrum(Tabular):
     length_unit: str | None
     method: str
 
+    _FIELDS = ("zeta", "unit", "length_unit", "method")
+    _ROWS = "spectrum"
+
     def _table(self) -> Table:
         columns = {"period": self.period, "sd": self.sd, "psv": self.psv, "psa": self.psa}
         units = f"sd in {self.length_unit}, psv in {self.length_unit}/s, psa in {self.unit}."
         note = units if self.unit else "The record's unit is not known."
         return Table(f"Response spectrum, zeta = {self.zeta:g}", columns, (note,))
-
-    def to_dict(self) -> dict[str, Any]:
-        """The spectrum as JSON-ready data."""
-        about = {"zeta": self.zeta, "unit": self.unit, "length_unit": self.length_unit}
-        return about | {"method": self.method, "spectrum": self._table().records()}
 
 
 def response_spectrum(record: Record, *, period: ArrayLike, zeta: float = 0.05) -> ResponseSpectrum:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,10 +9,11 @@ from scipy import sparse
 from dashpot._linalg.arrays import Array, Matrix, column_dots, read_only
 from dashpot._linalg.pencil import LowRank
 from dashpot._messages import warn
+from dashpot._model.system import analysis, damper_labels
 from dashpot._response.time.steppers.base import Stepper, require_finite
 from dashpot._response.time.steppers.exact import RealizedStepper
 from dashpot._response.time.steppers.variational import VariationalStepper
-from dashpot._table import Table, Tabular, jsonable
+from dashpot._table import Table, Tabular
 
 _CLOSED = 1e-11
 _DOUBTFUL = 1e-6
@@ -40,6 +40,8 @@ class EnergyBalance(Tabular):
     damper_labels: tuple[str, ...]
     residual: float
 
+    _FIELDS = ("t", "input", "kinetic", "strain", "dampers", "other", "damper_labels", "residual")
+
     @property
     def initial(self) -> float:
         """The kinetic and strain energy at the first time."""
@@ -56,10 +58,6 @@ class EnergyBalance(Tabular):
         columns = {"energy": [*names, "other"], "largest": rows.max(axis=1), "final": rows[:, -1]}
         note = f"Initial energy {self.initial:.8g}. The balance closes to {self.residual:.1e}."
         return Table("Energy balance", columns, (note,))
-
-    def to_dict(self) -> dict[str, Any]:
-        """The histories as JSON-ready data."""
-        return dict(jsonable(vars(self)))
 
 
 @dataclass(frozen=True)
@@ -86,10 +84,10 @@ class _Terms:
         return np.vstack([supplied, dampers, column_dots(v, resisting)])
 
 
-def energy_balance(stepper: Stepper, t: Array, *, is_exact: bool) -> EnergyBalance:
+def energy_balance(stepper: Stepper, t: Array) -> EnergyBalance:
     """Integrate the exact motion within each step; for a discrete one, take each step's means."""
     with np.errstate(all="ignore"):
-        if is_exact and isinstance(stepper, RealizedStepper):
+        if isinstance(stepper, RealizedStepper) and stepper.is_exact:
             balance = _refined_balance(stepper, t)
         else:
             balance = _balance(stepper, t, *_midpoint_flows(stepper))
@@ -116,15 +114,13 @@ def _balance(stepper: Stepper, t: Array, stored: list[Array], flows: list[Array]
     imbalance = rows[:2].sum(axis=0) - rows[:2, 0].sum() - rows[2] + rows[3:].sum(axis=0)
     residual = float(np.abs(imbalance).max() / (np.abs(rows).max() or 1.0))
     rows = read_only(rows if stepper.loads.shown is None else rows[:, stepper.loads.shown])
-    labels = tuple(damper._name for damper in stepper.system.dampers)
+    labels = damper_labels(stepper.system)
     return EnergyBalance(t, rows[2], rows[0], rows[1], rows[3:-1], rows[-1], labels, residual)
 
 
 def _physical_terms(stepper: Stepper) -> _Terms:
-    pencil, count = stepper.system._pencil, len(stepper.system.dampers)
-    directions, coefficients = pencil.dampers.directions, pencil.dampers.coefficients
-    rest = replace(pencil, dampers=LowRank(directions[:, count:], coefficients[count:]))
-    own = LowRank(directions[:, :count], coefficients[:count])
+    pencil, count = analysis(stepper.system).pencil, len(stepper.system.dampers)
+    own, rest = pencil.dampers[:count], replace(pencil, dampers=pencil.dampers[count:])
     patterns = stepper.loads.patterns
     return _Terms(
         pencil.M, pencil.K, lambda v: rest.products(v)[1], own, patterns, pencil.has_real_modes

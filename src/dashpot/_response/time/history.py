@@ -1,7 +1,6 @@
 """The motion in time under forces, ground motion and an initial state."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,15 +8,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._messages import warn
 from dashpot._model.checks import require_choice
-from dashpot._model.cores import sharing_cores
+from dashpot._model.entry import public_analysis
 from dashpot._model.outputs import resolve_outputs
-from dashpot._model.reduced_system import ReducedSystem, full_model
-from dashpot._model.system import System, require_system
-from dashpot._reduction.converge import changes, error_note, is_reduced
+from dashpot._model.reduced_system import full_model, view_of
+from dashpot._model.system import System, analysis, dof_table
+from dashpot._model.view import View
+from dashpot._reduction.converge import (
+    Converged,
+    Readings,
+    Watch,
+    changes,
+    converge,
+    error_note,
+    is_reduced,
+)
 from dashpot._response.quantities import MOTIONS, Quantities
 from dashpot._response.time.energy import EnergyBalance, energy_balance
 from dashpot._response.time.loads import Loads, resolve_loads
@@ -29,8 +36,8 @@ from dashpot._response.time.steppers.newmark import NewmarkStepper, newmark_step
 from dashpot._response.time.steppers.reduced import (
     ReducedStepper,
     compressed,
-    settle_in_time,
-    watched_probes,
+    stepper_on,
+    watched_readings,
 )
 from dashpot._response.time.steppers.variational import VariationalStepper
 from dashpot._table import Table, Tabular, jsonable
@@ -62,20 +69,18 @@ class TimeResponse(Tabular):
     error_estimate: float = 0.0
 
     def _history(self, name: str) -> Array:
-        return self._stepper.histories([self._quantities.probe(name, self._stepper.loads)])[0]
-
-    def _full_state(self) -> list[Array]:
-        """q and v of every DOF, each (dof, time)."""
-        return self._stepper.histories(self._stepper.state_probes())
+        probe = self._quantities.probe(name, self._stepper.loads.excitation)
+        return self._stepper.histories([probe])[0]
 
     @cached_property
     def absolute_acceleration(self) -> Array:
         """The acceleration plus the ground's: what an accelerometer reads."""
         loads = self._stepper.loads
-        if loads.influence is None:
+        if not loads.excitation.moves_ground:
             return self.acceleration
-        ground = loads.histories[slice(None) if loads.shown is None else loads.shown, -1]
-        total = self._quantities.outputs.of(loads.influence)[:, None] * ground
+        grounds = slice(loads.excitation.n_forces, None)
+        histories = loads.histories[slice(None) if loads.shown is None else loads.shown, grounds]
+        total = self._quantities.outputs.of(loads.excitation.influences) @ histories.T
         total += self.acceleration
         return read_only(total)
 
@@ -110,12 +115,15 @@ class TimeResponse(Tabular):
         """The input, kinetic, strain and dissipated energy at each time."""
         stepper = self._stepper
         stepper = stepper.inner if isinstance(stepper, ReducedStepper) else stepper
-        return energy_balance(stepper, self.t, is_exact=self.method.startswith("exact"))
+        return energy_balance(
+            stepper,
+            self.t,
+        )
 
     @cached_property
     def _peaks(self) -> tuple[Peaks, Peaks]:
         quantities, names = self._quantities, self._quantities.names
-        probes = [quantities.probe(name, self._stepper.loads) for name in names]
+        probes = [quantities.probe(name, self._stepper.loads.excitation) for name in names]
         values, rows = running_peaks(self._stepper.read(probes))
         return (
             Peaks(quantities, by_quantity(names, probes, values), "peak"),
@@ -146,7 +154,7 @@ class TimeResponse(Tabular):
         return {**jsonable(data), "peaks": self._table().records()}
 
 
-@sharing_cores
+@public_analysis
 def time_response(
     system: System,
     t: ArrayLike | None = None,
@@ -166,63 +174,82 @@ def time_response(
     error from the step size. "newmark" is the average-acceleration rule. A large model is
     reduced until the outputs settle, except under "newmark".
     """
-    require_system(system)
     require_choice(method, "method", STEPPERS)
-    given, system = system, full_model(system)
-    times, loads = resolve_loads(system, t, force, ground, influence)
-    along = None if influence is None else system._dof_table.influence(influence)
-    if along is None:
-        with suppress(ModelError):  # only base shear needs a direction, and it asks again
-            along = system._dof_table.influence(None)
-    quantities = Quantities(system, resolve_outputs(system, outputs), along)
-    start, make = resolve_start(system, q0, v0), STEPPERS[method]
-    if given is system and method == "newmark" and _unreached_rate(system):
-        return _checked_newmark(times, make(system, loads, start), quantities)
-    if not is_reduced(given) or (given is system and method == "newmark"):
-        return _response(times, make(system, loads, start), quantities, method, 0.0)
-    require_room(3 * len(quantities.outputs), len(times))
-    loads = compressed(loads)
+    full = full_model(system)
+    times, loads = resolve_loads(full, t, force, ground, influence)
+    # Only base shear needs a direction, and it asks again.
+    direction = dof_table(full).influence_if_known(influence)
+    quantities = Quantities(full, resolve_outputs(full, outputs), direction)
+    start, make = resolve_start(full, q0, v0), STEPPERS[method]
 
-    def run(model: ReducedSystem, probes: list[Probe]) -> Array:
-        return np.vstack(ReducedStepper(make, model, loads, start).histories(probes))
+    def read(view: View, watch: Watch) -> Readings:
+        return _readings(stepper_on(view, make, loads, start), quantities, watch)
 
-    found = settle_in_time(given, quantities, loads, start, run)
-    stepper = ReducedStepper(make, found.model, loads, start)
-    stepper.require_start_reached()
-    response = _response(times, stepper, quantities, found.method(method), found.error)
+    if method == "newmark" and system is full:
+        found = Converged(view_of(full))  # this rule steps sparse matrices of any size
+    else:
+        if is_reduced(system):
+            require_room(3 * len(quantities.outputs), len(times))
+            loads = compressed(full, loads)
+        moving = start.values[start.values.any(axis=1)].T
+        found = converge(system, loads.excitation, quantities.outputs, read, start=moving)
+    stepper = stepper_on(found.view, make, loads, start)
+    if isinstance(stepper, ReducedStepper):
+        stepper.require_start_reached()
+    elif rate := _unreached_rate(full):
+        _warn_of_undamped_modes(stepper, quantities, rate)
+    q, v, a = stepper.histories([quantities.probe(name, loads.excitation) for name in MOTIONS])
+    response = TimeResponse(
+        t=read_only(times),
+        outputs=quantities.outputs.labels,
+        displacement=q,
+        velocity=v,
+        acceleration=a,
+        method=found.method(method),
+        _stepper=stepper,
+        _quantities=quantities,
+        error_estimate=found.error,
+    )
     found.report(response, "Smooth sudden loads, or use method='newmark' with short steps.")
     return response
 
 
+def stepper_of(response: TimeResponse) -> Stepper:
+    """What made a response: its system, its loads, and any further history."""
+    return response._stepper
+
+
+def quantities_of(result: TimeResponse | Peaks) -> Quantities:
+    """What can be read from a response, or from its peaks."""
+    return result._quantities
+
+
+def _readings(stepper: Stepper, quantities: Quantities, watch: Watch) -> Readings:
+    def run(probes: list[Probe]) -> Array:
+        return np.vstack(stepper.histories(probes))
+
+    return watched_readings(quantities, stepper.loads.excitation, watch, run)
+
+
 def _unreached_rate(system: System) -> float:
     """The last damped mode's rate, if a large model's modal damping leaves later ones out."""
-    modal = system._pencil.modal if system._is_large else None
+    modal = analysis(system).pencil.modal if analysis(system).is_large else None
     if modal is None or not 0 < len(modal) < np.count_nonzero(system.M.diagonal()):
         return 0.0
     return float(abs(modal.coefficients[-1]))
 
 
-def _checked_newmark(times: Array, stepper: Stepper, quantities: Quantities) -> TimeResponse:
-    """Step again with the unreached modes damped, and warn if that shows."""
+def _warn_of_undamped_modes(stepper: Stepper, quantities: Quantities, rate: float) -> None:
+    """Step again with the unreached modes damped at `rate`, and warn if that shows."""
     system, loads = stepper.system, stepper.loads
-    probes, read = watched_probes(quantities, loads)
-    q, v, a, *ours = stepper.histories([*(quantities.probe(n, loads) for n in MOTIONS), *probes])
-    damped = NewmarkStepper(system, loads, stepper.start, _unreached_rate(system))
-    errors = changes(read(np.vstack(ours)), read(np.vstack(damped.histories(probes))))
+    watch = Watch(quantities.outputs, loads.excitation)
+    damped = NewmarkStepper(system, loads, stepper.start, rate)
+    errors = changes(*(_readings(one, quantities, watch) for one in (stepper, damped)))
+    n_damped = len(analysis(system).damped_modes.eigenvalues)
     if missed := [f"{name} {error:.1e}" for name, error in errors.items() if error > _FELT]:
         warn(
             "With method='newmark', the modal damping of a large model reaches its lowest "
-            f"{len(system._damped_modes.eigenvalues)} modes, and this motion feels the others. "
+            f"{n_damped} modes, and this motion feels the others. "
             f"Estimated errors, as shares of the peaks: {', '.join(missed)}. Use method='exact', "
             "or list more ratios in zeta."
         )
-    labels = quantities.outputs.labels
-    return TimeResponse(read_only(times), labels, q, v, a, "newmark", stepper, quantities)
-
-
-def _response(
-    times: Array, stepper: Stepper, quantities: Quantities, method: str, error: float
-) -> TimeResponse:
-    q, v, a = stepper.histories([quantities.probe(name, stepper.loads) for name in MOTIONS])
-    labels = quantities.outputs.labels
-    return TimeResponse(read_only(times), labels, q, v, a, method, stepper, quantities, error)

@@ -12,8 +12,9 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix
 from dashpot._messages import warn
 from dashpot._model.dofs import finite_vector
-from dashpot._model.record import Record
-from dashpot._model.system import System
+from dashpot._model.excitation import Excitation, excitation_of
+from dashpot._model.record import Record, acceleration_in
+from dashpot._model.system import System, dof_table
 from dashpot._response.time.grid import checked_times, even_step, unrounded
 
 _SAME_TIME = 1e-7  # share of a record's step
@@ -21,17 +22,18 @@ _SAME_TIME = 1e-7  # share of a record's step
 
 @dataclass(frozen=True)
 class Loads:
-    """f(times[k]) = patterns · histories[k].
-
-    Under ground motion the last history is the ground's acceleration, with the pattern −M ι.
-    """
+    """f(times[k]) = patterns · histories[k]. The history of a ground motion is its acceleration."""
 
     times: Array
     step: float | None  # None if the steps are uneven
-    patterns: Matrix  # (dof, pattern)
-    histories: Array  # (time, pattern)
-    influence: Array | None  # ι, if the ground moves
+    excitation: Excitation
+    histories: Array  # (time, input)
     shown: Array | None = None  # which times the user asked for, if not all
+
+    @property
+    def patterns(self) -> Matrix:
+        """(dof, input)."""
+        return self.excitation.patterns
 
     @cached_property
     def steps(self) -> Array:
@@ -49,10 +51,9 @@ class Loads:
         return np.asarray(change / self.steps[before, None])
 
 
-def ground_loads(system: System, influence: Array, step: float, values: Array) -> Loads:
-    """Even samples of ground acceleration, from time 0."""
-    pattern = -(system.M @ influence)[:, None]
-    return Loads(step * np.arange(len(values)), step, pattern, values[:, None], influence)
+def even_loads(excitation: Excitation, step: float, values: Array) -> Loads:
+    """Even samples of one input, from time 0."""
+    return Loads(step * np.arange(len(values)), step, excitation, values[:, None])
 
 
 def resolve_loads(
@@ -65,10 +66,10 @@ def resolve_loads(
     times, step, shown = asked, even_step(asked), None
     patterns, histories = _forces(system, force, asked)
     if ground is None:
-        return asked, Loads(times, step, patterns, histories, None)
-    direction = system._dof_table.influence(influence)
+        return asked, Loads(times, step, excitation_of(system, patterns), histories)
+    influences = dof_table(system).influence(influence)[:, None]
     if isinstance(ground, Record):
-        values = ground._acceleration_in(system.length_unit)
+        values = acceleration_in(ground, system.length_unit)
         if step is not None:
             times, step = unrounded(asked, step, ground.dt)
         if times[0] > ground.t[-1] or times[-1] < 0:
@@ -86,10 +87,8 @@ def resolve_loads(
         raise ModelError(f"ground is a Record, not a path. Use read_record({str(ground)!r}).")
     else:
         values = _history(ground, "ground", asked)
-    inertia = sparse.csr_array(-(system.M @ direction)[:, None])
-    patterns = sparse.hstack([patterns, inertia], format="csr")
-    histories = np.column_stack([histories, values])
-    return asked, Loads(times, step, patterns, histories, direction, shown)
+    excitation = excitation_of(system, patterns, influences)
+    return asked, Loads(times, step, excitation, np.column_stack([histories, values]), shown)
 
 
 def _with_record(times: Array, dt: float, values: Array) -> tuple[Array, Array | None, Array]:
@@ -116,7 +115,7 @@ def _forces(system: System, force: object, times: Array) -> tuple[Matrix, Array]
     rows: dict[int, Array] = {}
     if isinstance(force, Mapping):
         for dof, samples in force.items():
-            at = system._dof_table.index(dof)
+            at = dof_table(system).index(dof)
             rows[at] = rows.get(at, 0) + _history(samples, f"The force on {system.dofs[at]}", times)
     elif sparse.issparse(force) and getattr(force, "shape", ()) == (system.n_dofs, len(times)):
         table = sparse.csr_array(force)

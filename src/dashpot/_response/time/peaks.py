@@ -2,26 +2,30 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
-from dashpot._model.cores import sharing_cores
+from dashpot._model.dofs import GROUND
+from dashpot._model.entry import public_analysis
+from dashpot._model.excitation import Excitation, resolve_inputs
 from dashpot._model.outputs import resolve_outputs
-from dashpot._model.record import Record
-from dashpot._model.reduced_system import ReducedSystem, full_model
-from dashpot._model.system import System, require_system
+from dashpot._model.record import Record, acceleration_in
+from dashpot._model.reduced_system import full_model
+from dashpot._model.system import System
+from dashpot._model.view import View
 from dashpot._progress import progress
-from dashpot._reduction.converge import error_note, is_reduced
-from dashpot._response.quantities import Quantities
+from dashpot._reduction.converge import Readings, Watch, converge, error_note
+from dashpot._response.quantities import QUANTITIES, Quantities
 from dashpot._response.realization.build import realization
-from dashpot._response.time.loads import ground_loads
+from dashpot._response.time.loads import even_loads
 from dashpot._response.time.start import resolve_start
 from dashpot._response.time.steppers.base import Probe, Stepper
 from dashpot._response.time.steppers.exact import RealizedStepper
-from dashpot._response.time.steppers.reduced import ReducedStepper, settle_in_time
+from dashpot._response.time.steppers.reduced import stepper_on, watched_readings
 from dashpot._table import Table, Tabular, jsonable
 
 _FEWEST_TO_CONVOLVE = 3  # records; the impulse responses cost as much as two
@@ -42,7 +46,7 @@ class Peaks(Tabular):
 
     def _of(self, name: str) -> Array:
         if name not in self._values:
-            self._quantities.require(name)
+            self._quantities.rows(name)  # raises the reason
         return self._values[name]
 
     @property
@@ -93,24 +97,22 @@ class PeakResponses(Peaks):
 
     records: tuple[str, ...]
     method: str
-    _motions: Sequence[tuple[float, Array]]
-    _drift: list[Array]  # found on first use, because a tall model has many storeys
-    _model: System  # the one that is stepped
+    _shaken: "_Records"
     error_estimate: float = 0.0  # from reducing the model, as a share of the peaks
 
+    @cached_property
+    def _drift(self) -> Array:
+        """Found on first use, because a tall model has many storeys."""
+        return self._shaken.by_name(self._quantities, ["drift"])["drift"]
+
     def _of(self, name: str) -> Array:
-        if name != "drift":
-            return super()._of(name)
-        if not self._drift:
-            found = _record_peaks(self._model, self._quantities, [name], self._motions)
-            self._drift.append(found[name])
-        return self._drift[0]
+        return self._drift if name == "drift" else super()._of(name)
 
     def _table(self) -> Table:
         columns, values = self._rows()
         by_record = {f"{i + 1}: {name}": values[:, i] for i, name in enumerate(self.records)}
         notes = [f"Method: {self.method}.{error_note(self.error_estimate)}"]
-        is_noted = isinstance(self._model, ReducedSystem)
+        is_noted = self._shaken.view.is_reduced
         return Table("Peaks under each record", {**columns, **by_record}, notes * is_noted)
 
     def to_dict(self) -> dict[str, Any]:
@@ -119,7 +121,7 @@ class PeakResponses(Peaks):
         return {**about, "records": list(self.records), **super().to_dict()}
 
 
-@sharing_cores
+@public_analysis
 def peak_responses(
     system: System,
     records: Record | Iterable[Record],
@@ -128,7 +130,6 @@ def peak_responses(
     outputs: object = None,
 ) -> PeakResponses:
     """The largest absolute values at the samples under each ground motion, from rest and exact."""
-    require_system(system)
     given = list(records) if isinstance(records, Iterable) else [records]
     if not given:
         raise ModelError("records is empty. Give at least one Record.")
@@ -138,27 +139,38 @@ def peak_responses(
                 f"Record {number} is a {type(record).__name__}. Make each with "
                 "Record(values=..., dt=..., unit=...), or read it with read_record(path)."
             )
-    motions = [(record.dt, record._acceleration_in(system.length_unit)) for record in given]
+    motions = [(record.dt, acceleration_in(record, system.length_unit)) for record in given]
     full = full_model(system)
-    along = full._dof_table.influence(influence)
-    quantities = Quantities(full, resolve_outputs(full, outputs), along)
-    names = [name for name in Quantities.ALL if name != "drift"]
-    titles = tuple(record.title or f"record {i + 1}" for i, record in enumerate(given))
-    if not is_reduced(system):
-        values = _record_peaks(system, quantities, names, motions)
-        return PeakResponses(quantities, values, "peak", titles, "exact", motions, [], system)
+    excitation = resolve_inputs(full, GROUND, influence)
+    quantities = Quantities(full, resolve_outputs(full, outputs), excitation.influences[:, 0])
 
-    def run(model: ReducedSystem, probes: list[Probe]) -> Array:
-        return _probe_peaks(model, along, probes, motions).T[:, :, None]
+    def read(view: View, watch: Watch) -> Readings:
+        run = _Records(view, excitation, motions).peaks
+        return watched_readings(quantities, excitation, watch, lambda p: run(p).T[:, :, None])
 
-    loads, rest = ground_loads(full, along, *motions[0]), resolve_start(full, None, None)
-    found = settle_in_time(system, quantities, loads, rest, run)
-    values, method = _record_peaks(found.model, quantities, names, motions), found.method("exact")
+    found = converge(system, excitation, quantities.outputs, read)
+    shaken = _Records(found.view, excitation, motions)
     peaks = PeakResponses(
-        quantities, values, "peak", titles, method, motions, [], found.model, found.error
+        _quantities=quantities,
+        _values=shaken.by_name(quantities, [name for name in QUANTITIES if name != "drift"]),
+        _name="peak",
+        records=tuple(record.title or f"record {i + 1}" for i, record in enumerate(given)),
+        method=found.method("exact"),
+        _shaken=shaken,
+        error_estimate=found.error,
     )
     found.report(peaks, "Check a record with time_response(method='newmark') and short steps.")
     return peaks
+
+
+def peaks_of(peaks: Peaks, name: str) -> Array:
+    """A quantity's values, with a row axis even for base shear."""
+    return peaks._of(name)
+
+
+def are_times(peaks: Peaks) -> bool:
+    """Whether these are the times of peaks, and not their sizes."""
+    return peaks._name == "time"
 
 
 def running_peaks(chunks: Iterable[Array]) -> tuple[Array, Array]:
@@ -178,47 +190,44 @@ def by_quantity(names: Sequence[str], probes: Sequence[Probe], rows: Array) -> d
     return dict(zip(names, parts, strict=True))
 
 
-def _record_peaks(
-    model: System,
-    quantities: Quantities,
-    names: Sequence[str],
-    motions: Sequence[tuple[float, Array]],
-) -> dict[str, Array]:
-    system = quantities.system
-    along = system._dof_table.influence(quantities.influence)
-    probes = [quantities.probe(n, ground_loads(system, along, *motions[0])) for n in names]
-    return by_quantity(names, probes, _probe_peaks(model, along, probes, motions))
+@dataclass(frozen=True)
+class _Records:
+    """One model under each of several ground motions, given as their steps and values."""
 
+    view: View
+    excitation: Excitation
+    motions: Sequence[tuple[float, Array]]
 
-def _probe_peaks(
-    system: System, along: Array, probes: Sequence[Probe], motions: Sequence[tuple[float, Array]]
-) -> Array:
-    peaks = np.empty((sum(map(len, probes)), len(motions)))
-    with progress("Records", len(motions)) as advance:
-        for step in {step for step, _ in motions}:
-            alike = [i for i, motion in enumerate(motions) if motion[0] == step]
-            found = _peaks_at_step(system, along, probes, step, [motions[i][1] for i in alike])
-            for index, column in zip(alike, found, strict=True):
-                peaks[:, index] = column
-                advance(1)
-    return peaks
+    def by_name(self, quantities: Quantities, names: Sequence[str]) -> dict[str, Array]:
+        probes = [quantities.probe(name, self.excitation) for name in names]
+        return by_quantity(names, probes, self.peaks(probes))
+
+    def peaks(self, probes: Sequence[Probe]) -> Array:
+        """(row, record)."""
+        motions = self.motions
+        peaks = np.empty((sum(map(len, probes)), len(motions)))
+        with progress("Records", len(motions)) as advance:
+            for step in {step for step, _ in motions}:
+                alike = [i for i, motion in enumerate(motions) if motion[0] == step]
+                records = [motions[i][1] for i in alike]
+                found = _peaks_at_step(self.view, self.excitation, probes, step, records)
+                for index, column in zip(alike, found, strict=True):
+                    peaks[:, index] = column
+                    advance(1)
+        return peaks
 
 
 def _peaks_at_step(
-    system: System, along: Array, probes: Sequence[Probe], step: float, records: list[Array]
+    view: View, excitation: Excitation, probes: Sequence[Probe], step: float, records: list[Array]
 ) -> Iterator[Array]:
     """Convolve with the response to one sample where that is safe and pays; otherwise step."""
     from scipy import fft
 
     def stepper(values: Array) -> Stepper:
-        full = full_model(system)
-        loads, rest = ground_loads(full, along, step, values), resolve_start(full, None, None)
-        if isinstance(system, ReducedSystem):
-            return ReducedStepper(RealizedStepper, system, loads, rest)
-        return RealizedStepper(system, loads, rest)
+        rest = resolve_start(view.full, None, None)
+        return stepper_on(view, RealizedStepper, even_loads(excitation, step, values), rest)
 
-    stepped = system._small if isinstance(system, ReducedSystem) else system
-    length, model = max(map(len, records)), realization(stepped)
+    length, model = max(map(len, records)), realization(view.system)
     # A transform spreads the rounding of the largest value over all times, so growth must be mild.
     grows = model.all_poles.real.max(initial=0.0) * step * length > 3
     is_large = length * sum(map(len, probes)) > _MAX_KERNEL_ENTRIES

@@ -8,7 +8,7 @@ import numpy as np
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._model.dofs import finite_number, finite_vector
-from dashpot._model.system import System
+from dashpot._model.system import System, analysis, dof_table
 
 _TOLERANCE = 1e-6
 
@@ -22,7 +22,7 @@ class Start:
 
     def require_reached(self, system: System, reached: Array, *, is_constrained: bool) -> None:
         """Refuse stated values that differ from how the motion begins: the rows q, v and a."""
-        m, _, k = system._pencil.bounds.T
+        m, _, k = analysis(system).explicit.bounds.T
         rates = np.sqrt(k[(m > 0) & (k > 0)] / m[(m > 0) & (k > 0)])
         slow, fast = (rates.min(), np.median(rates)) if len(rates) else (1.0, 1.0)
         size = np.maximum(np.abs(self.values), np.abs(reached[:2]))
@@ -57,7 +57,7 @@ def resolve_start(system: System, q0: object, v0: object) -> Start:
     for row, (name, given) in enumerate({"q0": q0, "v0": v0}.items()):
         if isinstance(given, Mapping):
             for dof, value in given.items():
-                at = system._dof_table.index(dof)
+                at = dof_table(system).index(dof)
                 values[row, at] = finite_number(value, f"{name} of {system.dofs[at]}")
                 is_stated[row, at] = True
         elif given is not None:

@@ -6,10 +6,11 @@ from dashpot._design.dampers.candidates import Candidates, chosen_modes
 from dashpot._design.dampers.objectives.base import Objective
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, column_dots, dense
+from dashpot._messages import collected_warnings
 from dashpot._model import System
+from dashpot._model.system import analysis
 from dashpot._modes import ComplexModes, complex_modes
 from dashpot._modes.chooser import SMALL
-from dashpot._modes.sparse.projection import quietly
 
 NO_DAMPING = 1e-12  # a ratio that rounding could have made
 _NEAR_DOUBLE = 1e-4  # two poles this close have derivatives that cancel or mix
@@ -69,8 +70,8 @@ class LeastDamping(Objective):
     def _slopes(self, system: System, table: ComplexModes, rows: Array) -> Array:
         index, b = table.pole_index[rows].ravel(), self.candidates.directions
         s, x = table.poles[index], table.vectors[:, index]
-        y = x if system._pencil.is_symmetric else _left_vectors(system, s)
-        inertia, viscous, _ = system._pencil.products(x)
+        y = x if analysis(system).pencil.is_symmetric else _left_vectors(system, s)
+        inertia, viscous, _ = analysis(system).pencil.products(x)
         with np.errstate(all="ignore"):
             shares = -(b.T @ y) * (b.T @ x) / column_dots(y, 2 * s * inertia + viscous)  # ds/s
         shares = np.where(np.isfinite(shares), shares, 0.0)
@@ -90,8 +91,8 @@ class LeastDamping(Objective):
 
     def checked(self, c: Array) -> float:
         system = self.candidates.fitted(c)
-        with quietly():
-            if system._is_large:
+        with collected_warnings():
+            if analysis(system).is_large:
                 table = complex_modes(system, count=self.modes[-1] + 1 + len(c) + _SPARE_ROWS)
             else:
                 table = complex_modes(
@@ -120,12 +121,12 @@ class LeastDamping(Objective):
 def _table(system: System) -> ComplexModes:
     """With many dampers, one dense solve beats the iteration on them, whatever the scaling."""
     has_many = len(system.dampers) ** 2 > system.n_dofs or system.n_dofs <= SMALL
-    with quietly():
+    with collected_warnings():
         return complex_modes(system, method="general" if has_many else "auto")
 
 
 def _left_vectors(system: System, poles: Array) -> Array:
     M, C, K = (dense(matrix).T for matrix in (system.M, system.C, system.K))
-    with quietly():
+    with collected_warnings():
         mirror = complex_modes(System(M=M, C=C, K=K, precision=system.precision))
     return mirror.vectors[:, np.abs(mirror.poles - poles[:, None]).argmin(axis=1)]

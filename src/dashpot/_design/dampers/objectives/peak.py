@@ -13,8 +13,9 @@ from dashpot._design.dampers.objectives.base import Objective
 from dashpot._design.dampers.state import state_model
 from dashpot._linalg.arrays import Array, column_dots
 from dashpot._model import Record
+from dashpot._model.excitation import resolve_inputs
 from dashpot._model.outputs import resolve_outputs
-from dashpot._response.frequency.response import resolve_inputs
+from dashpot._model.record import acceleration_in
 from dashpot._response.time.peaks import peak_responses
 
 _MOST_TERMS = 600
@@ -37,12 +38,12 @@ class Peak(Objective):
         self, candidates: Candidates, records: Sequence[Record], request: dict[str, Any]
     ) -> None:
         system = candidates.system
-        loads = resolve_inputs(system, "ground", request["influence"])[0]
+        loads = resolve_inputs(system, "ground", request["influence"]).loads
         seen = resolve_outputs(system, request["outputs"])
         columns = (candidates.on_small(x.weights) for x in (loads, seen))
         self.candidates, self._records, self._request = candidates, records, request
         self._model = state_model(candidates, *columns, may_drift=True)
-        self._motions = [(r.dt, r._acceleration_in(system.length_unit)) for r in records]
+        self._motions = [(r.dt, acceleration_in(r, system.length_unit)) for r in records]
         self._n_windows = min(max(_MOST_TERMS // (2 * len(seen) * len(records)), 1), _MOST_WINDOWS)
 
     def terms(self, c: Array) -> tuple[Array, Array]:

@@ -12,8 +12,10 @@ from dashpot._design.dampers.objectives.base import Objective, one_term
 from dashpot._design.dampers.state import StateModel, state_model
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
+from dashpot._model.excitation import resolve_inputs
 from dashpot._model.outputs import resolve_outputs
-from dashpot._response.frequency.response import resolve_inputs
+from dashpot._model.system import analysis
+from dashpot._model.view import ReducedView
 from dashpot._response.random.psd import Density, White
 from dashpot._response.random.response import random_response
 
@@ -23,7 +25,7 @@ class _Quadratic(Objective):
 
     def baseline(self, c: Array) -> float:
         """The search's own value will do, unless it holds a floor or comes from a reduction."""
-        is_exact = self.candidates.reduced is None and self._model.is_exact
+        is_exact = not self.candidates.view.is_reduced and self._model.is_exact
         return self.value(c) if is_exact else self.checked(c)
 
 
@@ -35,7 +37,7 @@ class Energy(_Quadratic):
 
     def __init__(self, candidates: Candidates, modes: Array | None) -> None:
         system = candidates.small
-        if not system._explicit_pencil.has_real_modes:
+        if not analysis(system).has_real_modes:
             raise ModelError(
                 'M or K is not symmetric, so the model has no energy. Use the objective "damping", '
                 '"rms" or "peak".'
@@ -53,15 +55,15 @@ class Energy(_Quadratic):
         return one_term(value / len(self._starts), gradient / len(self._starts))
 
     @cached_property
-    def _richer(self) -> "Energy":
+    def _finer(self) -> "Energy":
         """No analysis of a large model gives this integral, so a larger basis checks it."""
-        reduced = self.candidates.reduced
-        if reduced is None:
+        view = self.candidates.view
+        if not isinstance(view, ReducedView) or view.finer is None:
             return self
-        return Energy(replace(self.candidates, reduced=reduced._results["richer"]), self.modes)
+        return Energy(replace(self.candidates, view=view.finer), self.modes)
 
     def checked(self, c: Array) -> float:
-        matrix, starts = self._richer._model.at(c, floored=False).matrix, self._richer._starts
+        matrix, starts = self._finer._model.at(c, floored=False).matrix, self._finer._starts
         if not matrix.diagonal().any():
             return np.inf
         return state_integral(matrix, starts) / len(starts)
@@ -74,7 +76,7 @@ class Rms(_Quadratic):
 
     def __init__(self, candidates: Candidates, density: Density, request: dict[str, Any]) -> None:
         system = candidates.system
-        loads = resolve_inputs(system, request["inputs"], request["influence"])[0]
+        loads = resolve_inputs(system, request["inputs"], request["influence"]).loads
         seen = resolve_outputs(system, request["outputs"])
         model = state_model(candidates, *(candidates.on_small(x.weights) for x in (loads, seen)))
         self.candidates, self._request, self._model = candidates, request, model

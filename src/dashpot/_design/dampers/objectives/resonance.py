@@ -10,9 +10,11 @@ from dashpot._design.locations import location_directions
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
 from dashpot._model import System
+from dashpot._model.excitation import excitation_of, resolve_inputs
 from dashpot._model.outputs import Outputs, resolve_outputs
+from dashpot._model.system import analysis
 from dashpot._modes import real_modes
-from dashpot._response.frequency.response import resolve_inputs, respond_at
+from dashpot._response.frequency.response import respond_at
 from dashpot._response.frequency.sweep import OnPoleError
 
 _RIGID_MODES = 6
@@ -29,7 +31,7 @@ class Resonance(Objective):
         self.candidates, self._reference = candidates, reference
         position, self._omega = _first_frequency(system)
         self.modes = np.array([position])
-        self._loads = resolve_inputs(system, request["inputs"], request["influence"])[0]
+        self._loads = resolve_inputs(system, request["inputs"], request["influence"]).loads
         self._seen = resolve_outputs(system, request["outputs"])
         strokes = dense(location_directions(system, candidates.dampers))
         loads = np.hstack([strokes, dense(self._loads.weights)])
@@ -45,7 +47,9 @@ class Resonance(Objective):
 
     def _solved(self, c: Array, loads: Outputs, seen: Outputs) -> Array:
         system, line = self.candidates.fitted(c), np.array([self._omega])
-        return respond_at(system, line, loads, None, seen, "direct").receptance[:, :, 0]
+        return respond_at(
+            system, line, excitation_of(system, loads.weights), seen, "direct"
+        ).receptance[:, :, 0]
 
     def terms(self, c: Array) -> tuple[Array, Array]:
         r, change = len(c), 1j * self._omega * (c - self._reference)
@@ -68,12 +72,14 @@ class Resonance(Objective):
 
 def _first_frequency(system: System) -> tuple[int, float]:
     """The position and the frequency of the lowest mode that vibrates."""
-    if not system._explicit_pencil.has_real_modes:
+    if not analysis(system).has_real_modes:
         raise ModelError(
             "M or K is not symmetric, so the model has no undamped frequency to resonate at. Use "
             'the objective "damping", "rms" or "peak".'
         )
-    squares = real_modes(system, count=_RIGID_MODES + 1 if system._is_large else None).omega_squared
+    squares = real_modes(
+        system, count=_RIGID_MODES + 1 if analysis(system).is_large else None
+    ).omega_squared
     if squares[0] < 0:
         raise ModelError("K is not positive: the model buckles, and no damper can hold it.")
     if not squares.any():

@@ -192,12 +192,12 @@ def _matrix(name: str, terms: _Terms, path: Path) -> StoredMatrix:
     labels = None
     if np.array_equal(row_dofs, column_dofs):
         labels = tuple(map(_label, row_dofs.tolist()))
-    digits = _printed_digits(terms.real)
+    digits = printed_digits(terms.real)
     precision = None if digits is None else exported_precision(matrix, digits)
     return StoredMatrix(matrix, name, labels, precision)
 
 
-def _printed_digits(words: list[str]) -> int | None:
+def printed_digits(words: list[str]) -> int | None:
     """Return the fewest significant digits among the values that fill a large field."""
     full = (word for word in words[:: len(words) // 2000 + 1] if len(word) >= _FULL_FIELD)
     mantissas = (re.split("[^0-9]", word.replace(".", "").lstrip("+-0"))[0] for word in full)

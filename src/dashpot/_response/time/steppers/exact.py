@@ -50,7 +50,7 @@ class RealizedStepper(Stepper):
     def __init__(self, system: System, loads: Loads, start: Start, rule: Rule = exact_rule) -> None:
         super().__init__(system, loads, start)
         self.model = model = realization(system)
-        self._rule = rule
+        self._rule, self.is_exact = rule, rule is exact_rule
         self._patterns = model.frame.project(loads.patterns)
         self._gains = model.left @ self._patterns
         self._parts: list[tuple[slice | Array, Array]] = [(slice(len(model.poles)), model.poles)]

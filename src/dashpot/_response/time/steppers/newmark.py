@@ -1,26 +1,25 @@
 """Newmark's average acceleration (γ = ½, β = ¼) on the matrices, dense or sparse."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
-from scipy.sparse.linalg import splu
 
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array, Matrix, dense, unit_diagonal_scale
+from dashpot._linalg.arrays import Array, Matrix, unit_diagonal_scale
 from dashpot._linalg.factorising import factorise
-from dashpot._linalg.factorising.woodbury import updated_solver
+from dashpot._linalg.factorising.factor import Solve
+from dashpot._linalg.factorising.lu import factorise_lu
 from dashpot._linalg.pencil import LowRank
-from dashpot._model.system import System
+from dashpot._model.system import System, analysis
 from dashpot._response.time.loads import Loads
 from dashpot._response.time.recurrence import trapezoid_rule
 from dashpot._response.time.start import Start
 from dashpot._response.time.steppers.base import Probe, Stepper
 from dashpot._response.time.steppers.exact import RealizedStepper
 
-_Solve = Callable[[Array], Array]
 _LEAST_PIVOT = 1e-11
 
 
@@ -29,7 +28,7 @@ def newmark_stepper(system: System, loads: Loads, start: Start) -> Stepper:
     try:
         return NewmarkStepper(system, loads, start)
     except np.linalg.LinAlgError:
-        if system._is_large:
+        if analysis(system).is_large:
             raise ModelError(
                 "Newmark's rule on a large model needs every motion without mass to be a single "
                 "DOF, and no Lagrange multipliers. Use method='exact'."
@@ -47,23 +46,24 @@ class NewmarkStepper(Stepper):
     def __init__(self, system: System, loads: Loads, start: Start, rate: float = 0.0) -> None:
         """`rate` damps the modes that a large model's modal damping does not reach."""
         super().__init__(system, loads, start)
+        pencil = analysis(system).pencil
+        if rate and pencil.modal is not None:
+            modal = LowRank(pencil.modal.directions, pencil.modal.coefficients - rate)
+            pencil = replace(pencil, alpha=pencil.alpha + rate, modal=modal)
         # A large model's modal damping stays as factors, out of C.
-        self._modal = system._pencil.modal if system._is_large else None
-        C = system._explicit_pencil.C if system._is_large else system.C
-        if rate and self._modal is not None:
-            C = C + rate * system.M
-            self._modal = LowRank(self._modal.directions, self._modal.coefficients - rate)
+        self._pencil, self._modal = pencil, pencil.modal if pencil.is_large else None
+        C = pencil.C if self._modal is None else pencil.without_modal.C
         self._M, self._C, self._K = M, C, K = system.M, C, system.K
         has_mass, has_damping = (np.asarray(abs(A).sum(axis=1))[:, None] > 0 for A in (M, C))
         self._is_damped, self._is_static = ~has_mass & has_damping, ~has_mass & ~has_damping
         self._has_mass = has_mass
         # Each row's highest term: this matrix is regular unless a constraint is hidden.
         leading = M + _rows(C, self._is_damped) + _rows(K, self._is_static)
-        if system._is_large:
-            is_symmetric = system._pencil.has_symmetric_mass and bool(has_mass.all())
+        if pencil.is_large:
+            is_symmetric = pencil.has_symmetric_mass and bool(has_mass.all())
             self._solve = _regular(leading, is_symmetric)
         else:
-            self._solve = _factored(leading, _LEAST_PIVOT)
+            self._solve = factorise_lu(leading, least_pivot=_LEAST_PIVOT)
         q, v = start.values[:, :, None]
         if not has_mass.all():
             q = self._solve(self._by_row(M @ q, C @ q, loads.patterns @ loads.histories[:1].T))
@@ -83,20 +83,15 @@ class NewmarkStepper(Stepper):
         viscous = self._C @ v + (0.0 if self._modal is None else self._modal.apply(v))
         return q, v, self._solve(self._by_row(unbalanced - viscous, rate - self._K @ v, 0.0))
 
-    def _step_solver(self, h: float) -> _Solve:
-        matrix, modal = 4 / h**2 * self._M + 2 / h * self._C + self._K, self._modal
+    def _step_solver(self, h: float) -> Solve:
         try:
-            if not self.system._is_large:
-                return _factored(matrix, 0)
-            solve = factorise(matrix, is_symmetric=self.system._pencil.is_symmetric).solve
+            solve = self._pencil.factor(2 / h)
         except np.linalg.LinAlgError:
             raise ModelError(
                 f"Newmark's step of {h:.6g} has no solution, because the system has an unstable "
                 "pole at 2 / step. Take shorter steps, or use method='exact'."
             ) from None
-        if modal is not None:
-            solve = updated_solver(solve, modal.directions, 2 / h * modal.coefficients)
-        return lambda loads: solve(loads[:, None])[:, 0]
+        return (lambda loads: solve(loads[:, None])[:, 0]) if self._pencil.is_large else solve
 
     def chunks(self, probes: Sequence[Probe]) -> Iterator[Array]:
         def outputs(motion: tuple[Array, Array, Array]) -> Array:
@@ -121,7 +116,7 @@ def _rows(matrix: Matrix, is_kept: Array) -> Matrix:
     return sparse.diags_array(is_kept[:, 0].astype(float)) @ matrix
 
 
-def _regular(matrix: Matrix, is_symmetric: bool) -> _Solve:
+def _regular(matrix: Matrix, is_symmetric: bool) -> Solve:
     """Factorise a large matrix. Raises LinAlgError if a random load shows it nearly singular."""
     solve = factorise(matrix, is_symmetric=is_symmetric).solve
     scale = unit_diagonal_scale(matrix.diagonal())[:, None]
@@ -129,22 +124,3 @@ def _regular(matrix: Matrix, is_symmetric: bool) -> _Solve:
     if not np.abs(solve(load / scale) / scale).max() < 1 / _LEAST_PIVOT:
         raise np.linalg.LinAlgError("the matrix is singular")
     return solve
-
-
-def _factored(matrix: Matrix, least_pivot: float) -> _Solve:
-    """LU of the matrix scaled to a unit diagonal. Raises LinAlgError at a pivot so small."""
-    scale = unit_diagonal_scale(matrix.diagonal())
-    solve: _Solve
-    if sparse.issparse(matrix):
-        scaling = sparse.diags_array(scale)
-        try:
-            factors = splu(sparse.csc_array(scaling @ matrix @ scaling), "MMD_AT_PLUS_A", 0.1)
-        except RuntimeError as error:
-            raise np.linalg.LinAlgError(str(error)) from None
-        solve, pivots = factors.solve, factors.U.diagonal()
-    else:
-        LU, order, _ = lapack.dgetrf(dense(matrix) * scale[:, None] * scale)
-        solve, pivots = (lambda loads: lapack.dgetrs(LU, order, loads)[0]), LU.diagonal()
-    if not np.abs(pivots).min() > least_pivot:
-        raise np.linalg.LinAlgError("the matrix is singular")
-    return lambda loads: (scale * solve((scale * loads.T).T).T).T

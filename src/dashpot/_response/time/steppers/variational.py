@@ -6,10 +6,9 @@ import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
-from dashpot._messages import warn
-from dashpot._model.dofs import listed
+from dashpot._messages import modes_named, warn
 from dashpot._model.system import System
-from dashpot._modes.decoupling import decouple
+from dashpot._modes.decoupling import decouple, static_shapes
 from dashpot._response.time.loads import Loads
 from dashpot._response.time.recurrence import accumulate, applied
 from dashpot._response.time.start import Start
@@ -54,8 +53,8 @@ class VariationalStepper(Stepper):
         by_mode = np.arange(2 * len(self._d)).reshape(2, -1).T.ravel()
         self._shapes = np.vsplit(parts.transform[:, by_mode], 2)
         self._gains = parts.load_matrix[by_mode] @ loads.patterns
-        assert parts._static is not None  # a large model has been reduced by now
-        self._static = parts._static @ (parts._static.T @ loads.patterns)
+        static = static_shapes(parts)
+        self._static = static @ (static.T @ loads.patterns)
         self._first = parts.inverse_transform[by_mode] @ start.values.ravel()
         if start.is_stated.any():
             reached = next(self.chunks(self.state_probes(3))).reshape(3, -1)
@@ -75,7 +74,7 @@ class VariationalStepper(Stepper):
             worst = decays[coarse].max()
             warn(
                 f"The variational step of {h:.6g} is too long for the damping d of "
-                f"mode{'s' * (len(coarse) > 1)} {listed([str(i + 1) for i in coarse])}: d h is up "
+                f"{modes_named(coarse)}: d h is up "
                 f"to {worst:.3g}, and above 1 a mode decays at the wrong rate. Take steps under "
                 f"{h / worst:.3g}, or use method='exact'."
             )

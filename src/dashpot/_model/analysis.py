@@ -1,0 +1,132 @@
+"""The equations of one model, and what has been solved for it.
+
+A solution is stored whole or not at all, under all that it depends on, and every use repeats its
+warnings. So no result depends on an earlier call, on another thread or on an interrupt.
+"""
+
+from collections.abc import Callable, Hashable
+from functools import wraps
+from typing import Any, TypeVar
+
+import numpy as np
+
+from dashpot._errors import ModelError
+from dashpot._linalg.dense.modal_form import ModalForm, modal_form
+from dashpot._linalg.dense.undamped import UndampedBasis, undamped_basis
+from dashpot._linalg.pencil import LowRank, Pencil
+from dashpot._linalg.recognition import sparse_recognised
+from dashpot._linalg.sparse.lowest_modes import LowestModes, lowest_modes
+from dashpot._linalg.sparse.shifted import ShiftedPencil
+from dashpot._linalg.sparse.subspace import Subspace
+from dashpot._messages import recorded_warnings, warn
+from dashpot._model.damping import DampingLaw
+
+_T = TypeVar("_T")
+_MODES_DAMPED = 100  # of a large model with modal damping, unless more ratios are listed
+
+
+def _stored_property(solve: Callable[["Analysis"], _T]) -> Callable[["Analysis"], _T]:
+    return wraps(solve)(lambda self: self.recall(solve.__name__, lambda: solve(self)))
+
+
+class Analysis:
+    """Made by `analysis(system)`, once for each system.
+
+    `explicit` is the pencil with all the damping that needs no modes. It costs nothing, and it
+    answers questions of symmetry and size.
+    """
+
+    def __init__(self, explicit: Pencil, damping: DampingLaw) -> None:
+        self.explicit, self.damping = explicit, damping
+        self._solutions: dict[Hashable, tuple[Any, list[str]]] = {}
+
+    def recall(self, key: Hashable, solve: Callable[[], _T]) -> _T:
+        """The solution stored under `key`, which is solved for first if there is none."""
+        solution: _T
+        if key in self._solutions:
+            solution, warnings = self._solutions[key]
+            warn(*warnings)
+            return solution
+        with recorded_warnings() as warnings:
+            solution = solve()
+        self._solutions[key] = solution, warnings
+        return solution
+
+    def share_basis(self, other: "Analysis") -> None:
+        """Take over the undamped solution of a model with the same M, K and precision."""
+        if "basis" in other._solutions:
+            self._solutions["basis"] = other._solutions["basis"]
+
+    @property
+    def is_large(self) -> bool:
+        """Whether analyses must keep to sparse matrices and the lowest modes."""
+        return self.explicit.is_large
+
+    @property
+    def has_real_modes(self) -> bool:
+        """Whether M and K are both symmetric."""
+        return self.explicit.has_real_modes
+
+    def require_real_modes(self) -> None:
+        """Refuse a model whose M or K is not symmetric."""
+        if not self.has_real_modes:
+            name = "K" if self.explicit.has_symmetric_mass else "M"
+            raise ModelError(
+                f"{name} is not symmetric, so the system has no real modes, and neither modal nor "
+                "Caughey damping is defined. complex_modes works with Rayleigh damping, dampers "
+                "or a matrix C. If the asymmetry is only rounding, state the precision."
+            )
+
+    @property
+    @_stored_property
+    def basis(self) -> UndampedBasis:
+        """Every undamped mode, by the dense solver."""
+        self.require_real_modes()
+        basis = undamped_basis(self.explicit.M, self.explicit.K, self.explicit.precision)
+        warn(basis.warning)
+        return basis
+
+    @property
+    @_stored_property
+    def shifted(self) -> ShiftedPencil:
+        """The factorisation that every sparse solve shares."""
+        return ShiftedPencil(sparse_recognised(self.explicit))
+
+    def lowest_modes(self, count: int | None, limit: float = np.inf) -> LowestModes:
+        """The lowest undamped modes by the sparse solver: `count`, or those with ω² ≤ limit."""
+        self.require_real_modes()
+        return self.recall(
+            (lowest_modes, count, limit), lambda: lowest_modes(Subspace(self.shifted), count, limit)
+        )
+
+    @property
+    def damped_modes(self) -> UndampedBasis | LowestModes:
+        """The modes that the modal damping of `pencil` acts on."""
+        if not self.is_large:
+            return self.basis
+        return self.lowest_modes(max(len(self.damping.zeta), _MODES_DAMPED))
+
+    @property
+    @_stored_property
+    def pencil(self) -> Pencil:
+        """The pencil with its modal damping, which in a large model reaches the lowest modes."""
+        return self._damped(self.damped_modes) if self.damping.needs_modes else self.explicit
+
+    @property
+    @_stored_property
+    def whole_pencil(self) -> Pencil:
+        """The pencil for the dense solvers, in which modal damping reaches every mode."""
+        is_partial = self.is_large and self.damping.needs_modes
+        return self._damped(self.basis) if is_partial else self.pencil
+
+    @property
+    @_stored_property
+    def modal_form(self) -> ModalForm | None:
+        """The system in undamped modal coordinates, or None where those do not span it."""
+        if not self.has_real_modes or self.basis.loose.size:
+            return None
+        return modal_form(self.whole_pencil, self.basis)
+
+    def _damped(self, modes: UndampedBasis | LowestModes) -> Pencil:
+        rates = self.damping.modal_rates(modes.eigenvalues)
+        return self.explicit.with_modal(LowRank(self.explicit.M @ modes.shapes, rates))

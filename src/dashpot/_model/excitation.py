@@ -1,0 +1,80 @@
+"""Where a structure is loaded: by forces, and by any number of ground motions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import Array, Matrix, dense
+from dashpot._model.dofs import GROUND
+from dashpot._model.outputs import Outputs, resolve_outputs
+from dashpot._model.system import System, dof_table
+from dashpot._model.view import View
+
+
+@dataclass(frozen=True)
+class Excitation:
+    """One load pattern for each input: the forces, and then −M ι for each ground motion."""
+
+    loads: Outputs
+    influences: Array  # (dof, ground motion): each ι
+
+    def __len__(self) -> int:
+        return len(self.loads)
+
+    @property
+    def patterns(self) -> Matrix:
+        """(dof, input)."""
+        return self.loads.weights
+
+    @property
+    def n_forces(self) -> int:
+        """How many of the inputs are forces."""
+        return len(self) - len(self.influences.T)
+
+    @property
+    def forces(self) -> Array:
+        """(dof, force)."""
+        return dense(self.patterns[:, : self.n_forces])
+
+    @property
+    def moves_ground(self) -> bool:
+        """Whether any input is a ground motion."""
+        return bool(self.influences.shape[1])
+
+    def carried(self, outputs: Outputs) -> Array:
+        """(output, input): what a unit of each input adds to a relative acceleration."""
+        return np.hstack([np.zeros((len(outputs), self.n_forces)), outputs.of(self.influences)])
+
+    def on(self, view: View) -> "Excitation":
+        """The same inputs in a view's coordinates."""
+        return Excitation(view.outputs(self.loads), view.coordinates(self.influences))
+
+
+def excitation_of(
+    system: System, forces: Matrix | None = None, influences: Array | None = None
+) -> Excitation:
+    """From columns of forces and of influence vectors."""
+    none = np.zeros((system.n_dofs, 0))
+    forces, influences = (none if part is None else part for part in (forces, influences))
+    inertia = -(system.M @ influences)
+    if sparse.issparse(forces):
+        patterns = sparse.hstack([forces, sparse.csr_array(inertia)], format="csr")
+    else:
+        patterns = np.hstack([forces, inertia])
+    labels = ("force",) * forces.shape[1] + (GROUND,) * influences.shape[1]
+    return Excitation(Outputs(labels, patterns), influences)
+
+
+def resolve_inputs(system: System, inputs: object, influence: object) -> Excitation:
+    """Unit forces on the DOFs that `inputs` names, or ground motion for "ground"."""
+    is_pair = isinstance(inputs, tuple) and len(inputs) == 2
+    items = list(inputs) if isinstance(inputs, list | tuple) and not is_pair else [inputs]
+    if any(isinstance(item, str) and item == GROUND for item in items):
+        if len(items) > 1:
+            raise ModelError("inputs is either 'ground' or forces. Make one call for each.")
+        return excitation_of(system, influences=dof_table(system).influence(influence)[:, None])
+    if influence is not None:
+        raise ModelError("influence describes ground motion, so it needs inputs='ground'.")
+    return Excitation(resolve_outputs(system, inputs, "inputs"), np.zeros((system.n_dofs, 0)))
