@@ -15,11 +15,15 @@ from gallery import OSCILLATOR
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+FIRST_PAGE = ROOT / "docs" / "getting-started.md"
+
+
+def fenced(page):
+    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
 
 
 def blocks(page, language=r"\w*"):
-    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
-    return [text for name, text in found if re.fullmatch(language, name)]
+    return [text for name, text in fenced(page) if re.fullmatch(language, name)]
 
 
 def commands(text):
@@ -72,9 +76,41 @@ def run_as_a_shell_would(line):
     assert result.exit_code == 0 and result.stdout, f"dashpot {line}: {result.stderr}"
     if target:
         target.write_text(result.stdout)
+    return result.stdout
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p)], ids=lambda page: page.name)
+def words_and_numbers(line):
+    return [float(w) if re.fullmatch(r"-?\d+(\.\d+)?(e[-+]\d+)?", w) else w for w in line.split()]
+
+
+def test_the_first_page_runs_in_an_empty_folder_and_prints_what_it_shows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    write_record("quake.AT2", 8)  # the one file that the page leaves to its reader
+    printed = []
+    for language, text in fenced(FIRST_PAGE):
+        if language == "toml":
+            Path("frame.toml").write_text(text, encoding="utf-8")
+        elif language == "python":
+            exec(compile(text, FIRST_PAGE.name, "exec"), {"__name__": "__main__"})
+        elif language == "sh":
+            output = "".join(map(run_as_a_shell_would, commands(text)))
+            printed = [words_and_numbers(line) for line in output.splitlines()]
+        else:
+            for line in filter(None, text.splitlines()):
+                # Backward errors are rounding, so they differ between machines.
+                shown = [
+                    pytest.approx(word, rel=1e-6, abs=1e-13) if isinstance(word, float) else word
+                    for word in words_and_numbers(line)
+                ]
+                assert shown in printed, line
+    for name in ("histories.csv", "frame.html", "history.png"):
+        assert Path(name).stat().st_size
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p) and p != FIRST_PAGE], ids=lambda page: page.name
+)
 def test_the_python_and_the_commands_of_a_page_run(page, user_folder):
     namespace = {"__name__": "__main__"}
     for number, block in enumerate(blocks(page, "python"), start=1):
