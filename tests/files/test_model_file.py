@@ -7,10 +7,9 @@ from scipy import sparse
 from scipy.io import savemat
 
 import dashpot as dp
-from dashpot._files.examples import example_names, load_example
-from dashpot._files.loading import load
+from dashpot import load, load_example, save
+from dashpot._files.examples import example_names
 from dashpot._files.matrices.plain import matrix_market
-from dashpot._files.model_file.writer import save
 
 BUILDING = "[building]\nmasses = [2, 2, 1]\nstiffnesses = [300, 200, 100]\n"
 RAYLEIGH = BUILDING + '[damping]\ntype = "rayleigh"\n'
@@ -162,6 +161,19 @@ def test_any_system_round_trips(tmp_path_factory, size, seed, title, form, is_ch
         title=title,
     )
     assert_round_trip(system, tmp_path_factory.mktemp("saved") / "model.toml")
+
+
+def test_a_damper_can_be_added_to_a_saved_file(model, tmp_path):
+    save(model(CART), tmp_path / "saved.toml")
+    added = '[[damper]]\nbetween = ["ground", "cart"]\nc = 3\n'
+    assert dense(model((tmp_path / "saved.toml").read_text() + added).C).tolist() == [[3]]
+
+
+def test_a_long_list_of_labels_is_not_taken_for_a_table(tmp_path):
+    unit = sparse.eye_array(30_000, format="csr")
+    system = dp.System(M=unit, K=unit, dofs=[f"node {row}" for row in range(30_000)])
+    save(system, tmp_path / "model.txt")
+    assert load(tmp_path / "model.txt").dofs == system.dofs
 
 
 def test_a_failed_save_changes_nothing(tmp_path, monkeypatch):

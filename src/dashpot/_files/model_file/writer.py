@@ -56,8 +56,9 @@ def save(system: System, path: PathLike) -> None:
     document |= structure
     if system.damping is not None:
         document["damping"] = damping_table(system.damping, system.dofs)
-    content = _toml(document | dampers).encode()
-    write_files(writers | {file: lambda stream: stream.write(content)})
+    # `damper = []` would keep the user from adding a [[damper]] to the file.
+    document = {key: value for key, value in (document | dampers).items() if value != []}
+    write_files(writers | {file: partial(tomli_w.dump, document)})
 
 
 def _as_elements(system: System, document: dict[str, Any], file: Path) -> dict[str, Any] | None:
@@ -93,34 +94,3 @@ def _as_matrices(system: System, file: Path, writers: dict[Path, Writer]) -> dic
             table[role] = f"{file.stem}.{role}.mtx"
             writers[file.parent / table[role]] = partial(matrix_market.write, matrix)
     return table
-
-
-def _toml(document: dict[str, Any]) -> str:
-    """Lay the document out as a person would: tomli-w gives every number a line of its own."""
-    top: list[str] = []
-    sections: list[str] = []
-    for key, value in document.items():
-        if isinstance(value, dict):
-            sections += ["", f"[{key}]", *_assignments(value)]
-        elif isinstance(value, list) and all(isinstance(item, dict) for item in value):
-            for entry in value:
-                sections += ["", f"[[{key}]]", *_assignments(entry)]
-        else:
-            top += _assignments({key: value})
-    return "\n".join([*top, *sections, ""])
-
-
-def _assignments(table: dict[str, Any]) -> list[str]:
-    return [f"{key} = {_value(value)}" for key, value in table.items()]
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, dict):
-        pairs = (f"{_value(key)} = {_value(item)}" for key, item in value.items())
-        return "{ " + ", ".join(pairs) + " }"
-    if not isinstance(value, list):
-        return tomli_w.dumps({"x": value}).removeprefix("x = ").removesuffix("\n")
-    items = [_value(item) for item in value]
-    if any(isinstance(item, list | dict) for item in value):
-        return "[\n" + "".join(f"    {item},\n" for item in items) + "]"
-    return "[" + ", ".join(items) + "]"

@@ -23,7 +23,7 @@ from dashpot._messages import warn
 
 _MODEL_FILE = re.compile(
     r"^[ \t]*(?:\[+\s*(?:building|matrices|energies|mass|spring|damper|damping)\s*\]+\s*(?:#|$)"
-    r"|(?:building|matrices|energies)\s*(?:\.\s*\w+\s*=|=\s*\{)|\w+\s*=\s*\[\s*\{)",
+    r"|(?:building|matrices|energies)\s*(?:\.\s*\w+\s*=|=\s*\{)|\w+\s*=\s*\[\s*\{|dofs = \[\s*\")",
     re.I | re.M,
 )
 _ROW_END = re.compile(
