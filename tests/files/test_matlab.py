@@ -1,11 +1,11 @@
+import struct
+
 import numpy as np
 import pytest
 from scipy import sparse
 from scipy.io import savemat
 
-from dashpot import DashpotWarning, FileFormatError, ModelError
-from dashpot._files.loading import load
-from dashpot._files.matrices.reader import read_matrix, read_system
+from dashpot import DashpotWarning, FileFormatError, ModelError, load, read_matrix, read_system
 
 M = np.diag([2.0, 1.0])
 K = np.array([[30.0, -10.0], [-10.0, 10.0]])
@@ -62,6 +62,18 @@ def test_matrices_can_be_named(saved):
 def test_single_precision_is_noted_unless_round(saved):
     assert load(saved(M=M, K=(K / 7).astype(np.float32))).precision == 2.0**-24
     assert load(saved(M=M, K=K.astype(np.float32))).precision is None
+
+
+@pytest.mark.filterwarnings("error")
+def test_objects_are_skipped_in_silence(saved):
+    def element(kind, data):
+        return struct.pack("=II", kind, len(data)) + data + bytes(-len(data) % 8)
+
+    path = saved(M=M, C=C, K=K)
+    flags = element(6, struct.pack("=II", 17, 0))
+    names = b"".join(element(1, name) for name in (b"title", b"MCOS", b"string"))
+    path.write_bytes(path.read_bytes() + 2 * element(14, flags + names + element(14, b"")))
+    assert_model(load(path))
 
 
 def test_version_4(tmp_path):

@@ -48,8 +48,10 @@ def test_pickles_are_never_loaded(read):
 
 
 def test_claims_are_checked(read):
-    with pytest.raises(FileFormatError, match="needs 192000000000 bytes"):
+    with pytest.raises(FileFormatError, match="damaged or cut short"):
         read(saved(np.save, A).replace(b"6), }" + b" " * 9, b"6000000000), }"))
+    with pytest.raises(FileFormatError, match=r"more data.*\(4, 5\)"):
+        read(saved(np.save, A).replace(b"6), }", b"5), }"))
     with pytest.raises(FileFormatError, match="several arrays"):
         read(saved(np.save, A) * 2)
     parts = {"format": "csr", "data": [1.0], "indptr": [0, 1, 1]}

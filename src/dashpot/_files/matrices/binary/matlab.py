@@ -4,7 +4,6 @@ import io
 import math
 import re
 import struct
-import warnings
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -42,9 +41,8 @@ def read(content: bytes, path: Path) -> list[StoredMatrix]:
     if matlab_hdf5.recognises(content):
         return matlab_hdf5.read(content, path)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # They concern objects, which hold no matrix.
-            check = _checked_v4 if _v4_variable_bytes(content, 0) else _checked_and_inflated
+        check = _checked_v4 if _v4_variable_bytes(content, 0) else _checked_and_inflated
+        with np.errstate(all="ignore"):
             variables = loadmat(io.BytesIO(check(content)))
         return [
             matrix
@@ -128,8 +126,9 @@ def _checked_and_inflated(content: bytes) -> bytes:
         for kind, data in inflated:
             if kind != _MATRIX:
                 raise ValueError(f"a variable has the unknown type {kind}")
-            _check_array(data, order)
-            parts += [struct.pack(order + "II", kind, len(data)), data]
+            # Opaque objects, such as strings, hold no matrix, and SciPy warns of a second one.
+            if _checked_class(data, order) != _OPAQUE:
+                parts += [struct.pack(order + "II", kind, len(data)), data]
     return b"".join(parts)
 
 
@@ -148,12 +147,13 @@ def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
         offset = end
 
 
-def _check_array(data: memoryview, order: str) -> None:
+def _checked_class(data: memoryview, order: str) -> int | None:
+    """Check an array and those within it. Return its class, or None if it is empty."""
     elements = list(_elements(data, order))
     if not elements:
-        return
+        return None
     (flags,) = struct.unpack_from(order + "I", elements[0][1])
-    array_class = flags & 0xFF
+    array_class: int = flags & 0xFF
     n_plain = {_CELL: 3, _STRUCT: 5, _OBJECT: 6, _CHAR: 4, _FUNCTION: 3, _OPAQUE: 4}.get(
         array_class, (6 if array_class == _SPARSE else 4) + bool(flags & _COMPLEX_FLAG)
     )
@@ -167,7 +167,8 @@ def _check_array(data: memoryview, order: str) -> None:
     ):
         raise ValueError("an array does not hold what its header says")
     for _, child in nested:
-        _check_array(child, order)
+        _checked_class(child, order)
+    return array_class
 
 
 def _nested_count(array_class: int, parts: list[memoryview], order: str) -> int:

@@ -1,8 +1,7 @@
 """Files from numpy.save, numpy.savez and scipy.sparse.save_npz. Nothing is ever unpickled."""
 
 import io
-import math
-import warnings
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -18,6 +17,7 @@ from dashpot._files.text import file_error
 from dashpot._messages import warn
 
 _NPY, _ZIP = b"\x93NUMPY", b"PK\x03\x04"
+_OBJECT_HEADER = re.compile(rb"\x93NUMPY[^\n]*'\|O\d?'")
 _BEST_COMPRESSION = 1100  # Deflate cannot beat 1032 to 1.
 _PICKLED = (
     "pickled Python objects, which are never loaded because they can run code. "
@@ -56,21 +56,15 @@ def read(content: bytes, path: Path) -> list[StoredMatrix]:
 
 def _array(content: bytes) -> NDArray[Any] | None:
     """Return the array in a .npy file, or None if it is pickled."""
-    stream, npy = io.BytesIO(content), np.lib.format
-    is_first_version = npy.read_magic(stream) == (1, 0)
-    read_header: Any = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # They concern headers that Python 2 wrote.
-        shape, is_by_columns, dtype = read_header(stream)
-    if dtype.hasobject:
+    if _OBJECT_HEADER.match(content):
         return None
-    claimed, present = math.prod(shape) * dtype.itemsize, len(content) - stream.tell()
-    if claimed < present and content.startswith(_NPY, stream.tell() + claimed):
+    stream = io.BytesIO(content)
+    array: NDArray[Any] = np.lib.format.read_array(stream, allow_pickle=False)
+    if content.startswith(_NPY, stream.tell()):
         raise ValueError("several arrays follow each other; name them with numpy.savez")
-    if claimed != present or min(shape, default=0) < 0:
-        raise ValueError(f"the shape {shape} needs {claimed} bytes, but there are {present}")
-    values = np.frombuffer(content, dtype, math.prod(shape), stream.tell())
-    return np.asarray(values.reshape(shape, order="F" if is_by_columns else "C"))
+    if stream.tell() < len(content):
+        raise ValueError(f"it holds more data than the shape {array.shape} needs")
+    return array
 
 
 def _archive(content: bytes, path: Path) -> dict[str, NDArray[Any] | None]:
