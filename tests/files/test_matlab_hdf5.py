@@ -7,6 +7,7 @@ from scipy import sparse
 from dashpot import FileFormatError, load, read_matrix
 from dashpot._files.matrices.binary import matlab_hdf5
 from dashpot._files.matrices.formats import read_matrices
+from dashpot._files.text import opened
 
 h5py = pytest.importorskip("h5py")
 A = np.random.default_rng(0).normal(size=(3, 4))
@@ -43,7 +44,8 @@ def saved(tmp_path):
 
 
 def dense(path):
-    return {m.name: sparse.csr_array(m.array).toarray() for m in read_matrices(path)}
+    with opened(path) as file:
+        return {m.name: sparse.csr_array(m.array).toarray() for m in read_matrices(file)}
 
 
 def test_every_kind_of_variable_reads_back(saved):

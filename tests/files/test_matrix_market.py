@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from dashpot import FileFormatError, ModelError
-from dashpot._files.matrices.reader import read_matrix, read_system
+from dashpot import FileFormatError, ModelError, read_matrix, read_system
 
 K = np.array([[2000.0, -500.0], [-500.0, 0.25]])
 SYMMETRIC = "%%MatrixMarket matrix coordinate real symmetric\n"
@@ -63,7 +62,7 @@ def test_reads_what_scipy_writes(tmp_path, layout, symmetry):
         (LOWER.replace("2 2 3", "2 2 4"), "promises 4 entries but the file holds 3"),
         (LOWER.replace("2 2 3", "2 2 2"), "promises 2 entries"),
         (LOWER.replace("2 2 3", "2 2 99999999999999"), "cut short"),
-        (LOWER.replace("2 2 3", "99999999999 99999999999 3"), "header claims"),
+        (LOWER.replace("2 2 3", "99999999999 99999999999 3"), "claims 99999999999 rows"),
         ("%%MatrixMarket matrix array real symmetric\n9999999 9999999\n1\n", "cut short"),
         (LOWER.replace("2 1 -", "3 1 -"), "line 5: row 3"),
         (LOWER.replace("2 1 -", "2 0 -"), "line 5: column 0"),

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from dashpot import DashpotWarning, FileFormatError, load, read_matrix
-from dashpot._files.matrices.formats import read_matrices
+from dashpot._files.matrices import formats
+from dashpot._files.text import opened
 
 K = [[4.5, -1, 0], [-1, 3, -2], [0, -2, 2]]
 PLAIN = "4.5,-1,0\n-1,3,-2\n0,-2,2\n"
@@ -19,6 +20,12 @@ def numbered(text):
 
 def german(text):
     return text.replace(",", ";").replace(".", ",")
+
+
+def read_matrices(path):
+    """Unlike read_matrix, this shows the labels, also of a matrix that no System would take."""
+    with opened(path) as file:
+        return formats.read_matrices(file)
 
 
 @pytest.fixture

@@ -258,7 +258,7 @@ def test_dmig_forms_and_complex_values(tmp_path, start, expected):
         ("DMIG,A,0,6,2\nDMIG,A,1,1,,1,7,2.\n", "line 2: .* component"),
         ("DMIG,A,0,6,2\nDMIG,A,1,1,,1,1,2,5\n", "line 2: A is real"),
         ("DMIG,A,0,6,2\nDMIG,A,1,1,,1,1\n", "line 2: a term has no value"),
-        ("DMIG,A,0,6,2\nDMIG,A,1,1,,1,1,2.\n# x\n,2,1,2.\n", "line 3: .* no bulk data"),
+        ("DMIG,A,0,6,2\nDMIG,A,1,1,,1,1,2.\n# x\n,2,1,2.\n", "line 3: .* bulk data"),
         ("DMIG,A,0,6,2\nDMIG,A,1,1,,2,1,2.\nDMIG,A,2,1,,1,1,3.\n", "symmetric"),
         ("DMIG A 0 6 2\n", "line 1: the fields must be 8 columns"),
         (DMIG["large"][:-3], "line 6: .* cut short"),

@@ -79,7 +79,7 @@ def test_layouts_give_the_same_record(read, content):
 )
 def test_tables_without_times_need_dt(read, content):
     assert read(content, dt=0.1).values.tolist() == VALUES
-    with pytest.raises(dp.FileFormatError, match="--dt"):
+    with pytest.raises(dp.FileFormatError, match="dt="):
         read(content)
 
 

@@ -1,1 +1,1 @@
-"""Model files, matrix files and the bundled examples."""
+"""Read and write files: models, matrices, records and results, and the bundled examples."""

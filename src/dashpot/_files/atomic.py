@@ -14,7 +14,7 @@ Writer = Callable[[BinaryIO], object]
 
 
 def write_files(writers: Mapping[Path, Writer]) -> None:
-    """Run each writer on a draft beside its file, and rename the drafts once all are whole."""
+    """Write each file under a temporary name, and rename them once all are complete."""
     drafts: dict[Path, Path] = {}
     try:
         for path, write in writers.items():

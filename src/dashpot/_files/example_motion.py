@@ -18,13 +18,25 @@ def example_record() -> Record:
 
     Seeded noise with the Clough–Penzien spectrum of firm soil builds up, holds and decays.
     The baseline is corrected, so the ground ends at rest where it began.
+
+    Returns
+    -------
+    Record
+        3001 samples at a step of 0.01 s, in g. They are the same on every call.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> record = dp.example_record()
+    >>> record.dt, record.unit, round(float(abs(record.values).max()), 6)
+    (0.01, 'g', 0.3)
     """
     omega = 2 * np.pi * np.fft.rfftfreq(_FFT_LENGTH, _DT)
-    soil, low = 1j * omega / _SOIL_OMEGA, 1j * omega / _HIGH_PASS_OMEGA
+    soil, high_pass = 1j * omega / _SOIL_OMEGA, 1j * omega / _HIGH_PASS_OMEGA
     gain = (1 + 2 * _FILTER_ZETA * soil) / (1 + 2 * _FILTER_ZETA * soil + soil**2)
-    gain *= low**2 / (1 + 2 * _FILTER_ZETA * low + low**2)
+    gain *= high_pass**2 / (1 + 2 * _FILTER_ZETA * high_pass + high_pass**2)
     gain /= 1 + (omega / (2 * np.pi * _CUT_OFF_HZ)) ** 8
-    # Python promises this stream for every version, which NumPy's generators do not.
+    # Unlike NumPy's generators, this one gives the same numbers in every version.
     random = Random(_SEED)
     phases = np.exp(2j * np.pi * np.array([random.random() for _ in omega]))
     t = np.arange(_SAMPLES) * _DT

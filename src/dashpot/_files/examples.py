@@ -29,5 +29,23 @@ def example_text(name: str) -> str:
 
 
 def load_example(name: str) -> System:
-    """Return a bundled model."""
+    """Return one of the models that come with Dashpot.
+
+    Parameters
+    ----------
+    name : str
+        One of "building", "free-beam", "isolated", "tuned-mass", "two-carts", "two-masses" and
+        "two-masses-rayleigh". The command ``dashpot example`` describes them.
+
+    Returns
+    -------
+    System
+        The model.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> dp.real_modes(dp.load_example("two-carts")).omega.round(6)
+    array([10., 20.])
+    """
     return read_model(example_text(name), Path(f"{name}.toml"))

@@ -1,1 +1,1 @@
-"""Matrix files. Each format is a module with a test for its content and a reader."""
+"""Matrix files. Each format is a module with `recognises(file)` and `read(file)`."""

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from dashpot._errors import ModelError
 from dashpot._files.matrices.stored import Array, StoredMatrix
+from dashpot._files.text import file_error
 from dashpot._messages import warn
 from dashpot._model.dofs import listed
 
@@ -16,6 +17,7 @@ Labels = tuple[str, ...]
 
 def aligned(picked: Mapping[str, StoredMatrix]) -> tuple[dict[str, Array], Labels | None]:
     """Return the matrices on the union of their labels, and that union."""
+    _check_sizes(picked)
     labelled = {
         role: labels
         for role in "KMC"
@@ -38,10 +40,10 @@ def aligned(picked: Mapping[str, StoredMatrix]) -> tuple[dict[str, Array], Label
                 "differently, so its rows cannot be placed. Export all three in one format."
             )
     _check_overlap(labelled)
-    return arrays | {role: spread(picked[role], union) for role in labelled}, union
+    return arrays | {role: expanded(picked[role], union) for role in labelled}, union
 
 
-def spread(matrix: StoredMatrix, dofs: Labels) -> Array:
+def expanded(matrix: StoredMatrix, dofs: Labels) -> Array:
     """Return a labelled matrix with its rows and columns at their places among ``dofs``."""
     if matrix.labels is None or matrix.labels == dofs:
         return matrix.array
@@ -51,6 +53,21 @@ def spread(matrix: StoredMatrix, dofs: Labels) -> Array:
     moved = (entries.data, (places[entries.row], places[entries.col]))
     result = sparse.csr_array(moved, shape=(len(dofs), len(dofs)))
     return result if sparse.issparse(matrix.array) else result.toarray()
+
+
+def _check_sizes(picked: Mapping[str, StoredMatrix]) -> None:
+    """Refuse a short list of entries: empty last rows and a file cut short look the same."""
+    largest = max(picked, key=lambda role: picked[role].shape[0])
+    size = picked[largest].shape[0]
+    for role, matrix in picked.items():
+        if matrix.last_line is not None and matrix.shape[0] < size:
+            path, line = matrix.last_line
+            cause = (
+                f"the entries of {role} end at row {matrix.shape[0]}, but {largest} has {size} "
+                "rows. The file may be cut short, or from another model. If the rest is zero, "
+                f"add a last entry with row {size}, column {size} and the value 0.0."
+            )
+            raise file_error(path, cause, line)
 
 
 def _is_in_order(labels: Labels, among: Labels) -> bool:

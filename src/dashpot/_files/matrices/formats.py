@@ -1,8 +1,8 @@
-"""The list of matrix formats. They are told apart by content, never by extension."""
+"""The list of matrix formats. They are recognised by content, never by extension."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+from types import ModuleType
+
+import numpy as np
 
 from dashpot._files.matrices.binary import matlab, numpy_files
 from dashpot._files.matrices.fe import abaqus, harwell_boeing
@@ -10,44 +10,33 @@ from dashpot._files.matrices.nastran import dmig, output4_binary, output4_text
 from dashpot._files.matrices.notes import with_notes
 from dashpot._files.matrices.plain import matrix_market, matrix_table
 from dashpot._files.matrices.stored import StoredMatrix
-from dashpot._files.text import file_error, leading_text, read_bytes
+from dashpot._files.text import ContentError, InputFile
+
+# Each has recognises(file) and read(file). The first match wins, so binary formats come first,
+# then those with a signature.
+FORMATS = {
+    "MATLAB": matlab,
+    "NumPy": numpy_files,
+    "Nastran OUTPUT4 binary": output4_binary,
+    "Matrix Market": matrix_market,
+    "Harwell-Boeing": harwell_boeing,
+    "Nastran OUTPUT4 text": output4_text,
+    "Nastran DMIG": dmig,
+    "Abaqus or CalculiX": abaqus,
+    "CSV or plain text": matrix_table,
+}
 
 
-@dataclass(frozen=True)
-class MatrixFormat:
-    name: str
-    recognises: Callable[[bytes], bool]
-    read: Callable[[bytes, Path], list[StoredMatrix]]
+def detect_format(file: InputFile) -> ModuleType | None:
+    return next((known for known in FORMATS.values() if known.recognises(file)), None)
 
 
-# The first match wins, so formats with a firm signature come first.
-FORMATS = (
-    MatrixFormat("MATLAB", matlab.recognises, matlab.read),
-    MatrixFormat("NumPy", numpy_files.recognises, numpy_files.read),
-    MatrixFormat("Matrix Market", matrix_market.recognises, matrix_market.read),
-    MatrixFormat("Harwell-Boeing", harwell_boeing.recognises, harwell_boeing.read),
-    MatrixFormat("Nastran OUTPUT4 binary", output4_binary.recognises, output4_binary.read),
-    MatrixFormat("Nastran OUTPUT4 text", output4_text.recognises, output4_text.read),
-    MatrixFormat("Nastran DMIG", dmig.recognises, dmig.read),
-    MatrixFormat("Abaqus or CalculiX", abaqus.recognises, abaqus.read),
-    MatrixFormat("CSV or plain text", matrix_table.recognises, matrix_table.read),
-)
-
-
-def detect_format(content: bytes) -> MatrixFormat | None:
-    return next((candidate for candidate in FORMATS if candidate.recognises(content)), None)
-
-
-def unknown_format(content: bytes, path: Path) -> Exception:
-    start = leading_text(content)[:40].partition("\n")[0]
-    names = ", ".join(candidate.name for candidate in FORMATS)
-    return file_error(path, f"unknown format, starting {start!r}. Matrix formats: {names}.")
-
-
-def read_matrices(path: Path) -> list[StoredMatrix]:
+def read_matrices(file: InputFile) -> list[StoredMatrix]:
     """Return every matrix in a file."""
-    content = read_bytes(path)
-    found = detect_format(content)
-    if found is None:
-        raise unknown_format(content, path)
-    return with_notes(found.read(content, path), content, path)
+    reader = detect_format(file)
+    if reader is None:
+        start = file.head[:40].partition("\n")[0]
+        names = ", ".join(FORMATS)
+        raise ContentError(f"unknown format, starting {start!r}. Matrix formats: {names}.")
+    with np.errstate(all="ignore"):  # System reports NaN and infinity, with their place.
+        return with_notes(reader.read(file), file.content)

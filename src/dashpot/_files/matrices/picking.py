@@ -5,44 +5,46 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from dashpot._files.matrices.stored import StoredMatrix, listing
-from dashpot._files.text import file_error, suggestion
-from dashpot._messages import warn
+from dashpot._files.text import ContentError, suggestion
+from dashpot._messages import advice, warn
 
 _MEANINGS = {"M": "mass", "C": "damping", "K": "stiffness"}
-# What follows the stem ties a set together: Mr and Kr, M_c1 and K_c1, MAA and KAA.
+# A name is a stem and a suffix. One suffix makes a family: Mr and Kr, MAA and KAA.
 _STEMS = {"M": "mass|m", "C": "damping|damp|[cdbe]", "K": "stiffness|stiff|stif|k"}
 _SUFFIX = r"_.*|\d*|[a-z]{1,3}\d*|2(?:gg|pp|dd)|matrix|global|reduced|full|free|total|struct"
 _STRUCTURAL_DAMPING = re.compile(r"k4(2?[a-z]{2,3}\d*)?", re.IGNORECASE)  # Nastran's K4AA.
 
 
 def how_to_name(path: Path) -> str:
-    return (
-        f"Name each matrix as '{path.name}:NAME', with --mass, --stiffness and --damping, "
-        "in read_system, or under [matrices] in a model file."
-    )
+    where = advice("in read_system", "with --mass, --stiffness and --damping")
+    return f"Name each matrix as '{path.name}:NAME', {where}, or under [matrices] in a model file."
 
 
-def pick_named(matrices: Sequence[StoredMatrix], name: str, path: Path) -> StoredMatrix:
-    """Return the matrix with this name. Letter case and its struct matter only in a tie."""
+def one_file_each() -> str:
+    return f"a file for each matrix, {advice('in read_system', 'with --mass and --stiffness')}"
+
+
+def pick_named(matrices: Sequence[StoredMatrix], name: str) -> StoredMatrix:
+    """Return the matrix with this name. Letter case and the struct only break a tie."""
     for found in (
         [matrix for matrix in matrices if matrix.name == name],
-        [matrix for matrix in matrices if _field(matrix) == name],
-        [m for m in matrices if name.lower() in (m.name.lower(), _field(m).lower())],
+        [matrix for matrix in matrices if _short_name(matrix) == name],
+        [m for m in matrices if name.lower() in (m.name.lower(), _short_name(m).lower())],
     ):
         if len(found) == 1:
             return found[0]
         if found:
-            raise file_error(path, f"{name!r} could be any of {listing(found)}.")
+            raise ContentError(f"{name!r} could be any of {listing(found)}.")
     nearest = suggestion(name, (matrix.name for matrix in matrices))
-    raise file_error(path, f"no matrix is named {name!r}.{nearest} It holds {listing(matrices)}.")
+    raise ContentError(f"no matrix is named {name!r}.{nearest} It holds {listing(matrices)}.")
 
 
-def pick_only(matrices: Sequence[StoredMatrix], path: Path) -> StoredMatrix:
-    """Return the one matrix of a file, passing over scalars and vectors stored beside it."""
+def pick_only(matrices: Sequence[StoredMatrix]) -> StoredMatrix:
+    """Return the one matrix of a file, ignoring scalars and vectors stored beside it."""
     found = _without_vectors(matrices)
     if len(found) != 1:
-        advice = " Choose one by its name." if found else ""
-        raise file_error(path, f"it holds {listing(matrices)}.{advice}")
+        hint = " Choose one by its name." if found else ""
+        raise ContentError(f"it holds {listing(matrices)}.{hint}")
     return found[0]
 
 
@@ -51,59 +53,54 @@ def pick_role(matrices: Sequence[StoredMatrix], role: str, path: Path) -> Stored
     candidates = _without_vectors(matrices)
     if len(candidates) == 1:
         return candidates[0]
-    found = [matrix for matrix in candidates if matrix.is_square and _sets(matrix, role)]
-    plain = [matrix for matrix in found if len(_field(matrix)) == 1]
+    found = [matrix for matrix in candidates if matrix.is_square and _families(matrix, role)]
+    plain = [matrix for matrix in found if len(_short_name(matrix)) == 1]
     found = plain or found
     if len(found) != 1:
-        raise _undecided(path, f"the {_MEANINGS[role]} matrix", found or matrices)
-    if _field(found[0]).upper() != role:
+        raise _ambiguity(path, f"the {_MEANINGS[role]} matrix", found or matrices)
+    if _short_name(found[0]).upper() != role:
         warn(f"{path}: took {role} = {found[0].name}.")
     return found[0]
 
 
 def pick_system(matrices: Sequence[StoredMatrix], path: Path) -> dict[str, StoredMatrix]:
-    """Return "M", "K" and, if the file has it, "C". Warn unless the choice was plain."""
+    """Return "M", "K" and, if the file has it, "C". Warn unless the choice is obvious."""
     mass, stiffness = _mass_and_stiffness(matrices, path)
     picked = {"M": mass, "K": stiffness}
     others = [m for m in matrices if m is not mass and m is not stiffness]
-    same_size = [matrix for matrix in others if _fit(matrix, mass)]
+    same_size = [matrix for matrix in others if _compatible(matrix, mass)]
     structural = [m for m in same_size if _is_structural_damping(m, stiffness)]
-    sets = _sets(mass, "M") & _sets(stiffness, "K")
-    named = [matrix for matrix in others if sets & _sets(matrix, "C")]
-    damping = [matrix for matrix in named if _fit(matrix, mass)]
+    families = _families(mass, "M") & _families(stiffness, "K")
+    named = [matrix for matrix in others if families & _families(matrix, "C")]
+    damping = [matrix for matrix in named if _compatible(matrix, mass)]
     if len(damping) > 1:
-        raise _undecided(path, "the damping matrix", damping)
+        raise _ambiguity(path, "the damping matrix", damping)
     if damping:
         picked["C"] = damping[0]
-        left_out = [matrix for matrix in same_size if _field(matrix) == "G"]  # Gyroscopic.
+        left_out = [matrix for matrix in same_size if _short_name(matrix) == "G"]  # Gyroscopic.
         left_out += structural + [matrix for matrix in same_size if matrix.labels]
         left_out = [matrix for matrix in left_out if matrix is not damping[0]]
     else:
-        left_out = same_size + [matrix for matrix in named if _field(matrix).upper() == "C"]
+        left_out = same_size + [matrix for matrix in named if _short_name(matrix).upper() == "C"]
     if mass.name + stiffness.name != "MK":  # These may be only one element's matrices.
         left_out += [m for m in others if _is_larger(m, mass) and m is not picked.get("C")]
-    elif rivals := _pairs([m for m in others if "." not in m.name and m.shape[0] > 1]):
-        left_out += [m for pair in rivals for m in pair]  # Often the model with its supports.
-    if left_out or any(_field(matrix).upper() != role for role, matrix in picked.items()):
+    elif other_pairs := _pairs([m for m in others if "." not in m.name and m.shape[0] > 1]):
+        left_out += [m for pair in other_pairs for m in pair]  # Often the model with its supports.
+    if left_out or any(_short_name(matrix).upper() != role for role, matrix in picked.items()):
         taken = ", ".join(f"{role} = {picked[role].name}" for role in "MCK" if role in picked)
-        warn(
-            f"{path}: took {taken}{'' if damping else ' and no damping'}. "
-            + (
-                f"Left out {listing(list({m.name: m for m in left_out}.values()))}. "
-                if left_out
-                else ""
-            )
-            + "".join(
-                f"{m.name} is structural damping (K + iK4), not viscous: near one frequency it "
-                f"acts as C = {m.name}/omega. "
-                for m in structural
-            )
-            + f"To choose others, name each as '{path.name}:NAME'."
-        )
+        notes = [f"{path}: took {taken}{'' if damping else ' and no damping'}."]
+        if left_out:
+            notes.append(f"Left out {listing(list({m.name: m for m in left_out}.values()))}.")
+        notes += [
+            f"{m.name} is structural damping (K + iK4), not viscous: near one frequency it "
+            f"acts as C = {m.name}/omega."
+            for m in structural
+        ]
+        warn(f"{' '.join(notes)} To choose others, name each as '{path.name}:NAME'.")
     return picked
 
 
-def _fit(first: StoredMatrix, second: StoredMatrix) -> bool:
+def _compatible(first: StoredMatrix, second: StoredMatrix) -> bool:
     """Tell whether two matrices can be of one model. Labelled ones may list different DOFs."""
     return first.shape == second.shape or bool(first.labels and second.labels)
 
@@ -123,13 +120,13 @@ def _is_structural_damping(matrix: StoredMatrix, stiffness: StoredMatrix) -> boo
 def _pairs(matrices: Sequence[StoredMatrix]) -> list[tuple[StoredMatrix, StoredMatrix]]:
     """Return each mass and stiffness whose names belong together."""
     square = [matrix for matrix in matrices if matrix.is_square]
-    stiffnesses = [(matrix, sets) for matrix in square if (sets := _sets(matrix, "K"))]
+    stiffnesses = [(matrix, families) for matrix in square if (families := _families(matrix, "K"))]
     return [
         (mass, stiffness)
         for mass in square
-        if (mass_sets := _sets(mass, "M"))
-        for stiffness, sets in stiffnesses
-        if mass_sets & sets
+        if (mass_families := _families(mass, "M"))
+        for stiffness, families in stiffnesses
+        if mass_families & families
     ]
 
 
@@ -138,36 +135,37 @@ def _mass_and_stiffness(
 ) -> tuple[StoredMatrix, StoredMatrix]:
     pairs = _pairs(_without_vectors(matrices))
     plain = [(mass, stiffness) for mass, stiffness in pairs if mass.name + stiffness.name == "MK"]
-    pairs = plain or [pair for pair in pairs if _fit(*pair)]
+    pairs = plain or [pair for pair in pairs if _compatible(*pair)]
     if len(pairs) == 1:
         return pairs[0]
     if pairs:
         candidates = {matrix.name: matrix for pair in pairs for matrix in pair}
-        raise _undecided(path, "the mass and stiffness matrices", list(candidates.values()))
-    advice = how_to_name(path)
+        raise _ambiguity(path, "the mass and stiffness matrices", list(candidates.values()))
+    hint = how_to_name(path)
     if len(matrices) == 1:
-        advice = "Give a file for each, with --mass and --stiffness or in read_system."
-    if any(_sets(m, "K") for m in matrices) and not any(_sets(m, "M") for m in matrices):
-        advice += " If M = I is implied, give the mass as 'identity', and name K and C."
+        hint = f"Give {one_file_each()}."
+    if any(_families(m, "K") for m in matrices) and not any(_families(m, "M") for m in matrices):
+        hint += " If M = I is implied, give the mass as 'identity', and name K and C."
     cause = f"found no pair of mass and stiffness matrices; it holds {listing(matrices)}."
-    raise file_error(path, f"{cause} {advice}")
+    raise ContentError(f"{cause} {hint}")
 
 
-def _undecided(path: Path, what: str, candidates: Sequence[StoredMatrix]) -> Exception:
+def _ambiguity(path: Path, what: str, candidates: Sequence[StoredMatrix]) -> Exception:
     cause = f"cannot tell {what} among {listing(candidates)}."
-    return file_error(path, f"{cause} {how_to_name(path)}")
+    return ContentError(f"{cause} {how_to_name(path)}")
 
 
 def _without_vectors(matrices: Sequence[StoredMatrix]) -> Sequence[StoredMatrix]:
     return [matrix for matrix in matrices if min(matrix.shape) > 1 or matrix.labels] or matrices
 
 
-def _field(matrix: StoredMatrix) -> str:
+def _short_name(matrix: StoredMatrix) -> str:
+    """The name without its struct: K for model.K."""
     return matrix.name.rpartition(".")[2]
 
 
-def _sets(matrix: StoredMatrix, role: str) -> set[tuple[str, str]]:
-    """Return each (struct, suffix) under which the matrix's name could mean this role."""
+def _families(matrix: StoredMatrix, role: str) -> set[tuple[str, str]]:
+    """Return each family, as (struct, suffix), in which the name could mean this role."""
     owner, _, field = matrix.name.rpartition(".")
     field = field.lower()
     if re.fullmatch(r"(\w)\1", field) and re.fullmatch(_STEMS[role], field[0]):

@@ -2,80 +2,133 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
+
+import numpy as np
+from scipy import sparse
 
 from dashpot._errors import FileFormatError, ModelError
 from dashpot._files.matrices.alignment import aligned
 from dashpot._files.matrices.formats import read_matrices
-from dashpot._files.matrices.identity import identity_like, means_identity
 from dashpot._files.matrices.picking import pick_named, pick_only, pick_role
 from dashpot._files.matrices.precision import evident_precision
-from dashpot._files.matrices.sizes import refuse_early_ends
 from dashpot._files.matrices.stored import Array, StoredMatrix
+from dashpot._files.text import PathLike, as_path, errors_in, opened
 from dashpot._model import System
-
-PathLike: TypeAlias = str | os.PathLike[str]
-
-
-def as_path(path: PathLike) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise FileFormatError(f"Expected the path of a file, but got a {type(path).__name__}.")
-    return Path(os.path.expanduser(path))
 
 
 def read_matrix(path: PathLike, *, name: str | None = None) -> Array:
-    """Read one matrix, sparse if it is stored so. ``name`` chooses among several in a file."""
+    """Read one matrix from a file.
+
+    The format is recognised by the content: Matrix Market, Harwell-Boeing, Nastran OUTPUT4 or
+    DMIG, Abaqus, CalculiX, MATLAB, NumPy, CSV or plain text.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file. ``"model.mat:Kr"`` is short for ``"model.mat", name="Kr"``.
+    name : str, optional
+        Which matrix to read, in a file that holds several.
+
+    Returns
+    -------
+    numpy.ndarray or scipy.sparse.csr_array
+        The whole matrix, even if the file stores one triangle. It is sparse if stored so.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import numpy as np
+    >>> np.savez("model.npz", M=np.eye(2), K=[[30, -10], [-10, 10]])
+    >>> dp.read_matrix("model.npz", name="K")
+    array([[ 30., -10.],
+           [-10.,  10.]])
+    """
     if not isinstance(name, str | None):
         raise FileFormatError(f"name is the name of a matrix in the file, as text, not {name!r}.")
-    file, name = _split_name(as_path(path)) if name is None else (as_path(path), name)
-    matrices = read_matrices(file)
-    return (pick_only(matrices, file) if name is None else pick_named(matrices, name, file)).array
+    path, name = _split_name(as_path(path)) if name is None else (as_path(path), name)
+    with opened(path) as file:
+        matrices = read_matrices(file)
+        return (pick_only(matrices) if name is None else pick_named(matrices, name)).array
 
 
 def read_system(*, M: PathLike, K: PathLike, C: PathLike | None = None) -> System:
-    """Read M q'' + C q' + K q = f from one path for each matrix, aligned by DOF label.
+    """Read M q'' + C q' + K q = f from one file for each matrix.
 
-    ``"model.mat:Kr"`` names one matrix in a file that holds several. ``M="identity"`` is M = I.
+    The files may have any format that `read_matrix` reads. ``"model.mat:Kr"`` names one matrix
+    in a file that holds several. Matrices with DOF labels are aligned by them.
+
+    Parameters
+    ----------
+    M : str or path-like
+        The file of the mass matrix, or "identity" for M = I.
+    K : str or path-like
+        The file of the stiffness matrix.
+    C : str or path-like, optional
+        The file of the damping matrix. Without it, the model is undamped.
+
+    Returns
+    -------
+    System
+        The model, with the DOF labels and the precision that the files show.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import numpy as np
+    >>> np.savetxt("mass.txt", [[2, 0], [0, 1]])
+    >>> np.savetxt("stiffness.txt", [[30, -10], [-10, 10]])
+    >>> dp.read_system(M="mass.txt", K="stiffness.txt").M
+    array([[2., 0.],
+           [0., 1.]])
     """
     paths = {"M": M, "K": K} | ({} if C is None else {"C": C})
-    files = MatrixFiles()
-    implied = "M" if means_identity(M) else None
-    picked = {role: files.read(as_path(p), role) for role, p in paths.items() if role != implied}
-    if implied:
-        picked = {"M": identity_like(picked["K"]), **picked}
+    sources = {role: as_path(path) for role, path in paths.items()}
+    if means_identity(M):
+        del sources["M"]
+    picked = read_roles(sources)
     try:
         return System(**system_arguments(picked))
     except ModelError as error:
-        sources = ", ".join(f"{role} from {path}" for role, path in paths.items())
-        raise ModelError(f"{error} (Read {sources}.)") from None
+        origins = ", ".join(f"{role} from {path}" for role, path in paths.items())
+        raise ModelError(f"{error} (Read {origins}.)") from None
 
 
-@dataclass
-class MatrixFiles:
-    """Picks the matrices of one model, reading each file once."""
+def means_identity(reference: object, folder: Path = Path()) -> bool:
+    """Whether a mass matrix is given as "identity", and no file is really called that."""
+    return str(reference).lower() == "identity" and not os.path.isfile(folder / str(reference))
 
-    _contents: dict[Path, list[StoredMatrix]] = field(default_factory=dict)
 
-    def read(self, reference: Path, role: str) -> StoredMatrix:
+def read_roles(sources: Mapping[str, Path | StoredMatrix]) -> dict[str, StoredMatrix]:
+    """Return the matrix for each of "M", "C" and "K", reading each file once. M defaults to I."""
+    contents: dict[Path, list[StoredMatrix]] = {}
+
+    def read(reference: Path, role: str) -> StoredMatrix:
         path, name = _split_name(reference)
-        if path not in self._contents:
-            self._contents[path] = read_matrices(path)
-        if name is None:
-            return pick_role(self._contents[path], role, path)
-        return pick_named(self._contents[path], name, path)
+        if path not in contents:
+            with opened(path) as file:
+                contents[path] = read_matrices(file)
+        with errors_in(path):
+            matrices = contents[path]
+            return pick_named(matrices, name) if name else pick_role(matrices, role, path)
+
+    picked = {role: read(s, role) if isinstance(s, Path) else s for role, s in sources.items()}
+    if "M" in picked:
+        return picked
+    K, size = picked["K"], picked["K"].shape[0]
+    identity = sparse.eye_array(size, format="csr") if sparse.issparse(K.array) else np.eye(size)
+    return {"M": StoredMatrix(identity, labels=K.labels), **picked}
 
 
 def system_arguments(picked: Mapping[str, StoredMatrix]) -> dict[str, Any]:
     """Return the arguments of System for matrices read as "M", "K" and perhaps "C"."""
-    refuse_early_ends(picked)
     stiffness = picked["K"]
     # Rigid modes are judged on K, so a coarsely rounded M must not set the precision.
-    companions = [matrix.array for role, matrix in picked.items() if role != "K"]
+    others = [matrix.array for role, matrix in picked.items() if role != "K"]
     precision = stiffness.precision
     if precision is None:
-        precision = evident_precision(stiffness.array, *companions)
+        precision = evident_precision(stiffness.array, *others)
     arrays, dofs = aligned(picked)
     return {**arrays, "dofs": dofs, "precision": precision or None}
 

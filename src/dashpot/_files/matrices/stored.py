@@ -1,4 +1,4 @@
-"""The record that every matrix format is read into."""
+"""What every matrix format is read into."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 from scipy import sparse
 
-Array: TypeAlias = NDArray[Any] | sparse.csr_array
+from dashpot._model.dofs import listed
 
-_MOST_LISTED = 20
+Array: TypeAlias = NDArray[Any] | sparse.csr_array
 
 
 @dataclass(frozen=True)
@@ -19,14 +19,15 @@ class StoredMatrix:
 
     ``name`` is dotted inside a struct, and empty where the format has no names.
     ``precision`` is the relative rounding, where the storage itself shows it.
-    ``open_end`` is the file and its last line, where only the largest index gives the size.
+    ``last_line`` is the file and its last line, if the format states no size, so that a
+    file that was cut short would read as a smaller matrix.
     """
 
     array: Array
     name: str = ""
     labels: tuple[str, ...] | None = None
     precision: float | None = None
-    open_end: tuple[Path, int] | None = None
+    last_line: tuple[Path, int] | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -42,6 +43,4 @@ def listing(matrices: Sequence[StoredMatrix]) -> str:
     """Name matrices with their sizes for a message, the large square ones first."""
     ranked = sorted(matrices, key=lambda matrix: -matrix.shape[0] * matrix.is_square)
     names = [f"{m.name or 'one matrix'} ({m.shape[0]}x{m.shape[1]})" for m in ranked]
-    if len(names) > _MOST_LISTED:
-        names[_MOST_LISTED:] = [f"and {len(names) - _MOST_LISTED} more"]
-    return ", ".join(names) or "no matrix"
+    return listed(names, limit=20) or "no matrix"

@@ -8,9 +8,9 @@ from dashpot._files.atomic import Writer, write_files
 from dashpot._files.matrices.nastran import dmig_writer
 from dashpot._files.matrices.notes import note_lines
 from dashpot._files.matrices.plain import matrix_market
-from dashpot._files.matrices.reader import PathLike, as_path
 from dashpot._files.matrices.stored import Array
-from dashpot._files.text import file_error
+from dashpot._files.text import PathLike, as_path, file_error
+from dashpot._messages import advice
 from dashpot._model import System
 from dashpot._model.system import require_system
 
@@ -21,8 +21,28 @@ _MOST_MATLAB_BYTES = 2**31
 def write_matrices(system: System, path: PathLike) -> None:
     """Write M, the total C and K, in the format that the extension names.
 
-    ``NAME.mtx`` gives NAME.M.mtx, NAME.C.mtx and NAME.K.mtx in Matrix Market format, ``.mat`` one
-    MATLAB file, and ``.pch`` or ``.dmig`` Nastran DMIG entries, rounded to about 11 digits.
+    Existing files are replaced only once all the new ones are complete. The DOF labels go along
+    as comments, which `load` and `read_system` read back.
+
+    Parameters
+    ----------
+    system : System
+        The model.
+    path : str or path-like
+        ``NAME.mtx`` gives NAME.M.mtx, NAME.C.mtx and NAME.K.mtx in Matrix Market format.
+        ``NAME.mat`` gives one MATLAB file. ``NAME.pch`` or ``NAME.dmig`` gives Nastran DMIG
+        entries, rounded to about 11 digits.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> dp.write_matrices(dp.System(M=[[2]], C=[[0.5]], K=[[8]]), "cart.mat")
+    >>> dp.read_matrix("cart.mat", name="C")
+    array([[0.5]])
     """
     require_system(system)
     file = as_path(path)
@@ -31,7 +51,7 @@ def write_matrices(system: System, path: PathLike) -> None:
         raise file_error(
             file,
             "the extension chooses the format: use .mtx for Matrix Market, .mat for MATLAB, or "
-            ".pch or .dmig for Nastran. For a TOML model file, use save.",
+            f".pch or .dmig for Nastran. For a TOML model file, use {advice('save', '--out')}.",
         )
     matrices = {"M": system.M, "C": system.C, "K": system.K}
     precision = system.precision or 0.0
@@ -55,5 +75,5 @@ def write_matrices(system: System, path: PathLike) -> None:
 def _write_matlab(matrices: Mapping[str, Array], notes: str, stream: BinaryIO) -> None:
     from scipy.io import savemat
 
-    # First and uncompressed, so that the notes are found as they are in a text file.
+    # First and uncompressed, so that the same search finds the notes as in a text file.
     savemat(stream, {"dashpot_notes": notes + "\n", **matrices}, do_compression=False)

@@ -30,26 +30,26 @@ from dashpot._model import (
 from dashpot._model.damping import Damping
 from dashpot._model.dofs import GROUND
 
-_ANCHORS = ("modes", "omega", "frequency_hz", "period")
+_FIT_POINTS = ("modes", "omega", "frequency_hz", "period")
 _KEYS = {
-    "rayleigh": ("alpha", "beta", "zeta", *_ANCHORS, "exclude"),
-    "caughey": ("coefficients", "zeta", *_ANCHORS),
+    "rayleigh": ("alpha", "beta", "zeta", *_FIT_POINTS, "exclude"),
+    "caughey": ("coefficients", "zeta", *_FIT_POINTS),
     "modal": ("zeta",),
 }
 
 
 def read_damping(table: Table, structure: Structure) -> Damping:
-    table.respell("type")
+    table.normalise_case("type")
     if "type" not in table:
-        table.allow("type", *_KEYS["rayleigh"], "coefficients")
+        table.check_keys("type", *_KEYS["rayleigh"], "coefficients")
         raise table.error('type is missing. Give "rayleigh", "caughey" or "modal".')
     kind = table.text("type").lower()
     if kind not in _KEYS:
         known = ", ".join(_KEYS)
         raise table.error(f"unknown type {kind!r}.{suggestion(kind, _KEYS)} The types are {known}.")
-    table.allow("type", *_KEYS[kind])
+    table.check_keys("type", *_KEYS[kind])
     exclude = _read_exclusions(table, structure)
-    with table.blame():
+    with table.locate_errors():
         if kind == "modal":
             return ModalDamping(zeta=table.number_or_numbers("zeta"))
         if _is_fitted(table):
@@ -73,7 +73,7 @@ def damping_table(damping: Damping, dofs: Sequence[str]) -> dict[str, Any]:
 
 def _is_fitted(table: Table) -> bool:
     coefficients = [key for key in ("alpha", "beta", "coefficients") if key in table]
-    fit = [key for key in ("zeta", *_ANCHORS) if key in table]
+    fit = [key for key in ("zeta", *_FIT_POINTS) if key in table]
     if bool(coefficients) == bool(fit):
         raise table.error(
             "give either the coefficients, or zeta and the modes or frequencies to fit it at; "
@@ -83,10 +83,10 @@ def _is_fitted(table: Table) -> bool:
 
 
 def _fit_arguments(table: Table, system: System) -> dict[str, Any]:
-    anchor = table.one_of(*_ANCHORS)
+    key = table.one_of(*_FIT_POINTS)
     zeta = table.number_or_numbers("zeta")
-    if anchor != "modes":
-        return {"zeta": zeta, anchor: table.numbers(anchor)}
+    if key != "modes":
+        return {"zeta": zeta, key: table.numbers(key)}
     return {"zeta": zeta, "omega": _omega_of_modes(table, system)}
 
 
@@ -96,7 +96,7 @@ def _omega_of_modes(table: Table, system: System) -> list[float]:
     numbers = table.numbers("modes")
     for number in numbers:
         if not number.is_integer() or not 1 <= number <= len(system.dofs):
-            raise table.error(f"modes count from 1 to {len(system.dofs)}, so {number:g} is none.")
+            raise table.error(f"modes count from 1 to {len(system.dofs)}, not {number:g}.")
     omega = real_modes(system, count=int(max(numbers))).omega
     for number in map(int, numbers):
         if number > len(omega):
@@ -111,17 +111,17 @@ def _omega_of_modes(table: Table, system: System) -> list[float]:
 
 def _read_exclusions(table: Table, structure: Structure) -> tuple[Mass | Spring, ...]:
     excluded: list[Mass | Spring] = []
-    whole: list[Mass | Spring] = []
+    already_excluded: list[Mass | Spring] = []
     for entry in table.tables("exclude"):
-        entry.allow("dof", "m", "between", "weights", "k")
+        entry.check_keys("dof", "m", "between", "weights", "k")
         is_mass = entry.one_of("dof", "between", "weights") == "dof"
         if "m" in entry or "k" in entry:
             excluded.append(read_mass(entry) if is_mass else read_spring(entry))
             continue
         found = _elements_at(entry, structure)
-        if found[0] in whole:
+        if found[0] in already_excluded:
             raise entry.error("this element is already excluded.")
-        whole += found
+        already_excluded += found
         excluded += found
     return tuple(excluded)
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 from dashpot._files.model_file.table import Table
-from dashpot._files.text import suggestion
+from dashpot._files.text import unknown_dof
 from dashpot._model import Damper, Mass, Spring
 from dashpot._model.dofs import GROUND
 from dashpot._model.system import ForceOnlyDamper
@@ -13,24 +13,24 @@ Ends: TypeAlias = tuple[Any, Any]
 
 
 def read_mass(table: Table) -> Mass:
-    table.allow("dof", "m")
-    with table.blame():
+    table.check_keys("dof", "m")
+    with table.locate_errors():
         return Mass(table.text("dof"), m=table.number("m"))
 
 
 def read_spring(table: Table) -> Spring:
-    table.allow("between", "weights", "k")
-    with table.blame():
+    table.check_keys("between", "weights", "k")
+    with table.locate_errors():
         return Spring(*read_ends(table), k=table.number("k"))
 
 
 def read_damper(table: Table) -> Damper:
-    table.allow("between", "weights", "c", "force_only")
+    table.check_keys("between", "weights", "c", "force_only")
     is_force_only = table.values.get("force_only", False)
     if not isinstance(is_force_only, bool):
         raise table.error(f"force_only must be true or false, not {is_force_only!r}.")
     kind = ForceOnlyDamper if is_force_only else Damper
-    with table.blame():
+    with table.locate_errors():
         return kind(*read_ends(table), c=table.number("c"))
 
 
@@ -55,9 +55,7 @@ def labels_of(element: Mass | Spring | Damper) -> list[str]:
 def check_labels(table: Table, labels: Sequence[str], dofs: Sequence[str]) -> None:
     for label in labels:
         if label not in dofs:
-            nearest = suggestion(label, [*dofs, GROUND])
-            some = ", ".join(dofs[:8]) + (", ..." if len(dofs) > 8 else "")
-            raise table.error(f"there is no DOF {label!r}.{nearest} The DOFs are {some}.")
+            raise table.error(unknown_dof(label, dofs))
 
 
 def element_table(element: Mass | Spring | Damper, dofs: Sequence[str]) -> dict[str, Any]:

@@ -8,10 +8,9 @@ from typing import Any
 from dashpot._files.model_file import FORMAT
 from dashpot._files.model_file.damping import read_damping
 from dashpot._files.model_file.elements import read_damper
-from dashpot._files.model_file.energies import read_energies
-from dashpot._files.model_file.structures import STRUCTURE_READERS, Structure
+from dashpot._files.model_file.structures import STRUCTURE_READERS, Structure, read_symbolic_system
 from dashpot._files.model_file.table import Table
-from dashpot._files.text import file_error
+from dashpot._files.text import file_error, line_at
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._model import System
 
@@ -43,13 +42,13 @@ def read_model(text: str, path: Path) -> System:
     if "precision" in root:
         settings["precision"] = root.number("precision") or None
     if settings:  # Before any fit, since the precision decides which modes are rigid.
-        with root.blame():
+        with root.locate_errors():
             system = system.replace(**settings)
     if "damping" not in root:
         return system
     table = root.table("damping")
     damping = read_damping(table, Structure(system, structure.elements))
-    with table.blame():
+    with table.locate_errors():
         return system.replace(damping=damping)
 
 
@@ -58,15 +57,15 @@ def read_symbolic(text: str, path: Path) -> SymbolicSystem | None:
     root = _root(text, path)
     if [key for key in (*STRUCTURE_READERS, "damping", "damper") if key in root] != ["energies"]:
         return None
-    return read_energies(root.table("energies"))
+    return read_symbolic_system(root.table("energies"))
 
 
 def _root(text: str, path: Path) -> Table:
     root = Table(_parse(text, path), path)
     _refuse_decimal_commas(text, path)
-    root.respell("format")
+    root.normalise_case("format")
     _check_format(root)
-    root.allow(*_KEYS, *STRUCTURE_READERS)
+    root.check_keys(*_KEYS, *STRUCTURE_READERS)
     return root
 
 
@@ -89,8 +88,8 @@ def _parse(text: str, path: Path) -> dict[str, Any]:
         if place is None:
             raise file_error(path, f"not valid TOML: {error}.") from None
         line = text.split("\n")[int(place[1]) - 1].strip()
-        advice = next((f" {tip}" for form, tip in _SYNTAX_ADVICE if re.search(form, line)), "")
-        cause = f"{line[:80]!r} is not valid TOML: {str(error)[: place.start()]}.{advice}"
+        hint = next((f" {tip}" for form, tip in _SYNTAX_ADVICE if re.search(form, line)), "")
+        cause = f"{line[:80]!r} is not valid TOML: {str(error)[: place.start()]}.{hint}"
         raise file_error(path, cause, int(place[1])) from None
 
 
@@ -100,12 +99,9 @@ def _refuse_decimal_commas(text: str, path: Path) -> None:
         items = re.split(r",\s+", found[1].strip().rstrip(","))
         joined = [item for item in items if "," in item]
         if joined and re.search(r", +\S", found[1]) and all(map(_COMMA_NUMBER.fullmatch, items)):
-            raise file_error(
-                path,
-                f"{joined[0]!r} may be two numbers, or one with a decimal comma. "
-                "Use a decimal point, or put a space after every comma.",
-                code.count("\n", 0, found.start()) + 1,
-            )
+            cause = f"{joined[0]!r} may be two numbers, or one with a decimal comma."
+            hint = "Use a decimal point, or put a space after every comma."
+            raise file_error(path, f"{cause} {hint}", line_at(code, found.start()))
 
 
 def _check_format(root: Table) -> None:

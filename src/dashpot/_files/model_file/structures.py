@@ -8,21 +8,16 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
-from dashpot._files.matrices.identity import identity_like, means_identity
-from dashpot._files.matrices.reader import MatrixFiles, system_arguments
+from dashpot._files.matrices.reader import means_identity, read_roles, system_arguments
 from dashpot._files.matrices.stored import StoredMatrix
-from dashpot._files.model_file.elements import (
-    check_labels,
-    labels_of,
-    read_mass,
-    read_spring,
-)
-from dashpot._files.model_file.energies import read_energies
+from dashpot._files.model_file.elements import check_labels, labels_of, read_mass, read_spring
 from dashpot._files.model_file.table import Table
 from dashpot._files.text import suggestion
+from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, from_energies
 from dashpot._messages import warn
 from dashpot._model import Damper, Mass, Spring, System, assemble, shear_building
 from dashpot._model.dofs import GROUND
@@ -38,12 +33,12 @@ class Structure:
 
 def _read_building(root: Table, dampers: list[Damper]) -> Structure:
     table = root.table("building")
-    table.allow("masses", "stiffnesses")
+    table.check_keys("masses", "stiffnesses")
     masses, stiffnesses = table.numbers("masses"), table.numbers("stiffnesses")
-    with table.blame():
+    with table.locate_errors():
         bare = shear_building(masses=masses, stiffnesses=stiffnesses)
-    dofs = _dofs(root, bare.dofs, dampers)
-    with root.blame():
+    dofs = _checked_dofs(root, bare.dofs, dampers)
+    with root.locate_errors():
         system = bare.replace(dofs=dofs, dampers=dampers)
     storeys = zip(pairwise([GROUND, *dofs]), stiffnesses, strict=True)
     floors = [Mass(dof, m=m) for dof, m in zip(dofs, masses, strict=True)]
@@ -52,29 +47,26 @@ def _read_building(root: Table, dampers: list[Damper]) -> Structure:
 
 def _read_matrices(root: Table, dampers: list[Damper]) -> Structure:
     table = root.table("matrices")
-    table.allow("M", "C", "K")
-    files = MatrixFiles()
+    table.check_keys("M", "C", "K")
     roles = "MKC" if "C" in table else "MK"
-    implied = "M" if means_identity(table.get("M"), table.path.parent) else None
-    picked = {role: _read_matrix(table, role, files) for role in roles if role != implied}
-    if implied:
-        picked = {"M": identity_like(picked["K"]), **picked}
-    arguments = system_arguments(picked)
+    if means_identity(table.get("M"), table.path.parent):
+        roles = roles.removeprefix("M")
+    arguments = system_arguments(read_roles({role: _matrix_or_path(table, role) for role in roles}))
     if not isinstance(table.get("K"), str):
-        arguments["precision"] = None  # What is typed is meant exactly.
+        arguments["precision"] = None  # Typed numbers are exact, not rounded.
     if "dofs" in root:
         arguments["dofs"] = root.texts("dofs")
-    with root.blame():
+    with root.locate_errors():
         return Structure(System(**arguments, dampers=dampers))
 
 
-def _read_matrix(table: Table, role: str, files: MatrixFiles) -> StoredMatrix:
+def _matrix_or_path(table: Table, role: str) -> StoredMatrix | Path:
     value = table.get(role)
     if isinstance(value, str):
         path = table.path.parent / os.path.expanduser(value)
         if "\\" in value and not os.path.exists(path):  # Written on Windows.
             path = table.path.parent / value.replace("\\", "/")
-        return files.read(path, role)
+        return path
     if not isinstance(value, list) or not value:
         raise table.error(f"{role} must be a list of rows, a diagonal, or a path in quotes.")
     if not isinstance(value[0], list):
@@ -89,21 +81,43 @@ def _read_matrix(table: Table, role: str, files: MatrixFiles) -> StoredMatrix:
     return StoredMatrix(np.array(rows))
 
 
+def read_symbolic_system(table: Table) -> SymbolicSystem:
+    table.check_keys("coordinates", "T", "U", "R", "Q", "parameters", "equilibrium")
+    coordinates = table.texts("coordinates")
+    T, U, R = table.get("T"), table.get("U"), table.values.get("R", 0)
+    parameters: list[str] | dict[str, float] = {}
+    if isinstance(table.values.get("parameters"), list):
+        parameters = table.texts("parameters")
+    elif "parameters" in table:
+        given = table.table("parameters")
+        parameters = {name: given.number(name) for name in given.values}
+    with table.locate_errors():
+        return from_energies(
+            T=T,
+            U=U,
+            R=R,
+            Q=table.values.get("Q"),
+            coordinates=coordinates,
+            parameters=parameters,
+            equilibrium=table.values.get("equilibrium"),
+        )
+
+
 def _read_energies(root: Table, dampers: list[Damper]) -> Structure:
     table = root.table("energies")
-    symbolic = read_energies(table)
+    symbolic = read_symbolic_system(table)
     if "dofs" in root and tuple(root.texts("dofs")) != symbolic.coordinates:
         raise root.error("the coordinates of [energies] are the DOF labels. Leave out dofs.")
-    with table.blame():
+    with table.locate_errors():
         bare = symbolic.system()
-    _dofs(root, bare.dofs, dampers)
+    _checked_dofs(root, bare.dofs, dampers)
     loaded = [dof for dof, force in zip(bare.dofs, symbolic.force, strict=True) if force != 0]
     if loaded:
         warn(
             f"{root.path}: [energies] puts a load that varies in time on {', '.join(loaded)}. "
             "A model holds only M, C and K, so give that load to the response as a force."
         )
-    with root.blame():
+    with root.locate_errors():
         return Structure(bare.replace(dampers=dampers))
 
 
@@ -118,7 +132,7 @@ def _read_elements(root: Table, dampers: list[Damper]) -> Structure:
             check_labels(table, labels_of(element), dofs)
     else:
         _refuse_dangling_ends(tables, elements)
-    with root.blame():
+    with root.locate_errors():
         system = assemble(elements)
     if "dofs" in root:
         system = _reordered(root, system)
@@ -137,7 +151,7 @@ def _refuse_dangling_ends(tables: list[Table], elements: list[Mass | Spring | Da
                     f"{label!r} has no mass to hold it.{nearest} "
                     "If this DOF is meant, list all the labels in dofs."
                 )
-    # A slip in the label of a mass leaves it adrift, and its springs with nothing to carry.
+    # A misspelt label of a mass leaves that mass unconnected, and the intended DOF massless.
     with_mass = {element.dof for element in elements if isinstance(element, Mass)}
     massless = [label for label in mentions if label not in with_mass]
     for table, element in zip(tables, elements, strict=True):
@@ -156,11 +170,11 @@ def _reordered(root: Table, system: System) -> System:
         if label not in position:
             raise root.error(f"dofs lists {label!r}, but no element is attached to it.")
     order = [position[label] for label in dofs]
-    with root.blame():
+    with root.locate_errors():
         return system.replace(M=system.M[order][:, order], K=system.K[order][:, order], dofs=dofs)
 
 
-def _dofs(root: Table, default: Sequence[str], dampers: list[Damper]) -> Sequence[str]:
+def _checked_dofs(root: Table, default: Sequence[str], dampers: list[Damper]) -> Sequence[str]:
     dofs = root.texts("dofs") if "dofs" in root else default
     for table, damper in zip(root.tables("damper"), dampers, strict=True):
         check_labels(table, labels_of(damper), dofs)

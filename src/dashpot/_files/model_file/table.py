@@ -26,14 +26,14 @@ class Table:
         return file_error(self.path, self._placed(cause))
 
     @contextmanager
-    def blame(self) -> Iterator[None]:
-        """Add this table's place to a fault that the model finds."""
+    def locate_errors(self) -> Iterator[None]:
+        """Put the file and this table's place before the message of a ModelError in the block."""
         try:
             yield
         except ModelError as error:
             raise ModelError(f"{self.path}: {self._placed(str(error))}") from None
 
-    def respell(self, *keys: str) -> None:
+    def normalise_case(self, *keys: str) -> None:
         """Give these keys their usual letter case, however they were typed."""
         usual = {key.lower(): key for key in keys}
         for typed in list(self.values):
@@ -43,14 +43,15 @@ class Table:
                     raise self.error(f"{key} is given twice, once as {typed}.")
                 self.values[key] = self.values.pop(typed)
 
-    def allow(self, *keys: str) -> None:
-        self.respell(*keys)
+    def check_keys(self, *keys: str) -> None:
+        """Refuse any other key."""
+        self.normalise_case(*keys)
         for key in self.values:
             if key not in keys:
-                advice = suggestion(key, keys)
+                hint = suggestion(key, keys)
                 if self.place and key in ("format", "title", "length_unit", "precision", "dofs"):
-                    advice = " It belongs at the top of the file, above the first table."
-                raise self.error(f"unknown key {key!r}.{advice} The keys are {', '.join(keys)}.")
+                    hint = " It belongs at the top of the file, above the first table."
+                raise self.error(f"unknown key {key!r}.{hint} The keys are {', '.join(keys)}.")
 
     def one_of(self, *keys: str) -> str:
         present = [key for key in keys if key in self]
@@ -89,8 +90,8 @@ class Table:
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
         if is_number and math.isfinite(number := float(str(value))):
             return number
-        advice = " Leave out the quotes, and any unit." if isinstance(value, str) else ""
-        raise self.error(f"{name} must be a finite number, not {_shown(value)}.{advice}")
+        hint = " Leave out the quotes, and any unit." if isinstance(value, str) else ""
+        raise self.error(f"{name} must be a finite number, not {_shown(value)}.{hint}")
 
     def as_numbers(self, values: object, name: str) -> list[float]:
         if not isinstance(values, list) or not values:

@@ -10,15 +10,15 @@ import tomli_w
 from dashpot._errors import DashpotError
 from dashpot._files.atomic import Writer, write_files
 from dashpot._files.matrices.plain import matrix_market
-from dashpot._files.matrices.reader import PathLike, as_path
 from dashpot._files.matrices.writing import WRITTEN_SUFFIXES
 from dashpot._files.model_file import FORMAT
 from dashpot._files.model_file.damping import damping_table
 from dashpot._files.model_file.elements import element_table
 from dashpot._files.model_file.reader import read_structure
 from dashpot._files.model_file.table import Table
-from dashpot._files.text import file_error
+from dashpot._files.text import PathLike, as_path, file_error
 from dashpot._linalg.arrays import dense
+from dashpot._messages import advice
 from dashpot._model import System, elements_of
 from dashpot._model.system import require_system
 
@@ -30,15 +30,37 @@ _MATRIX_SUFFIXES = (*WRITTEN_SUFFIXES, ".npy", ".npz", ".csv", ".op4")
 
 
 def save(system: System, path: PathLike) -> None:
-    """Write a TOML model file. Large matrices go beside it, as NAME.M.mtx and so on."""
+    """Write a TOML model file that `load` reads back as the same model, to the last bit.
+
+    It lists masses and springs where they give exactly M and K, and otherwise the matrices.
+    With more than 30 DOFs, those go beside it as NAME.M.mtx, NAME.C.mtx and NAME.K.mtx.
+    Existing files are replaced only once all the new ones are complete.
+
+    Parameters
+    ----------
+    system : System
+        The model.
+    path : str or path-like
+        The file to write, usually NAME.toml.
+
+    Returns
+    -------
+    None
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> frame = dp.shear_building(masses=[2, 1], stiffnesses=[300, 200])
+    >>> dp.save(frame, "frame.toml")
+    >>> dp.load("frame.toml").dofs
+    ('floor1', 'floor2')
+    """
     require_system(system)
     file = as_path(path)
     if file.suffix.lower() in _MATRIX_SUFFIXES:
-        raise file_error(
-            file,
-            "save writes a TOML model file. Give it a name ending in .toml, or use "
-            f"write_matrices for {', '.join(WRITTEN_SUFFIXES)}.",
-        )
+        other = advice("write_matrices", "--matrices", needs="matrices")
+        hint = f", or use {other} for {', '.join(WRITTEN_SUFFIXES)}" if other else ""
+        raise file_error(file, f"a model is saved as TOML. Give it a name ending in .toml{hint}.")
     document: dict[str, Any] = {"format": FORMAT}
     if system.title:
         document["title"] = system.title
@@ -52,7 +74,7 @@ def save(system: System, path: PathLike) -> None:
     if structure is None:
         structure = {"matrices": _as_matrices(system, file, writers)}
     if writers:
-        document.setdefault("precision", 0)  # Or it would be judged anew from the digits.
+        document.setdefault("precision", 0)  # Otherwise load would infer it from the digits.
     document |= structure
     if system.damping is not None:
         document["damping"] = damping_table(system.damping, system.dofs)

@@ -1,20 +1,19 @@
 """Records in plain tables: a column for each channel, or one series written across the rows."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 
-from dashpot._files.records.stored import (
-    VELOCITY_OR_DISPLACEMENT,
-    StoredChannel,
+from dashpot._files.records.channels import (
+    OTHER_MOTION,
+    Channel,
     is_other_motion,
     sole_acceleration_unit,
     stated_units,
 )
 from dashpot._files.tables.series import SECONDS_IN, sampling_step, time_series
 from dashpot._files.tables.table import TextTable, read_table
-from dashpot._files.text import decode_text
+from dashpot._files.text import ContentError, InputFile
 from dashpot._linalg.arrays import Array
 
 # A bare g after a name is no unit: a_g is the usual symbol for ground acceleration.
@@ -23,15 +22,15 @@ _UNIT_IN_NAME = re.compile(
 )
 _FACTOR = re.compile(r"[*×/]\s*10|\bx\s*10|\b10\s*(\^|\*\*)|\b1e[-+]?\d", re.IGNORECASE)
 _COUNTS = re.compile(r"Scale Factor\s+\d+\(gal\)/")
-_ROWS_TO_JUDGE = 20
+_FEWEST_ROWS_TO_COMPARE = 20
 
 
-def read(content: bytes, path: Path) -> list[StoredChannel]:
-    table = read_table(decode_text(content, path), path)
+def read(file: InputFile) -> list[Channel]:
+    table = read_table(file.text)
     if table.rows.size < 2:
-        raise table.error("a record needs at least two values.")
+        raise ContentError("a record needs at least two values.")
     if factor := next(filter(_COUNTS.match, table.notes), None):
-        raise table.error(
+        raise ContentError(
             f"the values are an instrument's counts ({factor[:60]!r}). Convert them to "
             "acceleration, and remove that line."
         )
@@ -43,17 +42,15 @@ def read(content: bytes, path: Path) -> list[StoredChannel]:
         return [_channel(table, stream[1::2], stream[::2], None)]
     table.require_full_rows()
     if len(table.rows) < 2:
-        raise table.error("a record needs at least two rows.")
+        raise ContentError("a record needs at least two rows.")
     return [_channel(table, table.rows[:, at], series.times, at) for at in series.columns]
 
 
-def _channel(
-    table: TextTable, values: Array, times: Array | None, column: int | None
-) -> StoredChannel:
+def _channel(table: TextTable, values: Array, times: Array | None, column: int | None) -> Channel:
     names = [] if column is None else [row[column] for row in table.headings]
     matches = filter(None, map(_UNIT_IN_NAME.search, names))
     units = ["".join(match.groups("")) for match in matches]
-    if column is not None:  # A row of units shows by its unit of time.
+    if column is not None:  # A row of units is recognised by a unit of time in its first cell.
         units += [row[column] for row in table.headings if column and row[0].lower() in SECONDS_IN]
     units = units or stated_units(table.notes)
     unit = sole_acceleration_unit(units)
@@ -62,8 +59,8 @@ def _channel(
         unit = None
     dt = None if times is None else sampling_step(times)
     name = names[-1] if names and table.rows.shape[1] > 2 else ""
-    other = VELOCITY_OR_DISPLACEMENT if is_other else ""
-    return StoredChannel(values, dt, None if dt else times, unit, name, other)
+    other = OTHER_MOTION if is_other else ""
+    return Channel(values, dt, None if dt else times, unit, name, other)
 
 
 def _holds_pairs(table: TextTable, stream: Array) -> bool:
@@ -79,7 +76,7 @@ def _reads_across(table: TextTable) -> bool:
         return False
     if len(table.rows) == 1:
         return True
-    if len(table.rows) >= _ROWS_TO_JUDGE:
+    if len(table.rows) >= _FEWEST_ROWS_TO_COMPARE:
         # A motion changes least between neighbours in time. Read across, the step from the end
         # of one row to the start of the next is like any step within a row.
         rows = table.rows / (np.abs(table.rows).max() or 1.0)
@@ -93,7 +90,7 @@ def _reads_across(table: TextTable) -> bool:
         return True
     if table.headings:
         return False
-    raise table.error(
+    raise ContentError(
         f"the first of the {table.rows.shape[1]} columns is not a time, and it is not clear "
         "whether each column is a channel or the rows are to be read across. Put a row of "
         "names above the columns, or write one value on each line."

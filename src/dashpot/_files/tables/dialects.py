@@ -4,21 +4,14 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from dashpot._files.text import file_error
+from dashpot._files.numbers import separate_touching
+from dashpot._files.text import ContentError
 
-# Fixed-width values touch when one is negative. A point after the sign rules out 2.0-03.
-_TOUCHING = re.compile(r"(?<=\d)(?=[+-]\d*\.)")
 _QUOTED = re.compile(r'"[^"]*"')
 _SEPARATING_COMMA = re.compile(r"\.|,(?!\d)|,\d+(?:[eEdD][+-]?\d+)?,|\s,")
 _DECIMAL_COMMA = re.compile(r"^-0,|,0\d")
 _HEADING = re.compile(r'"([^"]*)"|((?:[(\[][^)\]]*[)\]]|\S)+(?:\s+[(\[][^)\]]*[)\]])?)')
-
-
-def separate_touching(text: str) -> str:
-    """Put a space into .1000E-01-.2000E-01."""
-    return _TOUCHING.sub(" ", text)
 
 
 @dataclass(frozen=True)
@@ -42,22 +35,22 @@ class Dialect:
 
     def headings(self, line: str, count: int) -> list[str] | None:
         """The line as `count` column names, if it can be that. Names may hold spaces."""
-        readings = [self.cells(line)] if self.separator else []
+        splits = [self.cells(line)] if self.separator else []
         if self.separator in (None, "\t"):
-            readings.append([quoted or plain for quoted, plain in _HEADING.findall(line[:100_000])])
-            readings.append(re.split(r"\s{2,}|\t", line.strip()))
-            readings.append([part.strip() for part in line.split(",")])
-        return next((names for names in readings if len(names) == count), None)
+            splits.append([quoted or plain for quoted, plain in _HEADING.findall(line[:100_000])])
+            splits.append(re.split(r"\s{2,}|\t", line.strip()))
+            splits.append([part.strip() for part in line.split(",")])
+        return next((names for names in splits if len(names) == count), None)
 
 
-def detect_dialect(rows: Sequence[str], heading: str, path: Path, line: int) -> Dialect:
-    """Judge by rows of numbers, which start at `line`, and by the line of text above them."""
+def detect_dialect(rows: Sequence[str], heading: str, line: int) -> Dialect:
+    """Infer the dialect from rows of numbers, which start at `line`, and the text above."""
     text = "\n".join(rows)
     unquoted = _QUOTED.sub("0", text)
     for separator in ";|":
         if separator in unquoted:
             return Dialect(separator, "," in text)
-    if "," in unquoted and ('"' in text or _commas_separate(rows, heading, path, line)):
+    if "," in unquoted and ('"' in text or _commas_separate(rows, heading, line)):
         return Dialect(",", any("," in cell for cell in _QUOTED.findall(text)))
     # Tabs mark empty cells, unless they only line the columns up.
     is_tabbed = all("\t" in row and " " not in row.strip() for row in rows[:-1] or rows)
@@ -65,7 +58,7 @@ def detect_dialect(rows: Sequence[str], heading: str, path: Path, line: int) -> 
     return Dialect("\t" if is_tabbed and not is_aligned else None, "," in text)
 
 
-def _commas_separate(rows: Sequence[str], heading: str, path: Path, line: int) -> bool:
+def _commas_separate(rows: Sequence[str], heading: str, line: int) -> bool:
     rows = [row.strip() for row in rows]
     if any(len(row.split()) > 1 and not re.search(r",\s|\s,", row) for row in rows):
         return False
@@ -77,8 +70,7 @@ def _commas_separate(rows: Sequence[str], heading: str, path: Path, line: int) -
         return True
     if any("," not in row for row in rows[:-1]):
         return False
-    raise file_error(
-        path,
+    raise ContentError(
         f"{rows[0][:40]!r} may be two numbers, or one with a decimal comma. Use decimal points, "
         "or put a row of column names above.",
         line,

@@ -4,15 +4,13 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
-from dashpot._errors import FileFormatError
 from dashpot._files.numbers import NumberLines, parse_number
 from dashpot._files.tables.dialects import Dialect, detect_dialect
-from dashpot._files.text import file_error
+from dashpot._files.text import ContentError
 from dashpot._linalg.arrays import Array
 
 # A spreadsheet's #N/A stands where a value should be, so it is no comment.
@@ -35,40 +33,32 @@ Line: TypeAlias = tuple[int, str]  # its number in the file, and its text
 class TextTable:
     """The numbers of a table, and the text around them."""
 
-    path: Path
     rows: Array  # (row, column), without a last row that is short
     remainder: Array  # that short last row, or nothing
     lines: list[int]  # the line of the file that gave each row, the short one included
-    headings: list[list[str]]  # rows of text above with a cell for each column, the nearest last
+    headings: list[list[str]]  # the lines above that have a cell for each column, in order
     notes: list[str]  # every line above the numbers, comments included
     separator: str | None
-
-    def error(self, cause: str, row: int | None = None) -> FileFormatError:
-        """The error for a fault in the table, or in one row of it."""
-        return file_error(self.path, cause, None if row is None else self.lines[row])
 
     def require_full_rows(self) -> None:
         """Refuse a last row that is short."""
         if len(self.remainder):
-            raise self.error(
-                f"the last row has {len(self.remainder)} of {self.rows.shape[1]} numbers. "
-                "Is the file cut short?",
-                -1,
-            )
+            cause = f"the last row has {len(self.remainder)} of {self.rows.shape[1]} numbers."
+            raise ContentError(f"{cause} Is the file cut short?", self.lines[-1])
 
 
-def read_table(text: str, path: Path) -> TextTable:
+def read_table(text: str) -> TextTable:
     """Read rows of equally many finite numbers, below any titles and column names."""
     try:
-        return _numeric_table(text, path)
-    except FileFormatError:
-        numeric = _without_remarks(text)
+        return _numeric_table(text)
+    except ContentError:
+        numeric = _without_text_columns(text)
         if numeric is None:
             raise
-    return _numeric_table(numeric, path)
+    return _numeric_table(numeric)
 
 
-def _without_remarks(text: str) -> str | None:
+def _without_text_columns(text: str) -> str | None:
     """The table without its named columns of words, or None if it has none."""
     lines = text.split("\n")
     content = [at for at, line in enumerate(lines) if _is_content(line)]
@@ -81,12 +71,12 @@ def _without_remarks(text: str) -> str | None:
         return None
     cells = [pair for at in rows if at > header for pair in enumerate(rows[at]) if pair[1]]
     numeric = {column for column, cell in cells if _NUMBER_START.match(cell)}
-    remarks = {column for column, _ in cells if column < len(rows[header])} - numeric
+    textual = {column for column, _ in cells if column < len(rows[header])} - numeric
     for at in rows:
         if at >= header:
-            kept = (cell for column, cell in enumerate(rows[at]) if column not in remarks)
+            kept = (cell for column, cell in enumerate(rows[at]) if column not in textual)
             lines[at] = separator.join(f'"{cell}"' if separator in cell else cell for cell in kept)
-    return "\n".join(lines) if remarks else None
+    return "\n".join(lines) if textual else None
 
 
 def _is_content(line: str) -> bool:
@@ -99,7 +89,7 @@ def is_numeric(line: str) -> bool:
 
 
 def content_lines(lines: list[str]) -> list[Line]:
-    """The lines that say something, without comments or a closing "End of data"."""
+    """The numbered lines, without blank lines, comments or a closing "End of data"."""
     is_plain = _PLAIN.fullmatch
     content = [
         (number, line if plain else _END_COMMENT.sub("", line))
@@ -111,8 +101,8 @@ def content_lines(lines: list[str]) -> list[Line]:
     return content
 
 
-def _quick_values(body: list[str], dialect: Dialect) -> Array | None:
-    """Parse clean rows with NumPy, which is strict. Return None if it objects."""
+def _parse_with_numpy(body: list[str], dialect: Dialect) -> Array | None:
+    """The fast way, for clean rows. Return None if NumPy cannot read them."""
     joined = "\n".join(body)
     if len(body) < 2 or not joined.isascii() or (dialect.decimal_comma and "." in joined):
         return None
@@ -136,23 +126,23 @@ def _quick_values(body: list[str], dialect: Dialect) -> Array | None:
     return values if fits and np.isfinite(values).all() else None
 
 
-def _numeric_table(text: str, path: Path) -> TextTable:
+def _numeric_table(text: str) -> TextTable:
     lines = text.split("\n")
     content = content_lines(lines)
     first = next((at for at, (_, line) in enumerate(content) if _NUMBERS.fullmatch(line)), None)
     if first is None or "\0" in text:
         start = text.lstrip()[:40].partition("\n")[0]
-        raise file_error(path, f"no row holds only numbers. The file starts {start!r}.")
-    numbers = [number for number, _ in content[first:]]
+        raise ContentError(f"no row holds only numbers. The file starts {start!r}.")
+    line_numbers = [number for number, _ in content[first:]]
     body = [line for _, line in content[first:]]
-    above = [line for line in lines[: numbers[0] - 1] if not _BLANK.fullmatch(line)]
+    above = [line for line in lines[: line_numbers[0] - 1] if not _BLANK.fullmatch(line)]
     sample = body[:: max(len(body) // _ROWS_SAMPLED, len(text) // _CHARACTERS_SAMPLED) + 1]
     dialect = detect_dialect(
-        list(filter(_NUMBERS.fullmatch, sample)), above[-1] if above else "", path, numbers[0]
+        list(filter(_NUMBERS.fullmatch, sample)), above[-1] if above else "", line_numbers[0]
     )
-    quick = _quick_values(body, dialect)
-    cells = list(map(dialect.cells, body if quick is None else body[:1]))
-    # Empty columns at the left are a margin.
+    parsed = _parse_with_numpy(body, dialect)
+    cells = list(map(dialect.cells, body if parsed is None else body[:1]))
+    # Skip empty columns at the left.
     margin = 0
     while all(len(row) > margin and not row[margin] for row in cells):
         margin += 1
@@ -162,27 +152,27 @@ def _numeric_table(text: str, path: Path) -> TextTable:
     if first and _is_damaged_row(dialect.cells(content[first - 1][1])[margin:], width, dialect):
         number, line = content[first - 1]
         cause = f"{line[:80]!r} is not a row of finite numbers. If it is a title, put # before it."
-        raise file_error(path, cause, number)
-    values = _values(cells, numbers, dialect, path) if quick is None else quick
-    NumberLines(path, text.replace(dialect.separator or " ", " ")).check_last_number()
+        raise ContentError(cause, number)
+    values = _values(cells, line_numbers, dialect) if parsed is None else parsed
+    NumberLines(text.replace(dialect.separator or " ", " ")).check_last_number()
     full = len(values) // width * width
     above = [unicodedata.normalize("NFKC", line) for line in above]
     notes = [line.strip().lstrip("#%!/* \t") for line in above]
     named = (dialect.headings(line.lstrip("#%!/* "), margin + width) for line in above[-3:])
     headings = [names[margin:] for names in named if names]
     rows = values[:full].reshape(-1, width)
-    return TextTable(path, rows, values[full:], numbers, headings, notes, dialect.separator)
+    return TextTable(rows, values[full:], line_numbers, headings, notes, dialect.separator)
 
 
 def _is_damaged_row(cells: list[str], width: int, dialect: Dialect) -> bool:
-    """Whether the line above the numbers is a first row with a slip in it, and no title."""
+    """Whether the line above the numbers is a first row with a typing error, not a title."""
     if len(cells) < width or (len(cells) > width and dialect.separator is None):
         return False
     is_title = TIME_NAME.match(cells[0]) or cells[0].endswith((":", "="))
     return not is_title and 2 * sum(bool(_NUMBER_START.match(c)) for c in cells[:width]) >= width
 
 
-def _values(cells: list[list[str]], lines: list[int], dialect: Dialect, path: Path) -> Array:
+def _values(cells: list[list[str]], lines: list[int], dialect: Dialect) -> Array:
     width = len(cells[0])
     is_regular = all(len(row) == width for row in cells[:-1]) and len(cells[-1]) <= width
     joined = "\n".join(chain.from_iterable(cells))
@@ -197,19 +187,18 @@ def _values(cells: list[list[str]], lines: list[int], dialect: Dialect, path: Pa
             pass  # The slow way reads Fortran's spellings, and finds the place of a fault.
     numbers = []
     for row, line in zip(cells, lines, strict=True):
-        numbers += [_number(cell, dialect, path, line) for cell in row]
+        numbers += [_number(cell, dialect, line) for cell in row]
         if len(row) > width or (len(row) < width and line != lines[-1]):
             cause = f"this row has {len(row)} numbers, but the first, line {lines[0]}, has {width}."
-            raise file_error(path, cause, line)
+            raise ContentError(cause, line)
     return np.array(numbers)
 
 
-def _number(cell: str, dialect: Dialect, path: Path, line: int) -> float:
+def _number(cell: str, dialect: Dialect, line: int) -> float:
     if not cell:
-        raise file_error(path, "a cell is empty. Fill it in, or remove the row.", line)
+        raise ContentError("a cell is empty. Fill it in, or remove the row.", line)
     if dialect.decimal_comma and "." in cell and _NUMBERS.fullmatch(cell):
-        raise file_error(
-            path,
+        raise ContentError(
             f"{cell[:40]!r} has a point, but the table also has commas within numbers. "
             "Use one decimal mark, and no thousands separators.",
             line,
@@ -217,7 +206,7 @@ def _number(cell: str, dialect: Dialect, path: Path, line: int) -> float:
     try:
         number = parse_number(cell.replace(",", ".") if dialect.decimal_comma else cell)
     except ValueError:
-        raise file_error(path, f"{cell[:40]!r} is not a number.", line) from None
+        raise ContentError(f"{cell[:40]!r} is not a number.", line) from None
     if not np.isfinite(number):
-        raise file_error(path, f"{cell[:40]!r} is not a finite number.", line)
+        raise ContentError(f"{cell[:40]!r} is not a finite number.", line)
     return number

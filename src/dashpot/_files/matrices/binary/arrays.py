@@ -1,6 +1,7 @@
 """Turn the raw arrays of a binary file into matrices."""
 
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,18 @@ from scipy import sparse
 from dashpot._files.matrices.precision import storage_precision
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.matrices.triangles import check_sparse_size
+from dashpot._files.text import ContentError
+
+
+@contextmanager
+def reporting_damage(program: str) -> Iterator[None]:
+    """NumPy, SciPy and zipfile raise a dozen types of error for a damaged file. Make them one."""
+    try:
+        yield
+    except ContentError:
+        raise
+    except Exception as error:
+        raise ContentError(f"this {program} file is damaged or cut short ({error}).") from None
 
 
 def stored_dense(values: NDArray[Any], name: str) -> StoredMatrix:
@@ -18,14 +31,14 @@ def stored_dense(values: NDArray[Any], name: str) -> StoredMatrix:
 
 
 def stored_sparse(
-    layout: Any, parts: tuple[Any, ...], shape: tuple[int, int], name: str, path: Path
+    layout: Any, parts: tuple[Any, ...], shape: tuple[int, int], name: str
 ) -> StoredMatrix:
     """Return ``layout(parts, shape)``, values first. Raise ValueError if the parts do not fit.
 
     SciPy's compiled code trusts the indices, so they are checked before it sees them.
     """
     values = parts[0]
-    check_sparse_size(path, max(shape), values.size)
+    check_sparse_size(max(shape), values.size)
     if len(parts) == 3 and np.any(np.diff(parts[2]) < 0):
         raise ValueError(f"the index of {name or 'the matrix'} is out of order")
     matrix = layout((_doubles(values), *parts[1:]), shape=shape)
@@ -36,5 +49,4 @@ def stored_sparse(
 
 
 def _doubles(values: NDArray[Any]) -> NDArray[Any]:
-    with np.errstate(invalid="ignore", over="ignore"):  # System refuses what is not finite.
-        return values.astype(complex if values.dtype.kind == "c" else float)
+    return values.astype(complex if values.dtype.kind == "c" else float)

@@ -6,18 +6,17 @@ import re
 import struct
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from dashpot._errors import FileFormatError
 from dashpot._files.matrices.binary import matlab_hdf5
+from dashpot._files.matrices.binary.arrays import reporting_damage
 from dashpot._files.matrices.precision import storage_precision
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.matrices.triangles import check_sparse_size
-from dashpot._files.text import file_error
+from dashpot._files.text import InputFile
 
 _HEADER_BYTES = 128
 _BANNER = re.compile(rb"MATLAB \d\.\d MAT-file")
@@ -30,33 +29,29 @@ _CELL, _STRUCT, _OBJECT, _CHAR, _SPARSE, _FUNCTION, _OPAQUE = 1, 2, 3, 4, 5, 16,
 _COMPLEX_FLAG = 0x800
 
 
-def recognises(content: bytes) -> bool:
+def recognises(file: InputFile) -> bool:
+    content = file.content
     is_v5 = content[124:_HEADER_BYTES] in _BYTE_ORDERS or bool(_BANNER.match(content))
-    return is_v5 or matlab_hdf5.recognises(content) or _v4_variable_bytes(content, 0) is not None
+    return is_v5 or matlab_hdf5.recognises(file) or _v4_variable_bytes(content, 0) is not None
 
 
-def read(content: bytes, path: Path) -> list[StoredMatrix]:
+def read(file: InputFile) -> list[StoredMatrix]:
     from scipy.io import loadmat
 
-    if matlab_hdf5.recognises(content):
-        return matlab_hdf5.read(content, path)
-    try:
-        check = _checked_v4 if _v4_variable_bytes(content, 0) else _checked_and_inflated
-        with np.errstate(all="ignore"):
-            variables = loadmat(io.BytesIO(check(content)))
+    if matlab_hdf5.recognises(file):
+        return matlab_hdf5.read(file)
+    check = _checked_v4 if _v4_variable_bytes(file.content, 0) else _checked_and_inflated
+    with reporting_damage("MATLAB"):
+        variables = loadmat(io.BytesIO(check(file.content)))
         return [
             matrix
             for name, value in variables.items()
             if not name.startswith("__")
-            for matrix in _matrices_in(name, value, path)
+            for matrix in _matrices_in(name, value)
         ]
-    except FileFormatError:
-        raise
-    except Exception as error:  # SciPy raises a dozen types for a damaged file.
-        raise file_error(path, f"this MATLAB file is damaged or cut short ({error}).") from None
 
 
-def _matrices_in(name: str, value: Any, path: Path) -> Iterator[StoredMatrix]:
+def _matrices_in(name: str, value: Any) -> Iterator[StoredMatrix]:
     """Yield the numeric matrices in a variable, named as MATLAB would index them."""
     if name == "Problem.Zeros":  # The SuiteSparse collection marks stored zeros with this.
         return
@@ -65,21 +60,20 @@ def _matrices_in(name: str, value: Any, path: Path) -> Iterator[StoredMatrix]:
             value.check_format(full_check=True)
             if np.any(np.diff(value.indptr) < 0):
                 raise ValueError(f"the columns of {name} are out of order")
-        check_sparse_size(path, max(value.shape), value.nnz)
+        check_sparse_size(max(value.shape), value.nnz)
         if min(value.shape) > 0:
-            yield StoredMatrix(
-                sparse.csr_array(value, dtype=np.result_type(value.dtype, float)), name
-            )
+            array = sparse.csr_array(value, dtype=np.result_type(value.dtype, float))
+            yield StoredMatrix(array, name)
     elif not isinstance(value, np.ndarray) or value.size == 0:
         return
     elif value.dtype.names:
         for index, item in enumerate(value.ravel(order="F"), start=1):
             owner = name if value.size == 1 else f"{name}({index})"
             for field in value.dtype.names:
-                yield from _matrices_in(f"{owner}.{field}", item[field], path)
+                yield from _matrices_in(f"{owner}.{field}", item[field])
     elif value.dtype.kind == "O":
         for index, item in enumerate(value.ravel(order="F"), start=1):
-            yield from _matrices_in(f"{name}{{{index}}}", item, path)
+            yield from _matrices_in(f"{name}{{{index}}}", item)
     elif value.dtype.kind in "biufc" and value.ndim == 2:
         array = np.asarray(value, dtype=np.result_type(value, float))
         yield StoredMatrix(array, name, precision=storage_precision(value))

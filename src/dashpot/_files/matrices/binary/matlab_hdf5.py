@@ -17,45 +17,40 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from dashpot._errors import FileFormatError
-from dashpot._files.matrices.binary.arrays import stored_dense, stored_sparse
+from dashpot._files.matrices.binary.arrays import reporting_damage, stored_dense, stored_sparse
 from dashpot._files.matrices.stored import StoredMatrix
-from dashpot._files.text import file_error
+from dashpot._files.text import ContentError, InputFile
 
 _WORKER = Path(__file__).with_name("matlab_hdf5_worker.py")
 _LEAST_SECONDS = 30.0
 _SECONDS_PER_BYTE = 1e-5
 
 
-def recognises(content: bytes) -> bool:
-    return content[124:128] in (b"\x00\x02IM", b"\x02\x00MI")
+def recognises(file: InputFile) -> bool:
+    return file.content[124:128] in (b"\x00\x02IM", b"\x02\x00MI")
 
 
-def read(content: bytes, path: Path) -> list[StoredMatrix]:
+def read(file: InputFile) -> list[StoredMatrix]:
     if find_spec("h5py") is None:
-        raise file_error(
-            path,
+        raise ContentError(
             "MATLAB v7.3 files need h5py. Install it with: pip install h5py. "
-            "Or save the file again with save(..., '-v7').",
+            "Or save the file again with save(..., '-v7')."
         )
-    output = _run_worker(content, path)
-    try:
+    output = _run_worker(file.content)
+    with reporting_damage("MATLAB"):
         return [
-            _matrix(name, rows, arrays, path)
+            _matrix(name, rows, arrays)
             for name, rows, arrays in _variables(output)
+            # Skip SuiteSparse's marker of stored zeros, and matrices with no rows or columns.
             if name != "Problem.Zeros" and rows != 0 and arrays[0].size > (rows is not None)
         ]
-    except FileFormatError:
-        raise
-    except (ValueError, OverflowError, TypeError) as error:
-        raise file_error(path, f"this MATLAB file is damaged or cut short ({error}).") from None
 
 
-def _run_worker(content: bytes, path: Path) -> bytes:
+def _run_worker(content: bytes) -> bytes:
     seconds = _LEAST_SECONDS + _SECONDS_PER_BYTE * len(content)
     settings = {
         "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-        "HDF5_PLUGIN_PRELOAD": "::",  # A file may not have filter plug-ins loaded.
+        "HDF5_PLUGIN_PRELOAD": "::",  # Keeps a file from making HDF5 load plug-ins.
     }
     try:
         run = subprocess.run(
@@ -68,13 +63,13 @@ def _run_worker(content: bytes, path: Path) -> bytes:
         )
     except subprocess.TimeoutExpired:
         cause = f"this MATLAB file seems damaged: HDF5 had not read it after {seconds:.0f} s."
-        raise file_error(path, cause) from None
+        raise ContentError(cause) from None
     except OSError as error:
-        raise file_error(path, f"the reader of MATLAB v7.3 files cannot start ({error}).") from None
+        raise ContentError(f"the reader of MATLAB v7.3 files cannot start ({error}).") from None
     if run.returncode:
-        said = run.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        cause = f"HDF5 stopped on this MATLAB file ({said or f'exit code {run.returncode}'})."
-        raise file_error(path, f"{cause} It may be damaged. Try save(..., '-v7').")
+        last_line = run.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        cause = f"HDF5 stopped on this MATLAB file ({last_line or f'exit code {run.returncode}'})."
+        raise ContentError(f"{cause} It may be damaged. Try save(..., '-v7').")
     return run.stdout
 
 
@@ -92,9 +87,9 @@ def _variables(output: bytes) -> Iterator[tuple[str, int | None, list[NDArray[An
         yield header["name"], header["rows"], arrays
 
 
-def _matrix(name: str, rows: int | None, arrays: list[NDArray[Any]], path: Path) -> StoredMatrix:
+def _matrix(name: str, rows: int | None, arrays: list[NDArray[Any]]) -> StoredMatrix:
     if rows is None:
         return stored_dense(arrays[0].T, name)  # MATLAB stores by columns, and HDF5 by rows.
     starts, indices, values = arrays if len(arrays) > 1 else (*arrays, np.empty(0), np.empty(0))
     parts = (values, indices.astype(np.int64), starts.astype(np.int64))
-    return stored_sparse(sparse.csc_array, parts, (rows, len(starts) - 1), name, path)
+    return stored_sparse(sparse.csc_array, parts, (rows, len(starts) - 1), name)

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+import h5py
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,7 +20,7 @@ _NUMERIC = {"double", "single", "logical", *_INTEGERS}
 _BEST_COMPRESSION = 1100  # Deflate cannot beat 1032 to 1.
 
 # The name, the rows of a sparse matrix or None, and the arrays.
-Found = tuple[str, int | None, list[NDArray[Any]]]
+Variable = tuple[str, int | None, list[NDArray[Any]]]
 
 
 class Workspace:
@@ -28,16 +29,14 @@ class Workspace:
     def __init__(self, file: Any, n_bytes: int) -> None:
         self._file = file
         self._n_bytes = n_bytes
-        self._allowance = _BEST_COMPRESSION * n_bytes
+        self._bytes_left = _BEST_COMPRESSION * n_bytes
 
-    def matrices(self) -> Iterator[Found]:
+    def matrices(self) -> Iterator[Variable]:
         for name, node in _members(self._file).items():
             if not name.startswith("#"):  # What cells and objects point to.
                 yield from self._matrices_in(name, node)
 
-    def _matrices_in(self, name: str, node: Any) -> Iterator[Found]:
-        import h5py
-
+    def _matrices_in(self, name: str, node: Any) -> Iterator[Variable]:
         kind = node.attrs.get("MATLAB_class", "")
         kind = kind.decode() if isinstance(kind, bytes) else str(kind)
         if not kind:
@@ -58,7 +57,7 @@ class Workspace:
         elif kind in _NUMERIC and node.ndim == 2:
             yield name, None, [self._values(name, node)]
 
-    def _fields(self, name: str, struct: Any) -> Iterator[Found]:
+    def _fields(self, name: str, struct: Any) -> Iterator[Variable]:
         for field, node in _members(struct).items():
             if "MATLAB_class" in node.attrs:
                 yield from self._matrices_in(f"{name}.{field}", node)
@@ -68,8 +67,6 @@ class Workspace:
                 yield from self._matrices_in(f"{name}({index}).{field}", item)
 
     def _items(self, name: str, node: Any) -> Iterator[Any]:
-        import h5py
-
         if h5py.check_ref_dtype(node.dtype) is None:
             raise ValueError(f"{name} has no class")
         return (self._file[reference] for reference in self._read(name, node).ravel())
@@ -86,15 +83,13 @@ class Workspace:
             raise ValueError(f"{name} is kept in another file, which is not followed")
         claimed = math.prod(node.shape) * node.dtype.itemsize
         stored = min(node.id.get_storage_size(), self._n_bytes)
-        self._allowance -= claimed
-        if claimed > stored * (_BEST_COMPRESSION if node.chunks else 1) or self._allowance < 0:
+        self._bytes_left -= claimed
+        if claimed > stored * (_BEST_COMPRESSION if node.chunks else 1) or self._bytes_left < 0:
             raise ValueError(f"{name} claims {claimed} bytes, but only {stored} are stored")
         return np.asarray(node[()])
 
 
 def _members(group: Any) -> dict[str, Any]:
-    import h5py
-
     for name in group:
         if not isinstance(group.get(name, getlink=True), h5py.HardLink):
             raise ValueError(f"{name} is a link, which is not followed")
@@ -102,8 +97,6 @@ def _members(group: Any) -> dict[str, Any]:
 
 
 def main() -> None:
-    import h5py
-
     content, output = sys.stdin.buffer.read(), sys.stdout.buffer
     try:
         with h5py.File(io.BytesIO(content), "r") as file:

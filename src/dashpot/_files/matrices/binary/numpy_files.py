@@ -3,17 +3,15 @@
 import io
 import re
 import zipfile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from dashpot._errors import FileFormatError
-from dashpot._files.matrices.binary.arrays import stored_dense, stored_sparse
+from dashpot._files.matrices.binary.arrays import reporting_damage, stored_dense, stored_sparse
 from dashpot._files.matrices.stored import StoredMatrix
-from dashpot._files.text import file_error
+from dashpot._files.text import ContentError, InputFile
 from dashpot._messages import warn
 
 _NPY, _ZIP = b"\x93NUMPY", b"PK\x03\x04"
@@ -25,20 +23,17 @@ _PICKLED = (
 )
 
 
-def recognises(content: bytes) -> bool:
-    return content.startswith((_NPY, _ZIP))
+def recognises(file: InputFile) -> bool:
+    return file.content.startswith((_NPY, _ZIP))
 
 
-def read(content: bytes, path: Path) -> list[StoredMatrix]:
-    try:
-        members = {"": _array(content)} if content.startswith(_NPY) else _archive(content, path)
+def read(file: InputFile) -> list[StoredMatrix]:
+    content = file.content
+    with reporting_damage("NumPy"):
+        members = {"": _array(content)} if content.startswith(_NPY) else _archive(content)
         arrays = {name: array for name, array in members.items() if array is not None}
         if "format" in arrays and arrays["format"].dtype.kind in "SU" and "shape" in arrays:
-            return [_sparse_matrix(arrays, path)]
-    except FileFormatError:
-        raise
-    except Exception as error:  # NumPy, SciPy and zipfile raise a dozen types for a damaged file.
-        raise file_error(path, f"this NumPy file is damaged or cut short ({error}).") from None
+            return [_sparse_matrix(arrays)]
     matrices = [
         stored_dense(array if array.ndim == 2 else array.reshape(-1, 1), name)
         for name, array in arrays.items()
@@ -46,11 +41,11 @@ def read(content: bytes, path: Path) -> list[StoredMatrix]:
     ]
     if pickled := ", ".join(name or "it" for name in members if name not in arrays):
         if not matrices:
-            raise file_error(path, f"it holds {_PICKLED}")
-        warn(f"{path}: left out {pickled}: {_PICKLED}")
+            raise ContentError(f"it holds {_PICKLED}")
+        warn(f"{file.path}: left out {pickled}: {_PICKLED}")
     if not matrices:
         found = ", ".join(f"{array.dtype} of shape {array.shape}" for array in arrays.values())
-        raise file_error(path, f"it holds no matrix of numbers, only {found[:200]}.")
+        raise ContentError(f"it holds no matrix of numbers, only {found[:200]}.")
     return matrices
 
 
@@ -67,27 +62,30 @@ def _array(content: bytes) -> NDArray[Any] | None:
     return array
 
 
-def _archive(content: bytes, path: Path) -> dict[str, NDArray[Any] | None]:
+def _archive(content: bytes) -> dict[str, NDArray[Any] | None]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = archive.infolist()
         names = [member.filename for member in members]
         if "xl/workbook.xml" in names or "content.xml" in names:
-            raise file_error(path, "this is a spreadsheet workbook. Save the sheet as CSV.")
+            raise ContentError("this is a spreadsheet workbook. Save the sheet as CSV.")
         if not names or not all(name.endswith(".npy") for name in names):
-            raise file_error(path, "this zip archive is not from numpy.savez. Unpack it first.")
+            raise ContentError("this zip archive is not from numpy.savez. Unpack it first.")
         claimed = sum(member.file_size for member in members)
         if claimed > _BEST_COMPRESSION * len(content):
             raise ValueError(f"it claims {claimed} bytes, but has only {len(content)}")
-        if any(member.comment for member in members):  # A wrong length swallows the next array.
+        # A damaged length makes the next array's entry look like a comment.
+        if any(member.comment for member in members):
             raise ValueError("its list of arrays is unreadable")
         arrays = {}
         for member in members:
-            with archive.open(member) as stream:
+            with archive.open(member) as stream:  # A bounded read inflates no more than claimed.
                 arrays[member.filename.removesuffix(".npy")] = _array(stream.read(member.file_size))
         return arrays
 
 
-def _sparse_matrix(arrays: dict[str, NDArray[Any]], path: Path) -> StoredMatrix:
+def _sparse_matrix(arrays: dict[str, NDArray[Any]]) -> StoredMatrix:
+    """Build what save_npz stored. load_npz is not used: it would read every array again."""
+
     def index(name: str) -> NDArray[np.int64]:
         return arrays[name].astype(np.int64, casting="same_kind")
 
@@ -105,4 +103,4 @@ def _sparse_matrix(arrays: dict[str, NDArray[Any]], path: Path) -> StoredMatrix:
     else:
         raise ValueError(f"the sparse layout {layout!r} is unknown")
     parts = (arrays["data"], *indices)
-    return stored_sparse(getattr(sparse, f"{layout}_array"), parts, (rows, columns), "", path)
+    return stored_sparse(getattr(sparse, f"{layout}_array"), parts, (rows, columns), "")

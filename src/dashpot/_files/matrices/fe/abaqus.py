@@ -1,4 +1,4 @@
-"""Abaqus matrices, in the COORDINATE and MATRIX INPUT layouts."""
+"""Abaqus matrices, in the COORDINATE and MATRIX INPUT layouts, and those of CalculiX."""
 
 import re
 from dataclasses import replace
@@ -8,44 +8,44 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from dashpot._files.matrices.fe import calculix, entry_lists
+from dashpot._files.matrices.fe import entry_lists
+from dashpot._files.matrices.fe.companions import CALCULIX_MATRICES, calculix_labels
 from dashpot._files.matrices.printed import printed_precision
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.matrices.triangles import check_indices
 from dashpot._files.numbers import NumberLines, parse_number
-from dashpot._files.text import decode_text, file_error, leading_text
+from dashpot._files.text import ContentError, InputFile, line_at
 
 _KEYWORD = re.compile(r"\*(?<!\*\*)(?=[A-Za-z])(?:.*,[ \t]*\n(?=[ \t]*[A-Za-z]))*+.*")
-_MATRIX_INPUT = re.compile(r"(?:^|\r)[ \t]*\*MATRIX ?INPUT\b", re.IGNORECASE | re.MULTILINE)
+_MATRIX_INPUT = re.compile(r"^[ \t]*\*MATRIX ?INPUT\b", re.IGNORECASE | re.MULTILINE)
 _LARGEST_NODE = 999_999_999
 _COMPONENTS = 2**20  # A substructure's modes may be components of one node.
 
 
-def recognises(content: bytes) -> bool:
-    return bool(_MATRIX_INPUT.search(leading_text(content))) or entry_lists.recognises(content)
+def recognises(file: InputFile) -> bool:
+    return bool(_MATRIX_INPUT.search(file.head)) or entry_lists.recognises(file.head)
 
 
-def read(content: bytes, path: Path) -> list[StoredMatrix]:
-    """Read any list of entries. Only its companions tell CalculiX's from Abaqus's."""
-    text = decode_text(content, path)
-    matrices = _matrices(text, path)
-    return [replace(m, precision=printed_precision(m.array, text)) for m in matrices]
+def read(file: InputFile) -> list[StoredMatrix]:
+    """Read any list of entries. Only the file's suffix tells CalculiX's from Abaqus's."""
+    matrices = _keyword_matrices(file.text) if "*" in file.text else []
+    matrices = matrices or [_headerless_matrix(file.text, file.path)]
+    return [replace(m, precision=printed_precision(m.array, file.text)) for m in matrices]
 
 
-def _matrices(text: str, path: Path) -> list[StoredMatrix]:
-    if "*" in text and (matrices := _keyword_matrices(text, path)):
-        return matrices
-    lines, n_indices = entry_lists.entry_lines(text, path)
+def _headerless_matrix(text: str, path: Path) -> StoredMatrix:
+    lines, n_indices = entry_lists.entry_lines(text)
     if n_indices == 4:
-        return [_labelled_matrix(lines, symmetric=None)]
-    if path.suffix.lower() in calculix.MATRIX_SUFFIXES:
-        return [calculix.read_entries(lines)]
-    end = path, text.count("\n", 0, -1) + 1
-    return [StoredMatrix(entry_lists.numbered_matrix(lines), open_end=end)]
+        return _labelled_matrix(lines, symmetric=None)
+    array = entry_lists.numbered_matrix(lines)
+    if role := CALCULIX_MATRICES.get(path.suffix.lower()):
+        # CalculiX lists every diagonal entry, even a zero, so the size is certain.
+        return StoredMatrix(array, role, calculix_labels(path, array.shape[0]))
+    return StoredMatrix(array, last_line=(path, line_at(text, -1)))
 
 
-def _keyword_matrices(text: str, path: Path) -> list[StoredMatrix]:
-    """Read the lines below each *MATRIX INPUT, and pass over those of other keywords."""
+def _keyword_matrices(text: str) -> list[StoredMatrix]:
+    """Read the lines below each *MATRIX INPUT, and skip those of other keywords."""
     keywords = [
         keyword
         for keyword in _KEYWORD.finditer(text)
@@ -53,22 +53,19 @@ def _keyword_matrices(text: str, path: Path) -> list[StoredMatrix]:
     ]
     spans = pairwise([*(keyword.start() for keyword in keywords), len(text)])
     return [
-        _keyword_matrix(
-            keyword[0], NumberLines(path, text[:end], keyword.end(), "*", swaps=((",", " "),))
-        )
+        _keyword_matrix(keyword[0], NumberLines(text[:end], keyword.end(), "*", ((",", " "),)))
         for keyword, (_, end) in zip(keywords, spans, strict=False)
         if _MATRIX_INPUT.match(keyword[0])
     ]
 
 
 def _keyword_matrix(keyword: str, lines: NumberLines) -> StoredMatrix:
-    line = lines.text.count("\n", 0, lines.start) + 1
+    line = line_at(lines.text, lines.start)
     options = {"NAME": "", "TYPE": "SYMMETRIC", "SCALEFACTOR": "1"}
     for option in filter(None, "".join(keyword.split()).split(",")[1:]):
         key, _, value = option.partition("=")
         if key.upper() not in options:
-            raise file_error(
-                lines.path,
+            raise ContentError(
                 f"cannot follow {option[:40]!r}. The entries must stand below *MATRIX INPUT, "
                 "which may have NAME, TYPE and SCALE FACTOR.",
                 line,
@@ -76,11 +73,11 @@ def _keyword_matrix(keyword: str, lines: NumberLines) -> StoredMatrix:
         options[key.upper()] = value.strip('"')
     kind = options["TYPE"].upper()
     if kind not in ("SYMMETRIC", "UNSYMMETRIC"):
-        raise file_error(lines.path, f"TYPE is SYMMETRIC or UNSYMMETRIC, not {kind[:40]!r}.", line)
+        raise ContentError(f"TYPE is SYMMETRIC or UNSYMMETRIC, not {kind[:40]!r}.", line)
     try:
         scale = parse_number(options["SCALEFACTOR"])
     except ValueError:
-        raise file_error(lines.path, "the SCALE FACTOR is not a number.", line) from None
+        raise ContentError("the SCALE FACTOR is not a number.", line) from None
     matrix = _labelled_matrix(lines, symmetric=kind == "SYMMETRIC")
     return replace(matrix, array=matrix.array * scale, name=options["NAME"])
 
@@ -89,11 +86,11 @@ def _labelled_matrix(lines: NumberLines, *, symmetric: bool | None) -> StoredMat
     """Read lines of node, component, node, component and value."""
     table = lines.table(5, integer_columns=4).T
     if not table.size:
-        raise file_error(lines.path, "no entries follow *MATRIX INPUT.", lines.line_of_row(0))
+        raise ContentError("no entries follow *MATRIX INPUT.", lines.line_of_row(0))
     sides = []
     for nodes, components in (table[:2], table[2:4]):
-        check_indices(np.abs(nodes), _LARGEST_NODE, "node", lines.path, lines.line_of_row)
-        check_indices(components, _COMPONENTS - 1, "DOF", lines.path, lines.line_of_row)
+        check_indices(np.abs(nodes), _LARGEST_NODE, "node", lines.line_of_row)
+        check_indices(components, _COMPONENTS - 1, "DOF", lines.line_of_row)
         sides.append((nodes * _COMPONENTS + components).astype(np.int64))
     keys = _distinct(np.concatenate([_distinct(side) for side in sides]))
     rows, columns = (np.searchsorted(keys, side).astype(np.int32) for side in sides)
@@ -101,7 +98,7 @@ def _labelled_matrix(lines: NumberLines, *, symmetric: bool | None) -> StoredMat
     array = entry_lists.square_matrix(
         lines, rows, columns, table[4], len(keys), symmetric=symmetric
     )
-    # An internal node's unknowns are no motions along axes, so no direction may select them.
+    # The DOFs of internal (negative) nodes get an i, so that no direction selects them.
     labels = (
         f"{node}:{component}" if node > 0 else f"{node}:i{component}"
         for node, component in (divmod(key, _COMPONENTS) for key in keys.tolist())

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from dashpot._files.matrices.triangles import (
     mirror_triangle,
 )
 from dashpot._files.numbers import NumberLines, parse_number
-from dashpot._files.text import file_error, leading_text
+from dashpot._files.text import ContentError, line_at
 
 _DATA_LINE = re.compile(r"^[ \t]*[-+.\d][^\n*#%!]*", re.MULTILINE)
 _ASSIGNED_ARRAY = re.compile(r"=\s*\[")  # as in a model file
@@ -91,9 +90,8 @@ def sample_entries(text: str) -> Sample | None:
     return None
 
 
-def recognises(content: bytes) -> bool:
-    """Tell a list of entries from a dense matrix of three or five columns."""
-    text = re.sub(r"\r+\n?", "\n", leading_text(content))
+def recognises(text: str) -> bool:
+    """Whether this starts a list of entries, not a dense matrix of three or five columns."""
     sample = sample_entries(text)
     if sample is None or _ASSIGNED_ARRAY.search(text):
         return False
@@ -104,45 +102,43 @@ def recognises(content: bytes) -> bool:
     return sample.is_plausible or (sample.has_real_values and not sample.is_square)
 
 
-def entry_lines(text: str, path: Path) -> tuple[NumberLines, int]:
+def entry_lines(text: str) -> tuple[NumberLines, int]:
     """Return the lines of entries below any title, and how many indices each has."""
     first = _DATA_LINE.search(text)
     sample = sample_entries(text[first.start() : first.start() + 4001]) if first else None
     if first is None or sample is None:
-        raise file_error(path, "expected lines of row, column and value, but many are damaged.")
+        raise ContentError("expected lines of row, column and value, but many are damaged.")
     above = text[: first.start()].rstrip().rpartition("\n")[2].strip()
     if _DAMAGED_ENTRY.fullmatch(above) and ("." in above or above[0] in ",;"):
         cause = f"{above[:80]!r} is not an entry. If it is a title, put ** before it."
-        raise file_error(path, cause, text[: first.start()].rstrip().count("\n") + 1)
-    is_evident = sample.has_real_values and not sample.is_symmetric
-    if sample.is_square and not is_evident and len(_DATA_LINE.findall(text)) <= 5:
+        raise ContentError(cause, line_at(text[: first.start()].rstrip()))
+    is_entry_list = sample.has_real_values and not sample.is_symmetric
+    if sample.is_square and not is_entry_list and len(_DATA_LINE.findall(text)) <= 5:
         size = len(sample.entries)
-        raise file_error(
-            path,
+        raise ContentError(
             f"this may be a dense {size}x{size} matrix, or {size} entries with their rows and "
             "columns. If it is dense, put a label before each row. If it lists entries, give a "
-            "decimal point to the values alone. Or save it as Matrix Market.",
+            "decimal point to the values alone. Or save it as Matrix Market."
         )
     # A spreadsheet's #N/A stands where a number should be, so it is no comment.
-    swaps = {"# ": "*", "%": "*", "!": "*", sample.separator: " "}
+    replacements = {"# ": "*", "%": "*", "!": "*", sample.separator: " "}
     if sample.separator != "," and not any("." in entry[-1] for entry in sample.entries):
-        swaps[","] = "."
-    lines = NumberLines(path, text, first.start(), comment="*", swaps=tuple(swaps.items()))
-    return lines, sample.n_indices
+        replacements[","] = "."
+    return NumberLines(text, first.start(), "*", tuple(replacements.items())), sample.n_indices
 
 
-def numbered_matrix(lines: NumberLines, *, symmetric: bool | None = None) -> sparse.csr_array:
+def numbered_matrix(lines: NumberLines) -> sparse.csr_array:
     """Read lines of row, column and value. The largest index gives the size."""
     rows, columns, values = lines.table(3, integer_columns=2).T
     for indices, axis in ((rows, "row"), (columns, "column")):
-        check_indices(indices, 2**31 - 1, axis, lines.path, lines.line_of_row)
+        check_indices(indices, 2**31 - 1, axis, lines.line_of_row)
     largest = np.maximum(rows, columns)
     where = int(np.argmax(largest))
     size = int(largest[where])
     if size > 2 * len(values):  # Finding the line is slow.
-        check_sparse_size(lines.path, size, len(values), lines.line_of_row(where), source="entry")
+        check_sparse_size(size, len(values), lines.line_of_row(where))
     rows, columns = rows.astype(np.int32) - 1, columns.astype(np.int32) - 1
-    return square_matrix(lines, rows, columns, values, size, symmetric=symmetric)
+    return square_matrix(lines, rows, columns, values, size, symmetric=None)
 
 
 def square_matrix(
@@ -162,22 +158,20 @@ def square_matrix(
     is_triangle = not ((rows > columns).any() and (rows < columns).any())
     on_diagonal = rows[rows == columns]
     if len(on_diagonal) and on_diagonal.max() < size - 1 and symmetric is not False:
-        raise file_error(
-            lines.path,
+        raise ContentError(
             "the last DOF has entries, but none on the diagonal, so the file seems cut short or "
             "damaged. If it is whole, add that entry with the value 0.0.",
             lines.line_of_row(len(values) - 1),
         )
     if symmetric is None and not is_triangle:
-        # A triangle in another numbering lies on both sides, but gives no place twice.
+        # A renumbered triangle has entries on both sides, but never both (i, j) and (j, i).
         stored = sparse.csr_array((np.ones(matrix.nnz, bool), matrix.indices, matrix.indptr))
         stored.resize(size, size)
         symmetric = stored.multiply(stored.T).nnz == len(on_diagonal)
     matrix.eliminate_zeros()
     if symmetric is False:
         return matrix
-    with np.errstate(all="ignore"):  # System reports NaN and infinity, with their place.
-        return mirror_triangle(matrix) if is_triangle else mirror(matrix, lines.path)
+    return mirror_triangle(matrix) if is_triangle else mirror(matrix)
 
 
 def _refuse_repeat(lines: NumberLines, places: NDArray[np.int64]) -> None:
@@ -185,8 +179,7 @@ def _refuse_repeat(lines: NumberLines, places: NDArray[np.int64]) -> None:
     is_repeat[np.unique(places, return_index=True)[1]] = False
     second = int(np.argmax(is_repeat))
     first = int(np.argmax(places == places[second]))
-    raise file_error(
-        lines.path,
+    raise ContentError(
         f"this row and column are already on line {lines.line_of_row(first)}. Export one "
         "assembled matrix to each file.",
         lines.line_of_row(second),

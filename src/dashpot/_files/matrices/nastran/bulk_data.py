@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from dashpot._files.text import file_error
+from dashpot._files.text import ContentError, InputFile
 from dashpot._messages import warn
 
 _KEYWORD = re.compile(r"[A-Z][A-Z0-9]*\*?|BEGIN.*|INCLUDE.*")
@@ -13,34 +12,36 @@ _KEYWORD = re.compile(r"[A-Z][A-Z0-9]*\*?|BEGIN.*|INCLUDE.*")
 
 @dataclass
 class Entry:
-    """The data fields of an entry and its continuations, in fours, with the line of each four."""
+    """The data fields of an entry and its continuations, and the line of each group of four."""
 
     fields: list[str] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
 
 
-def entries(text: str, keyword: str, path: Path) -> Iterator[Entry]:
-    """Yield the entries that start with ``keyword``, and pass over all others."""
+def entries(file: InputFile, keyword: str) -> Iterator[Entry]:
+    """Yield the entries that start with ``keyword``, and skip all others."""
     entry = None
-    for number, whole in enumerate(text.upper().split("\n"), start=1):
-        line = whole.partition("$")[0].rstrip().expandtabs(8)
+    for number, raw in enumerate(file.text.upper().split("\n"), start=1):
+        line = raw.partition("$")[0].rstrip().expandtabs(8)
         if not line:
             continue
         is_free = "," in line[:10]
         first = (line.partition(",")[0] if is_free else line[:8]).strip()
         if first and first[0] not in "+*":
             if entry is not None:
-                if not _KEYWORD.fullmatch(first):  # Its continuations would be lost unseen.
-                    raise file_error(path, f"{whole[:40]!r} is no bulk data entry.", number)
+                if not _KEYWORD.fullmatch(first):  # It may be a damaged continuation.
+                    raise ContentError(f"{raw[:40]!r} is not a bulk data entry.", number)
                 yield entry
             entry = Entry() if first.rstrip("* ") == keyword else None
             if first == "ENDDATA":
                 return
             if first.startswith("INCLUDE"):
-                warn(f"{path}, line {number}: INCLUDE is not followed, so its entries are missing.")
+                place = f"{file.path}, line {number}"
+                warn(f"{place}: INCLUDE is not followed, so its entries are missing.")
         if entry is None:
             if line.lstrip().startswith((f"{keyword} ", f"{keyword}*", f"{keyword},")):
-                raise _misaligned(path, number)
+                cause = "the fields must be 8 columns wide (16 after a *), or have commas"
+                raise ContentError(f"{cause} between them.", number)
             continue
         count = 4 if "*" in first else 8
         if is_free:
@@ -52,11 +53,6 @@ def entries(text: str, keyword: str, path: Path) -> Iterator[Entry]:
         entry.lines += [number] * (len(fields) // 4)
     if entry is not None:
         yield entry
-
-
-def _misaligned(path: Path, line: int) -> Exception:
-    cause = "the fields must be 8 columns wide (16 after a *), or have commas between them."
-    return file_error(path, cause, line)
 
 
 def _free_fields(line: str, count: int) -> list[str]:

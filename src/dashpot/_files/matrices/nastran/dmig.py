@@ -16,11 +16,11 @@ from dashpot._files.matrices.nastran.bulk_data import Entry, entries
 from dashpot._files.matrices.precision import exported_precision
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.matrices.triangles import from_entries, mirror
-from dashpot._files.numbers import parse_number
-from dashpot._files.text import decode_text, file_error, leading_text
+from dashpot._files.numbers import cut_number_error, number_on_line
+from dashpot._files.text import ContentError, InputFile, line_at
 from dashpot._messages import warn
 
-_DMIG_LINE = re.compile(r"(?:^|[\r\n]) *DMIG\*?[ \t,]+[A-Z]", re.IGNORECASE)
+_DMIG_LINE = re.compile(r"(?:^|\n) *DMIG\*?[ \t,]+[A-Z]", re.IGNORECASE)
 _DECK_LINE = re.compile(r"^(\$|(BEGIN|SOL|CEND|GRID|SPOINT|CORD2.|DTI|PARAM)\b)", re.I | re.M)
 _SYMMETRIC, _RECTANGULAR = 6, (2, 9)
 _COMPONENTS = 7  # 0 for a scalar point, then 1 to 6. A DOF is coded as 7·node + component.
@@ -29,7 +29,7 @@ _FULL_FIELD = 15  # A value this long was cut to fit a large field.
 
 @dataclass
 class _Terms:
-    """What the entries of one name have given so far."""
+    """The header and the terms read so far for one matrix."""
 
     line: int
     header: Entry | None = None
@@ -40,89 +40,78 @@ class _Terms:
     imaginary: list[str] = field(default_factory=list)
 
 
-def recognises(content: bytes) -> bool:
-    head = leading_text(content)
-    if _DMIG_LINE.search(head):
-        return True
-    if not _DECK_LINE.search(head):
-        return False
-    return bool(_DMIG_LINE.search(content.replace(b"\0", b"").decode("latin-1")))
+def recognises(file: InputFile) -> bool:
+    return bool(_DMIG_LINE.search(file.text if _DECK_LINE.search(file.head) else file.head))
 
 
-def read(content: bytes, path: Path) -> list[StoredMatrix]:
-    text = decode_text(content, path)
+def read(file: InputFile) -> list[StoredMatrix]:
     found: dict[str, _Terms] = {}
     name = ""
-    for entry in entries(text, "DMIG", path):
+    for entry in entries(file, "DMIG"):
         name = entry.fields[0]
         if not re.fullmatch(r"[A-Z]\S*", name):
-            raise file_error(path, f"{name!r} cannot name a DMIG matrix.", entry.lines[0])
+            raise ContentError(f"{name!r} cannot name a DMIG matrix.", entry.lines[0])
         terms = found.setdefault(name, _Terms(entry.lines[0]))
         if entry.fields[1] != "0":
-            _add_column(terms, entry, path)
+            _add_column(terms, entry)
         elif terms.header is None:
             terms.header = entry
         else:
             cause = f"{name} has a second header. Give each matrix its own name or file."
-            raise file_error(path, cause, entry.lines[0])
+            raise ContentError(cause, entry.lines[0])
     if found:
-        _check_end(name, found[name], text, path)
-        _doubt_early_end(name, found, path)
-    with np.errstate(all="ignore"):  # System reports NaN and infinity, with their place.
-        return [_matrix(name, terms, path) for name, terms in found.items() if terms.rows]
+        _check_end(name, found[name], file.text)
+        _warn_of_early_end(name, found, file.path)
+    return [_matrix(name, terms) for name, terms in found.items() if terms.rows]
 
 
-def _add_column(terms: _Terms, entry: Entry, path: Path) -> None:
+def _add_column(terms: _Terms, entry: Entry) -> None:
     fields, n_before = entry.fields, len(terms.rows)
-    column = _dof(fields[1], fields[2], path, entry.lines[0])
+    column = _dof(fields[1], fields[2], entry.lines[0])
     if fields[3]:
         cause = f"the field after a column's component must be blank, not {fields[3]!r}."
-        raise file_error(path, cause, entry.lines[0])
+        raise ContentError(cause, entry.lines[0])
     for start, line in zip(range(4, len(fields), 4), entry.lines[1:], strict=True):
         node, component, real, imaginary = fields[start : start + 4]
         if node or component or real or imaginary:
-            terms.rows.append(_dof(node, component, path, line))
+            terms.rows.append(_dof(node, component, line))
             terms.columns.append(column)
             terms.lines.append(line)
             terms.real.append(real)
             terms.imaginary.append(imaginary)
     if len(terms.rows) == n_before:
         cause = f"column {_label(column)} of {fields[0]} has no terms. The file seems cut short."
-        raise file_error(path, cause, entry.lines[0])
+        raise ContentError(cause, entry.lines[0])
 
 
-def _dof(node: str, component: str, path: Path, line: int) -> int:
+def _dof(node: str, component: str, line: int) -> int:
     if node.isdecimal() and len(node) <= 16 and len(component) <= 1 and component in "0123456":
         return _COMPONENTS * int(node) + int(component or 0)
     cause = (
         f"expected a node and a component from 0 to 6, but found {node[:40]!r} and "
         f"{component[:40]!r}. Fields are 8 columns wide (16 after a *), or split by commas."
     )
-    raise file_error(path, cause, line)
+    raise ContentError(cause, line)
 
 
 def _label(dof: int) -> str:
     return "{}:{}".format(*divmod(dof, _COMPONENTS))
 
 
-def _check_end(name: str, terms: _Terms, text: str, path: Path) -> None:
-    """Refuse the signs of a cut: DMIG has no count of terms and no end mark."""
+def _check_end(name: str, terms: _Terms, text: str) -> None:
+    """Refuse a file that looks cut short. DMIG has no count of terms and no end mark."""
     if not terms.rows:
-        raise file_error(path, f"{name} has no columns. The file seems cut short.", terms.line)
-    if terms.lines[-1] != text.count("\n") + 1:
+        raise ContentError(f"{name} has no columns. The file seems cut short.", terms.line)
+    if terms.lines[-1] != line_at(text):
         return
     *before, last = (terms.imaginary if any(terms.imaginary[-4:]) else terms.real)[-4:]
     lengths = [len(word.lstrip("+-")) for word in before]
     if lengths and min(lengths) >= _FULL_FIELD > len(last.lstrip("+-")):
-        cause = (
-            f"the last value, {last!r}, is shorter than the others and has no line end, so the "
-            "file seems cut short. If it is whole, add a line end."
-        )
-        raise file_error(path, cause, terms.lines[-1])
+        raise cut_number_error(last, terms.lines[-1])
 
 
-def _doubt_early_end(name: str, found: dict[str, _Terms], path: Path) -> None:
-    """Warn if a punch stops before the last node. Its massless nodes would look the same."""
+def _warn_of_early_end(name: str, found: dict[str, _Terms], path: Path) -> None:
+    """Warn if the last matrix lacks its last nodes. It is no error: they may have no mass."""
     last = found[name]
     header = last.header.fields if last.header else []
     if len(header) < 8 or header[2] not in ("1", "6") or not re.fullmatch("[0-9]{1,9}", header[7]):
@@ -137,20 +126,15 @@ def _doubt_early_end(name: str, found: dict[str, _Terms], path: Path) -> None:
         )
 
 
-def _numbers(words: list[str], lines: list[int], path: Path) -> NDArray[np.float64]:
-    numbers = []
-    for word, line in zip(words, lines, strict=True):
-        try:
-            numbers.append(parse_number(word))
-        except ValueError:
-            cause = f"{word[:40]!r} is not a number." if word else "a term has no value."
-            raise file_error(path, cause, line) from None
-    return np.array(numbers)
+def _numbers(words: list[str], lines: list[int]) -> NDArray[np.float64]:
+    if "" in words:
+        raise ContentError("a term has no value.", lines[words.index("")])
+    return np.array(list(map(number_on_line, words, lines)))
 
 
-def _form_and_values(name: str, terms: _Terms, path: Path) -> tuple[int, NDArray[Any]]:
+def _form_and_values(name: str, terms: _Terms) -> tuple[int, NDArray[Any]]:
     if terms.header is None:
-        raise file_error(path, f"{name} has no header, such as 'DMIG,{name},0,6,2'.", terms.line)
+        raise ContentError(f"{name} has no header, such as 'DMIG,{name},0,6,2'.", terms.line)
     form, number_type, _, polar = [*terms.header.fields, "", "", ""][2:6]
     is_known = form in ("1", "2", "6", "9") and number_type in ("1", "2", "3", "4")
     if not is_known or not re.fullmatch("[0-9]*", polar):
@@ -158,23 +142,23 @@ def _form_and_values(name: str, terms: _Terms, path: Path) -> tuple[int, NDArray
             f"the header of {name} needs a form of 1, 2, 6 or 9, a type from 1 to 4 and a whole "
             f"polar flag or none, not {form!r}, {number_type!r} and {polar!r}."
         )
-        raise file_error(path, cause, terms.header.lines[0])
-    first = _numbers(terms.real, terms.lines, path)
+        raise ContentError(cause, terms.header.lines[0])
+    first = _numbers(terms.real, terms.lines)
     second = np.zeros(len(first))
     if any(terms.imaginary):
-        second = _numbers([word or "0" for word in terms.imaginary], terms.lines, path)
+        second = _numbers([word or "0" for word in terms.imaginary], terms.lines)
     if number_type in ("3", "4"):
         is_polar = bool(polar.strip("0"))
         values = first * np.exp(1j * np.radians(second)) if is_polar else first + 1j * second
         return int(form), values
     if second.any():
         cause = f"{name} is real, but a term has an imaginary part. Is a value too wide?"
-        raise file_error(path, cause, terms.lines[np.flatnonzero(second)[0]])
+        raise ContentError(cause, terms.lines[np.flatnonzero(second)[0]])
     return int(form), first
 
 
-def _matrix(name: str, terms: _Terms, path: Path) -> StoredMatrix:
-    form, values = _form_and_values(name, terms, path)
+def _matrix(name: str, terms: _Terms) -> StoredMatrix:
+    form, values = _form_and_values(name, terms)
     row_dofs, column_dofs = np.unique(terms.rows), np.unique(terms.columns)
     if form not in _RECTANGULAR:
         row_dofs = column_dofs = np.union1d(row_dofs, column_dofs)
@@ -185,10 +169,10 @@ def _matrix(name: str, terms: _Terms, path: Path) -> StoredMatrix:
     for again in order[1:][np.diff(places[order]) == 0][:1]:
         term = f"row {_label(terms.rows[again])}, column {_label(terms.columns[again])}"
         cause = f"{name} has a second term at {term}. Give their sum once."
-        raise file_error(path, cause, terms.lines[again])
+        raise ContentError(cause, terms.lines[again])
     matrix = from_entries(rows, columns, values, (len(row_dofs), len(column_dofs)))
     if form == _SYMMETRIC:
-        matrix = mirror(matrix, path)
+        matrix = mirror(matrix)
     labels = None
     if np.array_equal(row_dofs, column_dofs):
         labels = tuple(map(_label, row_dofs.tolist()))

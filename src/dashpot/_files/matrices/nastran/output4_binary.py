@@ -2,13 +2,12 @@
 
 import struct
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
-from dashpot._files.matrices.nastran.output4_matrix import Columns, stored_matrices
+from dashpot._files.matrices.nastran.output4_matrix import PartialMatrix, stored_matrices
 from dashpot._files.matrices.stored import StoredMatrix
-from dashpot._files.text import file_error
+from dashpot._files.text import ContentError, InputFile
 
 _HEADER_WORDS = 6  # Columns, rows, form, type and two words of name.
 # A file starts with the length of its first header, which shows the byte order and word size.
@@ -19,15 +18,16 @@ _LAYOUTS = {
 }
 
 
-def recognises(content: bytes) -> bool:
+def recognises(file: InputFile) -> bool:
+    content = file.content
     if content[:4] not in _LAYOUTS:
         return False
     end = 4 + _HEADER_WORDS * _LAYOUTS[content[:4]][1]
     return content[end : end + 4] == content[:4]
 
 
-def read(content: bytes, path: Path) -> list[StoredMatrix]:
-    return stored_matrices(_Records(content).matrices(path), path)
+def read(file: InputFile) -> list[StoredMatrix]:
+    return stored_matrices(_Records(file.content).matrices())
 
 
 class _Records:
@@ -36,13 +36,13 @@ class _Records:
         self.order, self.word = _LAYOUTS[content[:4]]
         self.start = self.end = 0
 
-    def matrices(self, path: Path) -> Iterator[Columns]:
+    def matrices(self) -> Iterator[PartialMatrix]:
         try:
             while self.end < len(self.content):
                 yield self._matrix()
         except ValueError as error:
             cause = f"{error}. This OUTPUT4 file is damaged or cut short."
-            raise file_error(path, f"at byte {self.start}, {cause}") from None
+            raise ContentError(f"at byte {self.start}, {cause}") from None
 
     def _next(self) -> memoryview:
         """Return the next record, which has its length before and after it."""
@@ -65,13 +65,13 @@ class _Records:
         code = f"{self.order}{count}{'i' if self.word == 4 else 'q'}"
         return list(struct.unpack_from(code, data)), data[count * self.word :]
 
-    def _matrix(self) -> Columns:
+    def _matrix(self) -> PartialMatrix:
         (n_columns, rows, form, number_type), letters = self._integers(self._next(), 4)
         if len(letters) != 2 * self.word:
             raise ValueError("a matrix should start, but the record is no header")
         # With 64-bit words, each word holds four letters and four blanks.
         name = "".join(chr(code) for code in letters if 32 < code < 127)
-        matrix = Columns(name, n_columns, rows, form, number_type)
+        matrix = PartialMatrix(name, n_columns, rows, form, number_type)
         dtype = np.dtype(f"{self.order}f{8 if matrix.is_double else self.word}")
         while True:
             (column, row, n_words), data = self._integers(self._next(), 3)

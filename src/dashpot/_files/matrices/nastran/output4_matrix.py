@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from scipy import sparse
 from dashpot._files.matrices.precision import exported_precision
 from dashpot._files.matrices.stored import Array, StoredMatrix
 from dashpot._files.matrices.triangles import check_sparse_size, from_entries, mirror
-from dashpot._files.text import file_error
+from dashpot._files.text import ContentError
 
 _DIAGONAL, _SYMMETRIC, _IDENTITY = 3, 6, 8
 _PACKED_ROWS = 65536
@@ -21,7 +20,7 @@ _MOST_ENTRIES_PER_STORED = 16
 
 
 @dataclass
-class Columns:
+class PartialMatrix:
     """One matrix while it is read. A fault raises ValueError, and the reader adds the place."""
 
     name: str
@@ -31,9 +30,9 @@ class Columns:
     number_type: int  # 1 and 2 are real, 3 and 4 complex; the even ones are double.
     digits: int | None = None
     is_sparse: bool = False
-    _starts: list[tuple[int, int]] = field(default_factory=list)
-    _runs: list[NDArray[Any]] = field(default_factory=list)
-    _reached: tuple[int, int] = (0, 0)
+    starts: list[tuple[int, int]] = field(default_factory=list)  # (row, column) of each run
+    runs: list[NDArray[Any]] = field(default_factory=list)
+    last_entry: tuple[int, int] = (0, 0)  # (column, row)
 
     def __post_init__(self) -> None:
         if self.n_columns < 1 or self.n_rows < 1 or self.number_type not in (1, 2, 3, 4):
@@ -70,17 +69,17 @@ class Columns:
                 f"rows {row} to {row + count - 1} of column {column} lie outside {self.name}, "
                 f"which is {self.n_rows}x{self.n_columns}"
             )
-        if (column, row) <= self._reached:
+        if (column, row) <= self.last_entry:
             raise ValueError(f"row {row} of column {column} of {self.name} is out of order")
-        self._reached = (column, row + count - 1)
-        self._starts.append((row - 1, column - 1))
-        self._runs.append(numbers)
+        self.last_entry = (column, row + count - 1)
+        self.starts.append((row - 1, column - 1))
+        self.runs.append(numbers)
 
-    def stored(self, path: Path) -> StoredMatrix:
-        numbers = np.concatenate([np.empty(0), *self._runs])
+    def stored(self) -> StoredMatrix:
+        numbers = np.concatenate([np.empty(0), *self.runs])
         values = numbers.view(complex) if self.number_type > 2 else numbers
-        counts = np.array([len(run) for run in self._runs], int) // (1 + (self.number_type > 2))
-        first_rows, columns = np.array(self._starts, int).reshape(-1, 2).T
+        counts = np.array([len(run) for run in self.runs], int) // (1 + (self.number_type > 2))
+        first_rows, columns = np.array(self.starts, int).reshape(-1, 2).T
         rows = np.arange(len(values)) + np.repeat(first_rows - np.cumsum(counts) + counts, counts)
         columns, shape = np.repeat(columns, counts), (self.n_rows, self.n_columns)
         if self.form == _DIAGONAL and self.n_columns == 1:
@@ -90,22 +89,23 @@ class Columns:
             matrix = sparse.csr_array(sparse.identity(self.n_rows))
         is_half = not (np.any(rows > columns) and np.any(rows < columns))
         if self.form == _SYMMETRIC and is_half and shape[0] == shape[1]:
-            matrix = mirror(matrix, path)
+            matrix = mirror(matrix)
         # The dense layout leaves out the zeros at each end of a column, so it may hold a band.
-        room = max(_ALWAYS_DENSE_ENTRIES, _MOST_ENTRIES_PER_STORED * len(values))
-        array: Array = matrix if self.is_sparse or shape[0] * shape[1] > room else matrix.toarray()
+        most_dense = max(_ALWAYS_DENSE_ENTRIES, _MOST_ENTRIES_PER_STORED * len(values))
+        array: Array = (
+            matrix if self.is_sparse or shape[0] * shape[1] > most_dense else matrix.toarray()
+        )
         return StoredMatrix(array, self.name, precision=exported_precision(matrix, self.digits))
 
 
-def stored_matrices(parsed: Iterable[Columns], path: Path) -> list[StoredMatrix]:
+def stored_matrices(parsed: Iterable[PartialMatrix]) -> list[StoredMatrix]:
     """Build the matrices of a file, once all their sizes are known to be credible."""
-    with np.errstate(all="ignore"):  # System reports NaN and infinity, with their place.
-        matrices = list(parsed)
-        counts = [sum(map(len, matrix._runs)) for matrix in matrices]
-        for matrix, count in zip(matrices, counts, strict=True):
-            check_sparse_size(path, max(matrix.n_rows, matrix.n_columns), count)
-        n_rows = sum(matrix.n_rows for matrix in matrices)
-        if n_rows > 100_000_000 + 2 * sum(counts):
-            cause = f"the headers claim {n_rows} rows in all for only {sum(counts)} entries."
-            raise file_error(path, f"{cause} They seem damaged.")
-        return [matrix.stored(path) for matrix in matrices]
+    matrices = list(parsed)
+    counts = [sum(map(len, matrix.runs)) for matrix in matrices]
+    for matrix, count in zip(matrices, counts, strict=True):
+        check_sparse_size(max(matrix.n_rows, matrix.n_columns), count)
+    n_rows = sum(matrix.n_rows for matrix in matrices)
+    if n_rows > 100_000_000 + 2 * sum(counts):
+        cause = f"the headers claim {n_rows} rows in all for only {sum(counts)} entries."
+        raise ContentError(f"{cause} They seem damaged.")
+    return [matrix.stored() for matrix in matrices]

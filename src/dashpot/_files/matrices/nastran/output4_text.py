@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dashpot._files.matrices.nastran.output4_matrix import Columns, stored_matrices
+from dashpot._files.matrices.nastran.output4_matrix import PartialMatrix, stored_matrices
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.numbers import parse_number
-from dashpot._files.text import decode_text, file_error, leading_text
+from dashpot._files.text import ContentError, InputFile
 
 # Columns, rows, form and type, then the name, which touches the type.
 _HEADER = re.compile(r" *(\d{1,16})( *-?\d{1,16}) +(\d{1,2}) +([1-4])([A-Za-z].*|.{8}.*\d\.\d.*)")
@@ -21,8 +20,8 @@ _INTEGER_LINE = re.compile(r"[ 0-9]+")
 _INTEGER_WIDTH = 8
 
 
-def recognises(content: bytes) -> bool:
-    first, *others = leading_text(content).splitlines() or [""]
+def recognises(file: InputFile) -> bool:
+    first, *others = file.head.splitlines() or [""]
     header = _HEADER.fullmatch(first)
     if header is None:
         return False
@@ -33,32 +32,32 @@ def recognises(content: bytes) -> bool:
     return has_format or (is_named and bool(_INTEGER_LINE.fullmatch(second)))
 
 
-def read(content: bytes, path: Path) -> list[StoredMatrix]:
-    return stored_matrices(_Lines(decode_text(content, path)).matrices(path), path)
+def read(file: InputFile) -> list[StoredMatrix]:
+    return stored_matrices(_Lines(file.text).matrices())
 
 
 class _Lines:
     def __init__(self, text: str) -> None:
         numbered = enumerate(map(str.rstrip, text.split("\n")), start=1)
         self.lines = ((number, line) for number, line in numbered if line)
-        self.ahead = next(self.lines, (0, ""))
+        self.upcoming = next(self.lines, (0, ""))
         self.number = 0
         self.width = 0
         self.words_per_number = 0
 
-    def matrices(self, path: Path) -> Iterator[Columns]:
+    def matrices(self) -> Iterator[PartialMatrix]:
         try:
-            while self.ahead[1]:
+            while self.upcoming[1]:
                 yield self._matrix()
         except ValueError as error:
             cause = f"{error}. This OUTPUT4 file is damaged or cut short."
-            raise file_error(path, cause, self.number) from None
+            raise ContentError(cause, self.number) from None
 
     def _next(self) -> str:
-        if not self.ahead[1]:
+        if not self.upcoming[1]:
             raise ValueError("the file ends inside a matrix")
-        self.number, line = self.ahead
-        self.ahead = next(self.lines, (0, ""))
+        self.number, line = self.upcoming
+        self.upcoming = next(self.lines, (0, ""))
         return line
 
     def _integers(self, *counts: int) -> list[int]:
@@ -70,9 +69,9 @@ class _Lines:
             raise ValueError(f"expected {counts[0]} whole numbers, but found {line[:80]!r}")
         return [int(word) for word in words]
 
-    def _values(self, matrix: Columns, n_words: int) -> NDArray[np.float64]:
+    def _values(self, matrix: PartialMatrix, n_words: int) -> NDArray[np.float64]:
         numbers = []
-        while _VALUE_LINE.match(self.ahead[1]):
+        while _VALUE_LINE.match(self.upcoming[1]):
             line = self._next()
             try:
                 words = line.split() if len(line) % self.width else _fields(line, self.width)
@@ -90,7 +89,7 @@ class _Lines:
             raise ValueError(f"{matrix.name} should have {expected} values, not {len(numbers)}")
         return np.array(numbers)
 
-    def _matrix(self) -> Columns:
+    def _matrix(self) -> PartialMatrix:
         line = self._next()
         header = _HEADER.fullmatch(line)
         if header is None:
@@ -102,11 +101,11 @@ class _Lines:
         assert layout is not None
         self.width, self.words_per_number = int(layout[2]), 0
         digits = int(layout[3]) + bool(layout[1])
-        matrix = Columns(header[5][:8].strip(), n_columns, rows, form, number_type, digits)
+        matrix = PartialMatrix(header[5][:8].strip(), n_columns, rows, form, number_type, digits)
         while True:
             column, row, n_words = self._integers(3)
             if column == n_columns + 1:  # A dummy column ends each matrix.
-                while _VALUE_LINE.match(self.ahead[1]):
+                while _VALUE_LINE.match(self.upcoming[1]):
                     self._next()
                 return matrix
             if row != 0:

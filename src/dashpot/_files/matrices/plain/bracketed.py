@@ -1,12 +1,11 @@
 """Matrices typed as in MATLAB, K = [2 -1; -1 1], or as NumPy prints them. Nothing is evaluated."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 
 from dashpot._files.matrices.stored import StoredMatrix
-from dashpot._files.text import file_error
+from dashpot._files.text import ContentError
 
 _COMMENT = re.compile(r"[%#].*")
 _BLOCK_COMMENT = re.compile(r"^[ \t]*%\{[ \t]*$.*?(?:^[ \t]*%\}[ \t]*$|\Z)", re.M | re.S)
@@ -27,7 +26,7 @@ def is_bracketed(text: str) -> bool:
     return _OPENING.search(text[:20_000]) is not None
 
 
-def read_bracketed(text: str, path: Path) -> list[StoredMatrix]:
+def read_bracketed(text: str) -> list[StoredMatrix]:
     text = _BLOCK_COMMENT.sub(lambda block: "\n" * block[0].count("\n"), text)
     text = re.sub(r"\.\.\..*\n", _CONTINUED, _COMMENT.sub("", text).replace("\u2212", "-"))
     matrices: dict[str, StoredMatrix] = {}
@@ -38,31 +37,31 @@ def read_bracketed(text: str, path: Path) -> list[StoredMatrix]:
         if statement is None:
             shown = text[gap.end() : gap.end() + 60].partition("\n")[0]
             cause = f"{shown!r} is not of the form K = [2 -1; -1 1]. Only numbers are read: "
-            raise file_error(path, cause + "no factors or commands. Is the ] missing?", line)
+            raise ContentError(cause + "no factors or commands. Is the ] missing?", line)
         name, nested, plain, scalar = statement.groups("")
         if name in matrices:
-            raise file_error(path, f"{name or 'a matrix'} is given twice.", line)
+            raise ContentError(f"{name or 'a matrix'} is given twice.", line)
         if nested:
             plain = nested.replace("\n", _CONTINUED).replace("[", " ").replace("]", ";")
-        matrices[name] = StoredMatrix(np.array(_rows(plain or scalar, path, line)), name)
+        matrices[name] = StoredMatrix(np.array(_rows(plain or scalar, line)), name)
         offset, line = statement.end(), line + _count_lines(statement[0])
     return [matrix for matrix in matrices.values() if matrix.array.size]
 
 
-def _rows(body: str, path: Path, line: int) -> list[list[float]]:
+def _rows(body: str, line: int) -> list[list[float]]:
     rows: list[list[float]] = []
     is_number = re.compile(_NUMBER).fullmatch
     for row in re.split(r"(?<=[;\n])", body):
         words = row.replace(",", " ").replace(";", " ").split()
         place = line + _count_lines(row.rstrip())
         if re.search(r",\s*,", row):
-            raise file_error(path, "a value is missing between two commas.", place)
+            raise ContentError("a value is missing between two commas.", place)
         for word in words:
             if not is_number(word):
-                raise file_error(path, f"{word[:40]!r} is not a number.", place)
+                raise ContentError(f"{word[:40]!r} is not a number.", place)
         if rows and words and len(words) != len(rows[0]):
             cause = f"this row has {len(words)} numbers, but the first has {len(rows[0])}."
-            raise file_error(path, cause, place)
+            raise ContentError(cause, place)
         if words:
             rows.append([float(word.lower().replace("d", "e")) for word in words])
         line += _count_lines(row)

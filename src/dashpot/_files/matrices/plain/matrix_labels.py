@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 from dashpot._files.tables.dialects import Dialect
 from dashpot._files.tables.table import Line, is_numeric
-from dashpot._files.text import file_error
+from dashpot._files.text import ContentError
 
 _MOST_TITLE_LINES = 100
 _FIRST_CELL = r'{blank}(?:"([^"]*)" *|([^{mark}]*))(?:[{mark}]|$)'
@@ -21,7 +20,7 @@ _AUTOMATIC = re.compile(r"(?:[MCKDV]|Var|Column ?)_?\d+")
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledRows:
     """The rows of a table without their labels, and the labels of its rows and columns."""
 
     body: list[Line]
@@ -38,7 +37,7 @@ def separator_of(lines: Sequence[str]) -> str | None:
     return "," if "," in text and not re.search(r",\d+(?:[eEdD][-+]?\d+)? +[-+\d]", text) else None
 
 
-def split_labels(content: list[Line]) -> Labelled | None:
+def split_labels(content: list[Line]) -> LabelledRows | None:
     """Take the labels off the rows of a table, or return None if they have none."""
     separator = separator_of([line for _, line in content[-2:]])
     dialect = Dialect(separator, False)
@@ -58,26 +57,26 @@ def split_labels(content: list[Line]) -> Labelled | None:
         names = dialect.cells(content[start - 1][1]) if start else []
         return names[-count:] if len(names) - count in (0, 1) else None
 
-    # Labels that are numbers show only by standing both above and beside the matrix.
+    # Numbers are taken for labels only if the same ones stand above and beside the matrix.
     for start in range(1, min(len(content) - 1, _MOST_TITLE_LINES)):
         names = names_above(start)
         if names == labels[start:]:
             has_corner = len(dialect.cells(content[start - 1][1])) > len(names)
             fits = len(dialect.cells(body[start][1])) in (1, len(names))
             if fits and _can_label(labels[start - 1] if has_corner else "", names):
-                return Labelled(body[start:], names, names)
+                return LabelledRows(body[start:], names, names)
     if not all(label and not is_numeric(label) for label in labels[-2:]):
         return None
     fewest = min(2, len(dialect.cells(body[-1][1])))
     for start, (_, line) in enumerate(body):
         is_lone_entry = len(dialect.cells(body[-1][1])) == len(body) - start
         if is_numeric(line) and (is_lone_entry or len(dialect.cells(line)) >= fewest):
-            return Labelled(body[start:], labels[start:], names_above(start))
+            return LabelledRows(body[start:], labels[start:], names_above(start))
     return None
 
 
 def _can_label(corner: str, names: list[str]) -> bool:
-    """A symmetric matrix with a slip in its first cell also has its first row down its side."""
+    """Whether these are labels, not the first row and column of a symmetric matrix."""
     if not all(map(is_numeric, names)):
         return True
     if _VALUE.search(corner) or not all(re.fullmatch("[0-9]{1,18}", name) for name in names):
@@ -94,7 +93,7 @@ def column_labels(line: str, count: int, separator: str | None) -> list[str] | N
         return None
     if separator is None and not all(map(_SHORT_LABEL.fullmatch, names)):
         return None
-    if count == 2 and not _are_alike(*names):  # Many a title has two cells.
+    if count == 2 and not _are_alike(*names):  # Two unlike cells are more likely a title.
         return None
     return None if all(map(_AUTOMATIC.fullmatch, names)) else names
 
@@ -107,8 +106,8 @@ def _are_alike(first: str, second: str) -> bool:
     return sum(a != b for a, b in zip(ours, theirs, strict=True)) <= 1
 
 
-def check_distinct(labels: Sequence[str], path: Path, line: int) -> None:
+def check_distinct(labels: Sequence[str], line: int) -> None:
     label, count = Counter(labels).most_common(1)[0]
     if count > 1 or "" in labels:
         cause = "a label is missing" if "" in labels else f"the label {label!r} is repeated"
-        raise file_error(path, f"{cause}. Each DOF needs its own.", line)
+        raise ContentError(f"{cause}. Each DOF needs its own.", line)

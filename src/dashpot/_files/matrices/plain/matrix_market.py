@@ -6,19 +6,18 @@ lists both triangles, and can crash on a file that ends inside a number.
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from dashpot._files.matrices.fe.ansys import mapped_labels
+from dashpot._files.matrices.fe.companions import ansys_labels
 from dashpot._files.matrices.printed import printed_precision
 from dashpot._files.matrices.stored import Array, StoredMatrix
 from dashpot._files.matrices.triangles import check_indices, check_sparse_size, from_entries, mirror
 from dashpot._files.numbers import NumberLines
-from dashpot._files.text import decode_text, file_error, leading_text, suggestion
+from dashpot._files.text import ContentError, InputFile, line_at, suggestion
 
 _BANNER = re.compile(r"^[^\S\n]*%+ ?MatrixMarket\b(.*)", re.IGNORECASE | re.MULTILINE)
 _SIZE_LINE = re.compile(r"^[^\S\n]*([^%\s][^%\n]*).*\n?", re.MULTILINE)
@@ -40,19 +39,18 @@ class _Header:
     line: int
 
 
-def recognises(content: bytes) -> bool:
-    return _BANNER.search(leading_text(content).replace("\r", "\n")) is not None
+def recognises(file: InputFile) -> bool:
+    return _BANNER.search(file.head) is not None
 
 
-def read(content: bytes, path: Path) -> list[StoredMatrix]:
-    header, body = _split(decode_text(content, path), path)
+def read(file: InputFile) -> list[StoredMatrix]:
+    header, body = _split(file.text)
     read_body = _read_coordinates if header.is_sparse else _read_array
-    with np.errstate(all="ignore"):  # System reports NaN and infinity, with their place.
-        array = read_body(header, body)
+    array = read_body(header, body)
     body.check_last_number()
     is_from_ansys = "ANSYS" in body.text[: body.start].upper()
     precision = printed_precision(array, body.text) if is_from_ansys else None
-    return [StoredMatrix(array, labels=mapped_labels(path, header.shape), precision=precision)]
+    return [StoredMatrix(array, labels=ansys_labels(file.path, header.shape), precision=precision)]
 
 
 def write(array: Array, stream: BinaryIO, comment: str = "") -> None:
@@ -62,49 +60,49 @@ def write(array: Array, stream: BinaryIO, comment: str = "") -> None:
     mmwrite(stream, array, comment=comment, symmetry="general")
 
 
-def _split(text: str, path: Path) -> tuple[_Header, NumberLines]:
+def _split(text: str) -> tuple[_Header, NumberLines]:
     banner = _BANNER.search(text)
     if banner is None:
-        raise file_error(path, "the %%MatrixMarket line is damaged.")
-    _, layout, field, symmetry = _banner_words(banner, path)
+        raise ContentError("the %%MatrixMarket line is damaged.")
+    _, layout, field, symmetry = _banner_words(banner)
     size_line = _SIZE_LINE.search(text, banner.end())
     if size_line is None:
-        raise file_error(path, "the file ends before the line that gives the matrix's size.")
-    line = text.count("\n", 0, size_line.start()) + 1
+        raise ContentError("the file ends before the line that gives the matrix's size.")
+    line = line_at(text, size_line.start())
     is_sparse = layout == "coordinate"
     words = size_line[1].split()
     if len(words) != 2 + is_sparse or not all(re.fullmatch("[0-9]{1,18}", w) for w in words):
         expected = "rows, columns and entries" if is_sparse else "rows and columns"
         cause = f"expected the numbers of {expected}, but found {size_line[1][:80]!r}."
-        raise file_error(path, cause, line)
+        raise ContentError(cause, line)
     rows, columns = int(words[0]), int(words[1])
     if min(rows, columns) == 0 or (symmetry != "general" and rows != columns):
-        raise file_error(path, f"a {symmetry} matrix cannot be {rows}x{columns}.", line)
+        raise ContentError(f"a {symmetry} matrix cannot be {rows}x{columns}.", line)
     n_entries = int(words[2]) if is_sparse else rows * columns
     header = _Header(is_sparse, field == "complex", symmetry, (rows, columns), n_entries, line)
-    return header, NumberLines(path, text, size_line.end(), comment="%")
+    return header, NumberLines(text, size_line.end(), comment="%")
 
 
-def _banner_words(banner: re.Match[str], path: Path) -> list[str]:
-    line = banner.string.count("\n", 0, banner.start()) + 1
+def _banner_words(banner: re.Match[str]) -> list[str]:
+    line = line_at(banner.string, banner.start())
     words = banner[1].lower().split()
     if "pattern" in words:
         cause = "a pattern file holds positions but no values. Export it again as real."
-        raise file_error(path, cause, line)
+        raise ContentError(cause, line)
     if len(words) != len(_BANNER_WORDS):
         cause = "expected a line like '%%MatrixMarket matrix coordinate real symmetric'."
-        raise file_error(path, cause, line)
+        raise ContentError(cause, line)
     for word, known in zip(words, _BANNER_WORDS, strict=True):
         if word not in known:
             cause = f"expected {' or '.join(known)}, not {word!r}.{suggestion(word, known)}"
-            raise file_error(path, cause, line)
+            raise ContentError(cause, line)
     return words
 
 
-def _count_error(header: _Header, path: Path, expected: int, found: int) -> Exception:
+def _count_error(header: _Header, expected: int, found: int) -> Exception:
     reason = "It seems cut short." if found < expected else "Correct the header or the entries."
     cause = f"the header promises {expected} entries but the file holds {found}. {reason}"
-    return file_error(path, cause, header.line)
+    return ContentError(cause, header.line)
 
 
 def _values(columns: NDArray[np.float64]) -> NDArray[Any]:
@@ -116,12 +114,12 @@ def _values(columns: NDArray[np.float64]) -> NDArray[Any]:
 def _read_coordinates(header: _Header, body: NumberLines) -> sparse.csr_array:
     table = body.table(3 + header.is_complex, integer_columns=2)
     if len(table) != header.n_entries:
-        raise _count_error(header, body.path, header.n_entries, len(table))
-    check_sparse_size(body.path, max(header.shape), len(table), header.line)
+        raise _count_error(header, header.n_entries, len(table))
+    check_sparse_size(max(header.shape), len(table), header.line)
     for position, size, axis in zip(table.T, header.shape, ("row", "column"), strict=False):
-        check_indices(position, size, axis, body.path, body.line_of_row)
+        check_indices(position, size, axis, body.line_of_row)
     matrix = from_entries(table[:, 0] - 1, table[:, 1] - 1, _values(table[:, 2:]), header.shape)
-    return matrix if header.symmetry == "general" else mirror(matrix, body.path, header.symmetry)
+    return matrix if header.symmetry == "general" else mirror(matrix, header.symmetry)
 
 
 def _read_array(header: _Header, body: NumberLines) -> NDArray[Any]:
@@ -132,12 +130,12 @@ def _read_array(header: _Header, body: NumberLines) -> NDArray[Any]:
         if header.symmetry == "general":
             return matrix
     elif header.symmetry == "general":
-        raise _count_error(header, body.path, header.n_entries, len(values))
+        raise _count_error(header, header.n_entries, len(values))
     else:
         skipped = int(header.symmetry == "skew-symmetric")  # Its zero diagonal is not stored.
         n_packed = size * (size + 1) // 2 - skipped * size
         if len(values) != n_packed:
-            raise _count_error(header, body.path, n_packed, len(values))
+            raise _count_error(header, n_packed, len(values))
         matrix = np.zeros(header.shape, values.dtype)
         matrix.T[np.triu_indices(size, skipped)] = values
-    return np.asarray(mirror(sparse.csr_array(matrix), body.path, header.symmetry).toarray())
+    return np.asarray(mirror(sparse.csr_array(matrix), header.symmetry).toarray())

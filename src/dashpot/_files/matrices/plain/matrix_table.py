@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from dashpot._files.matrices.plain.bracketed import is_bracketed, read_bracketed
 from dashpot._files.matrices.plain.matrix_labels import (
-    Labelled,
+    LabelledRows,
     check_distinct,
     column_labels,
     separator_of,
@@ -18,7 +18,7 @@ from dashpot._files.matrices.plain.matrix_labels import (
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.tables.dialects import Dialect
 from dashpot._files.tables.table import Line, content_lines, is_numeric, read_table
-from dashpot._files.text import decode_text, file_error, leading_text
+from dashpot._files.text import ContentError, InputFile
 from dashpot._messages import warn
 
 _MODEL_FILE = re.compile(
@@ -32,64 +32,59 @@ _ROW_END = re.compile(
 _INNER_CELL = re.compile(r"[,;\t]-?\d[\d.]*+[,;\t]")
 _COMMON_FACTOR = re.compile(r"\s*\d[\d.]*[eE][-+]?\d+\s*\*\s*")
 _TWO_INTEGERS = re.compile(r"-?\d+,\d+")
-_SNIFFED_BYTES = 1 << 18
+_CHARACTERS_SAMPLED = 1 << 18
 
 
-def recognises(content: bytes) -> bool:
-    if "\0" in leading_text(content):
+def recognises(file: InputFile) -> bool:
+    if "\0" in file.head:
         return False
-    text = leading_text(content, _SNIFFED_BYTES).replace("\r", "\n")
+    text = file.text[:_CHARACTERS_SAMPLED].lstrip()
     if _MODEL_FILE.search(text):
         return False
     rows = (line for line in text.split("\n") if "=" not in line)
     return is_bracketed(text) or any(_ROW_END.search(r) or _INNER_CELL.search(r) for r in rows)
 
 
-def read(content: bytes, path: Path) -> list[StoredMatrix]:
-    text = decode_text(content, path)
+def read(file: InputFile) -> list[StoredMatrix]:
+    text = file.text
     if is_bracketed(text):
-        return read_bracketed(text, path)
+        return read_bracketed(text)
     lines = content_lines(text.split("\n"))
     if not lines:
-        raise file_error(path, "it holds only comments.")
+        raise ContentError("it holds only comments.")
     for number, line in lines[:100]:
         if _COMMON_FACTOR.fullmatch(line):
             cause = f"{line.strip()!r} shows a rounded MATLAB display. Use save or writematrix."
-            raise file_error(path, cause, number)
+            raise ContentError(cause, number)
     labelled = split_labels(lines)
-    if labelled is not None:
-        matrix = _labelled_matrix(labelled, text, path)
-    else:
-        matrix = _plain_matrix(lines, text, path)
-    _warn_of_empty_half(np.asarray(matrix.array), path)
+    matrix = _labelled_matrix(labelled, text) if labelled else _plain_matrix(lines, text)
+    _warn_of_empty_half(np.asarray(matrix.array), file.path)
     return [matrix]
 
 
-def _plain_matrix(lines: list[Line], text: str, path: Path) -> StoredMatrix:
+def _plain_matrix(lines: list[Line], text: str) -> StoredMatrix:
     start = next((at for at, (_, line) in enumerate(lines) if is_numeric(line)), None)
     if start is None:
         cause = f"{lines[-1][1][:80]!r} is not a row of numbers. Only its first cell may be a word."
-        raise file_error(path, cause, lines[-1][0])
-    values, separator = _values(lines[start:], text, path)
-    if _numbers_columns(values, lines[start:], separator, path):
+        raise ContentError(cause, lines[-1][0])
+    values, separator = _values(lines[start:], text)
+    if _has_column_numbers(values, lines[start:], separator):
         return StoredMatrix(values[1:])
     size = len(values)
     counting = np.arange(size)
     if size > 3 and np.array_equal(values[0], counting) and np.array_equal(values[:, 0], counting):
         cause = "the first row and column seem to number the DOFs. If so, leave the corner empty."
-        raise file_error(path, cause, lines[start][0])
+        raise ContentError(cause, lines[start][0])
     names = None
     if start and values.shape == (size, size):
         names = column_labels(lines[start - 1][1], size, separator)
     if names is None:
         return StoredMatrix(values)
-    check_distinct(names, path, lines[start - 1][0])
+    check_distinct(names, lines[start - 1][0])
     return StoredMatrix(values, labels=tuple(names))
 
 
-def _numbers_columns(
-    values: NDArray[Any], body: list[Line], separator: str | None, path: Path
-) -> bool:
+def _has_column_numbers(values: NDArray[Any], body: list[Line], separator: str | None) -> bool:
     """Whether the first row is a header such as 0,1,2, which pandas writes above a matrix."""
     size, rest = values.shape[1], values[1:]
     if size < 2 or not any(np.array_equal(values[0], np.arange(size) + one) for one in (0, 1)):
@@ -101,8 +96,7 @@ def _numbers_columns(
     if len(rest) == size:
         return not all(map(all, rows)) or np.array_equal(rest, rest.T)
     if len(values) == size > 2 and not any(map(any, rows)):
-        raise file_error(
-            path,
+        raise ContentError(
             f"this row seems to number {size} columns, but only {len(rest)} rows follow. Is the "
             "file cut short? If the row holds values, give them decimal points.",
             body[0][0],
@@ -110,31 +104,31 @@ def _numbers_columns(
     return False
 
 
-def _labelled_matrix(table: Labelled, text: str, path: Path) -> StoredMatrix:
+def _labelled_matrix(table: LabelledRows, text: str) -> StoredMatrix:
     body = table.body
     if len(body) == 2 and all(_TWO_INTEGERS.fullmatch(line) for _, line in body):
         # Two labelled rows need two columns, so these are no decimal commas.
         body = [(number, line.replace(",", ";")) for number, line in body]
-    values, _ = _values(body, _text_of(body, text), path)
+    values, _ = _values(body, _text_of(body, text))
     line = table.body[0][0]
     if values.shape != (len(table.rows),) * 2:
         shape = f"{len(table.rows)} labelled rows but {values.shape[1]} columns"
-        raise file_error(path, f"the matrix has {shape}. Is a row missing or mistyped?", line)
-    check_distinct(table.rows, path, line)
+        raise ContentError(f"the matrix has {shape}. Is a row missing or mistyped?", line)
+    check_distinct(table.rows, line)
     rows, columns = table.rows, table.columns or []
-    # Labels with nothing in common are forces beside displacements, in the same order.
+    # If no label is shared, rows name forces and columns displacements, in the same order.
     if set(rows) & set(columns):
-        if strays := [label for label in rows if label not in columns]:
-            raise file_error(path, f"{strays[0]!r} labels a row, but no column.", line)
+        if unmatched := [label for label in rows if label not in columns]:
+            raise ContentError(f"{unmatched[0]!r} labels a row, but no column.", line)
         position = {label: index for index, label in enumerate(columns)}
         values = values[:, [position[label] for label in rows]]
     return StoredMatrix(values, labels=tuple(rows))
 
 
-def _values(body: list[Line], text: str, path: Path) -> tuple[NDArray[Any], str | None]:
+def _values(body: list[Line], text: str) -> tuple[NDArray[Any], str | None]:
     """Return the numbers of the table in ``text``, whose rows are ``body``, and their separator."""
     filled = _mirrored(body)
-    table = read_table(text if filled is None else _text_of(filled, text), path)
+    table = read_table(text if filled is None else _text_of(filled, text))
     table.require_full_rows()
     return table.rows, table.separator
 
