@@ -17,6 +17,7 @@ from dashpot._linalg.arrays import Array
 
 FUNCTION = 58
 _HEADER_LINES = 11
+_HEADER = re.compile(rb"(?:.*\n){%d}" % _HEADER_LINES)
 _OPENING = re.compile(rb"\s*+-1[ \t\r]*\n[ \t]*(\d{1,6})(b?)(?![^\s])(.*)\n", re.IGNORECASE)
 _CLOSING = re.compile(rb"^[ \t]{0,5}-1[ \t\r]*$", re.MULTILINE)
 _BINARY_CLOSING = re.compile(rb"(?:\r?\n)? {0,5}-1[ \t\r]*(?=\n|\x1a|\Z)")
@@ -57,13 +58,10 @@ def _dataset(content: bytes, opening: re.Match[bytes], line: int) -> tuple[Datas
     if number != FUNCTION:
         block, end = _text_block(content, start, line)
         return Dataset(number, line, block.split("\n"), np.empty((0, 1))), end
-    records = []
-    for _ in range(_HEADER_LINES):
-        end = content.find(b"\n", start) + 1
-        if not end:
-            raise ContentError("the file ends within this dataset's header.", line)
-        records.append(_decoded(content[start:end]).rstrip())
-        start = end
+    header = _HEADER.match(content, start)
+    if header is None:
+        raise ContentError("the file ends within this dataset's header.", line)
+    records, start = [_decoded(row).rstrip() for row in header[0].split(b"\n")[:-1]], header.end()
     form = [*separate_touching(records[6]).split(), "", "", ""]
     kind, count, spacing = (
         whole_number(word, name, line + 7)
@@ -102,7 +100,8 @@ def _text_block(content: bytes, start: int, line: int) -> tuple[str, int]:
 
 
 def _decoded(raw: bytes) -> str:
-    return decode(raw).replace("\r", "")
+    # A file may have thousands of header lines, and nearly all are ASCII.
+    return (raw.decode() if raw.isascii() else decode(raw)).replace("\r", "")
 
 
 def _binary_rows(
