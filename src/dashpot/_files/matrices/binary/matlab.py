@@ -4,21 +4,19 @@ import io
 import math
 import re
 import struct
-import warnings
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from dashpot._errors import FileFormatError
 from dashpot._files.matrices.binary import matlab_hdf5
+from dashpot._files.matrices.binary.arrays import reporting_damage
 from dashpot._files.matrices.precision import storage_precision
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.matrices.triangles import check_sparse_size
-from dashpot._files.text import file_error
+from dashpot._files.text import InputFile
 
 _HEADER_BYTES = 128
 _BANNER = re.compile(rb"MATLAB \d\.\d MAT-file")
@@ -31,34 +29,29 @@ _CELL, _STRUCT, _OBJECT, _CHAR, _SPARSE, _FUNCTION, _OPAQUE = 1, 2, 3, 4, 5, 16,
 _COMPLEX_FLAG = 0x800
 
 
-def recognises(content: bytes) -> bool:
+def recognises(file: InputFile) -> bool:
+    content = file.content
     is_v5 = content[124:_HEADER_BYTES] in _BYTE_ORDERS or bool(_BANNER.match(content))
-    return is_v5 or matlab_hdf5.recognises(content) or _v4_variable_bytes(content, 0) is not None
+    return is_v5 or matlab_hdf5.recognises(file) or _v4_variable_bytes(content, 0) is not None
 
 
-def read(content: bytes, path: Path) -> list[StoredMatrix]:
+def read(file: InputFile) -> list[StoredMatrix]:
     from scipy.io import loadmat
 
-    if matlab_hdf5.recognises(content):
-        return matlab_hdf5.read(content, path)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # They concern objects, which hold no matrix.
-            check = _checked_v4 if _v4_variable_bytes(content, 0) else _checked_and_inflated
-            variables = loadmat(io.BytesIO(check(content)))
+    if matlab_hdf5.recognises(file):
+        return matlab_hdf5.read(file)
+    check = _checked_v4 if _v4_variable_bytes(file.content, 0) else _checked_and_inflated
+    with reporting_damage("MATLAB"):
+        variables = loadmat(io.BytesIO(check(file.content)))
         return [
             matrix
             for name, value in variables.items()
             if not name.startswith("__")
-            for matrix in _matrices_in(name, value, path)
+            for matrix in _matrices_in(name, value)
         ]
-    except FileFormatError:
-        raise
-    except Exception as error:  # SciPy raises a dozen types for a damaged file.
-        raise file_error(path, f"this MATLAB file is damaged or cut short ({error}).") from None
 
 
-def _matrices_in(name: str, value: Any, path: Path) -> Iterator[StoredMatrix]:
+def _matrices_in(name: str, value: Any) -> Iterator[StoredMatrix]:
     """Yield the numeric matrices in a variable, named as MATLAB would index them."""
     if name == "Problem.Zeros":  # The SuiteSparse collection marks stored zeros with this.
         return
@@ -67,21 +60,20 @@ def _matrices_in(name: str, value: Any, path: Path) -> Iterator[StoredMatrix]:
             value.check_format(full_check=True)
             if np.any(np.diff(value.indptr) < 0):
                 raise ValueError(f"the columns of {name} are out of order")
-        check_sparse_size(path, max(value.shape), value.nnz)
+        check_sparse_size(max(value.shape), value.nnz)
         if min(value.shape) > 0:
-            yield StoredMatrix(
-                sparse.csr_array(value, dtype=np.result_type(value.dtype, float)), name
-            )
+            array = sparse.csr_array(value, dtype=np.result_type(value.dtype, float))
+            yield StoredMatrix(array, name)
     elif not isinstance(value, np.ndarray) or value.size == 0:
         return
     elif value.dtype.names:
         for index, item in enumerate(value.ravel(order="F"), start=1):
             owner = name if value.size == 1 else f"{name}({index})"
             for field in value.dtype.names:
-                yield from _matrices_in(f"{owner}.{field}", item[field], path)
+                yield from _matrices_in(f"{owner}.{field}", item[field])
     elif value.dtype.kind == "O":
         for index, item in enumerate(value.ravel(order="F"), start=1):
-            yield from _matrices_in(f"{name}{{{index}}}", item, path)
+            yield from _matrices_in(f"{name}{{{index}}}", item)
     elif value.dtype.kind in "biufc" and value.ndim == 2:
         array = np.asarray(value, dtype=np.result_type(value, float))
         yield StoredMatrix(array, name, precision=storage_precision(value))
@@ -128,8 +120,9 @@ def _checked_and_inflated(content: bytes) -> bytes:
         for kind, data in inflated:
             if kind != _MATRIX:
                 raise ValueError(f"a variable has the unknown type {kind}")
-            _check_array(data, order)
-            parts += [struct.pack(order + "II", kind, len(data)), data]
+            # Opaque objects, such as strings, hold no matrix, and SciPy warns of a second one.
+            if _checked_class(data, order) != _OPAQUE:
+                parts += [struct.pack(order + "II", kind, len(data)), data]
     return b"".join(parts)
 
 
@@ -148,12 +141,13 @@ def _elements(data: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
         offset = end
 
 
-def _check_array(data: memoryview, order: str) -> None:
+def _checked_class(data: memoryview, order: str) -> int | None:
+    """Check an array and those within it. Return its class, or None if it is empty."""
     elements = list(_elements(data, order))
     if not elements:
-        return
+        return None
     (flags,) = struct.unpack_from(order + "I", elements[0][1])
-    array_class = flags & 0xFF
+    array_class: int = flags & 0xFF
     n_plain = {_CELL: 3, _STRUCT: 5, _OBJECT: 6, _CHAR: 4, _FUNCTION: 3, _OPAQUE: 4}.get(
         array_class, (6 if array_class == _SPARSE else 4) + bool(flags & _COMPLEX_FLAG)
     )
@@ -167,7 +161,8 @@ def _check_array(data: memoryview, order: str) -> None:
     ):
         raise ValueError("an array does not hold what its header says")
     for _, child in nested:
-        _check_array(child, order)
+        _checked_class(child, order)
+    return array_class
 
 
 def _nested_count(array_class: int, parts: list[memoryview], order: str) -> int:
