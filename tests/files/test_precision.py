@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dashpot._files.matrices.precision import evident_precision
+from dashpot._linalg.digits import evident_precision
 
 VALUES = np.random.default_rng(0).uniform(1, 10, size=(8, 8))
 

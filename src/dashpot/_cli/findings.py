@@ -13,7 +13,7 @@ from dashpot._design.equivalent.result import EquivalentStructure
 from dashpot._errors import ModelError
 from dashpot._files.loading import load_symbolic
 from dashpot._linalg.arrays import Array, dense
-from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
+from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, default_values
 from dashpot._mechanics.invariant import invariant as invariants
 from dashpot._mechanics.invariant.drift import InvariantDrift, free_states
 from dashpot._mechanics.lagrangian import lagrangian as lagrangians
@@ -144,7 +144,7 @@ def _residual(found: Lagrangian, source: Source) -> float:
     state = {t: 1 / rate} | dict(zip(coordinates, q, strict=True))
     state |= {x.diff(t): value for x, value in zip(coordinates, v, strict=True)}
     if isinstance(source, SymbolicSystem):
-        state |= {source.parameters[name]: value for name, value in source._defaults.items()}
+        state |= {source.parameters[name]: value for name, value in default_values(source).items()}
     with algebra_limit(source):
         L = found.to_sympy()
         equations = [L.diff(x.diff(t)).diff(t) - L.diff(x) for x in coordinates]

@@ -1,12 +1,12 @@
 """Tell from a history how coarsely it was stored: in single precision, or printed."""
 
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
 from dashpot._linalg.arrays import Array
+from dashpot._linalg.digits import needs_bits, significant_digits
 
 _SAMPLE_SIZE = 300
 _FEWEST_WITNESSES = 20  # fewer distinct values may have been typed, and typed numbers are exact
@@ -34,14 +34,14 @@ def _rounding(history: Array) -> tuple[float, float]:
     stored: Any = history.dtype if is_short else float
     values = _sample(history)
     is_enough = len(values) >= _FEWEST_WITNESSES
-    if is_enough and not is_short and not np.any(np.frexp(values)[0] * 2**24 % 1):
-        is_widened = bool(np.any(np.frexp(values)[0] * 2**18 % 1))
+    if is_enough and not is_short and not needs_bits(values, 24).any():
+        is_widened = needs_bits(values, 18).any()
         stored = np.float32 if is_widened else stored
     relative, floor = float(np.finfo(stored).eps) / 2, float(np.finfo(stored).tiny)
     if is_enough:
-        printed = [Decimal(str(value)).normalize().as_tuple() for value in values]
-        if (digits := max(len(number.digits) for number in printed)) in _PRINTED_DIGITS:
-            last_place = min(int(number.exponent) for number in printed)
+        lengths = significant_digits(values)
+        if (digits := int(lengths.max())) in _PRINTED_DIGITS:
+            last_place = int((np.floor(np.log10(values)) + 1 - lengths).min())
             return max(relative, 5 * 10.0**-digits), max(floor, 10.0**last_place / 2)
     return relative, floor
 

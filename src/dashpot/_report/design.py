@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from dashpot._design.dampers import DamperDesign
+from dashpot._design.dampers.result import meaning_of, notes_of
 from dashpot._modes import ComplexModes
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Check, Facts, Grid, Section, Verdict
@@ -54,7 +55,7 @@ def _value(design: DamperDesign, value: float) -> str:
 
 def _summary(design: DamperDesign, settings: Mapping[str, str]) -> Iterator[Block | Check]:
     aim = "Raise" if design.objective == "damping" else "Lower"
-    goal = f"{aim} the {design._meaning} (objective: {design.objective})"
+    goal = f"{aim} the {meaning_of(design)} (objective: {design.objective})"
     yield Facts({"Goal": goal, "Budget": f"Σ c at most {given(design.budget)}", **settings})
     values = design.bare_value, design.uniform_value, design.value
     columns = {
@@ -65,7 +66,7 @@ def _summary(design: DamperDesign, settings: Mapping[str, str]) -> Iterator[Bloc
             _value(design, value) for value in values
         ],
     }
-    yield Grid("Three layouts", columns, ["Layout"], " ".join(design._notes))
+    yield Grid("Three layouts", columns, ["Layout"], " ".join(notes_of(design)))
     state = "The search converged" if design.is_converged else "The search did NOT converge"
     yield Check(
         "Damper design",
@@ -123,7 +124,7 @@ def design_verdict(design: DamperDesign) -> Verdict:
     sentences = [
         f"{'The largest' if count > 1 else 'It'} has c = {number(design.c[at])}, at "
         f"{clipped(design.damper_labels[at])}.",
-        f"The measure is the {design._meaning}.",
+        f"The measure is the {meaning_of(design)}.",
     ]
     if math.isfinite(design.uniform_value) and design.uniform_value > 0:
         change = design.value / design.uniform_value - 1

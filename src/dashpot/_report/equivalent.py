@@ -3,7 +3,12 @@
 from collections.abc import Iterator
 
 from dashpot._design.comparison.compare import Comparison, all_peaks
-from dashpot._design.equivalent.result import EquivalentStructure
+from dashpot._design.equivalent.result import (
+    EquivalentStructure,
+    added_pole,
+    added_pole_note,
+    buildability,
+)
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Check, Grid, Section, Verdict
 from dashpot._report.findings import Findings, Missing, need
@@ -60,8 +65,8 @@ def _headline(result: EquivalentStructure) -> str:
     if result.is_exact:
         same = "lowest poles" if result.reduced_to else "masses and the same poles"
         return f"{kind} has the same {same} as the model."
-    if result._added_pole is not None:
-        growth = ": it is unstable" * (result._added_pole > 0)
+    if (pole := added_pole(result)) is not None:
+        growth = ": it is unstable" * (pole > 0)
         return f"{kind} has poles that the model has not{growth}."
     return f"{kind} only comes near the model: a pole is off by {percent(result.pole_error)}."
 
@@ -75,8 +80,8 @@ def _details(result: EquivalentStructure) -> list[str]:
         )
     if result.method == "unchanged":
         return sentences
-    if result._added_pole is not None:
-        sentences.append(result._added_pole_note())
+    if added_pole(result) is not None:
+        sentences.append(added_pole_note(result))
     sentences.append(_CAUTION)
     if result.reduced_to:
         sentences.append(
@@ -90,7 +95,7 @@ def _details(result: EquivalentStructure) -> list[str]:
             f"dampers {'is' if negative == 1 else 'are'} negative."
         )
     else:
-        sentences.append(result._buildability())
+        sentences.append(buildability(result))
     return sentences
 
 

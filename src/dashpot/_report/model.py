@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from dashpot._errors import ModelError
-from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
+from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, default_values
 from dashpot._mechanics.source import algebra_limit
 from dashpot._model import Caughey, Damper, ModalDamping, Rayleigh, Spring, System
 from dashpot._model.assembly import links_of
@@ -95,7 +95,7 @@ def _equations(symbolic: SymbolicSystem) -> Iterator[Block]:
             rows = symbolic.M * q.diff(TIME, 2) + symbolic.C * q.diff(TIME) + symbolic.K * q
             lines = [line for row in rows for line in equation(row, 0)]
         yield Formula("Small free motions about the equilibrium, from the energies", lines)
-    if values := symbolic._defaults:
+    if values := default_values(symbolic):
         pairs = (f"{clipped(name)} = {given(value)}" for name, value in values.items())
         yield f"Parameters: {'; '.join(pairs)}."
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from dashpot import plot
 from dashpot._design.dampers import DamperDesign
-from dashpot._design.equivalent.result import EquivalentStructure
+from dashpot._design.equivalent.result import EquivalentStructure, paired_poles
 from dashpot._files.atomic import write_files
 from dashpot._linalg.arrays import Array
 from dashpot._mechanics.invariant.drift import InvariantDrift
@@ -23,7 +23,7 @@ from dashpot._response.frequency.response import FrequencyResponse
 from dashpot._response.time.energy import EnergyBalance
 from dashpot._response.time.history import TimeResponse, quantities_of, stepper_of
 from dashpot._response.time.peaks import peaks_of
-from dashpot._study.result import Study
+from dashpot._study.result import Study, peaks_by_quantity
 from dashpot.plot import _summaries
 from dashpot.plot._export import Panel, rendered
 from dashpot.plot._series import is_building, motion_unit, quantity_label, sentence
@@ -164,7 +164,7 @@ def of_frequency_response(response: FrequencyResponse) -> Sheet:
 
 def of_equivalent(result: EquivalentStructure) -> Sheet:
     """The poles of both structures, beside the damping ratios and any Rayleigh curve."""
-    ratios = partial(_summaries.compact_ratios, result._original, result.rayleigh)
+    ratios = partial(_summaries.compact_ratios, paired_poles(result)[0], result.rayleigh)
     return Sheet([[*equivalent_poles(result).rows[0], ratios]], 4.0, 11.0)
 
 
@@ -187,7 +187,7 @@ def of_invariant(balance: EnergyBalance, per_mode: Array, drift: InvariantDrift)
 def of_study(study: Study) -> Sheet:
     """For each model and record, the largest peak of the quantities that designs are judged by."""
     panels: list[Panel] = []
-    for name, labels, peaks in study._quantities():
+    for name, labels, peaks in peaks_by_quantity(study):
         if name in ("displacement", "drift", "absolute_acceleration", "base_shear"):
             title, _, unit = sentence(quantity_label(name, labels, study.length_unit)).partition(
                 " ("

@@ -143,6 +143,16 @@ class Study(Tabular):
         return {**jsonable(self._arrays()), "failures": [asdict(f) for f in self.failures]}
 
 
+def peaks_by_quantity(study: Study) -> list[tuple[str, tuple[str, ...], Array]]:
+    """The name, row labels and (system, row, record) peaks of each quantity that has rows."""
+    return study._quantities()
+
+
+def exported(study: Study) -> tuple[dict[str, Array], dict[str, Any]]:
+    """The peaks as columns with one row for each, and as the study's own arrays."""
+    return study._columns(), study._arrays()
+
+
 def gathered(
     systems: Mapping[str, System],
     records: Sequence[str],

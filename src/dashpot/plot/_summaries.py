@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from dashpot._design.equivalent.result import EquivalentStructure
+from dashpot._design.equivalent.result import EquivalentStructure, paired_poles
 from dashpot._linalg.arrays import Array
 from dashpot._model import Rayleigh
 from dashpot._modes import ComplexModes
@@ -29,11 +29,12 @@ def compact_ratios(modes: ComplexModes, rayleigh: Rayleigh | None, ax: Axes) -> 
 
 def both_poles(result: EquivalentStructure, ax: Axes) -> None:
     """The model's poles, each ringed by its partner in the equivalent structure."""
-    poles(result._original, ax)
+    original, own = paired_poles(result)
+    poles(original, ax)
     for line in ax.lines:
         if line.get_label() == "stable":
             line.set_label("model")
-    upper = result._poles[result._poles.imag >= 0]
+    upper = own[own.imag >= 0]
     size = 11 if len(upper) <= 100 else 5
     ax.plot(upper.real, upper.imag, "o", mfc="none", color=canvas.RED, ms=size, label="equivalent")
     (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()

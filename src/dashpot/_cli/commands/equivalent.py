@@ -12,7 +12,7 @@ from dashpot._cli.options.presenting import PlotOption, ReportOption, save_repor
 from dashpot._cli.output import ROWS_SHOWN, JsonOption, one_line, print_json, print_text
 from dashpot._design.comparison.compare import compare as compare_systems
 from dashpot._design.equivalent.build import equivalent as find_equivalent
-from dashpot._design.equivalent.result import EquivalentStructure
+from dashpot._design.equivalent.result import EquivalentStructure, buildability
 from dashpot._files.examples import load_example
 from dashpot._files.loading import load
 from dashpot._files.matrices.writing import write_matrices
@@ -143,7 +143,7 @@ def equivalent(
         series = f"Caughey coefficients: {terms}"
     shown = [str(table.head(ROWS_SHOWN)) for table in tables if len(table)]
     cost = "" if comparison is None else str(comparison)
-    print_text(one_line(system.title), *shown, series, result._buildability(), cost)
+    print_text(one_line(system.title), *shown, series, buildability(result), cost)
 
 
 def _positions(numbers: str, system: System, count: int | None) -> list[int]:

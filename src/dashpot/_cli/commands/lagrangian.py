@@ -24,7 +24,7 @@ from dashpot._files.loading import load_symbolic
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._mechanics.invariant import invariant as invariants
 from dashpot._mechanics.lagrangian import lagrangian as lagrangians
-from dashpot._mechanics.lagrangian.lagrangian import FORMS, Lagrangian
+from dashpot._mechanics.lagrangian.lagrangian import FORMS, Lagrangian, formula_of
 from dashpot._mechanics.source import algebra_limit, in_numbers
 from dashpot._model import System
 from dashpot._modes.selection import reduced_note
@@ -96,10 +96,10 @@ def lagrangian(
             "coordinates": list(found.dofs),
         }
         about |= {"reduced_to": found.reduced_to}
-        print_json(about | {"formula": found._formula} | formulas | {"notes": notes})
+        print_json(about | {"formula": formula_of(found)} | formulas | {"notes": notes})
         return
     title = one_line(source.title) if isinstance(source, System) else ""
-    sections = [f"L = {found._formula}"] if formulas["lagrangian"] is None else []
+    sections = [f"L = {formula_of(found)}"] if formulas["lagrangian"] is None else []
     for key, written in formulas.items():
         heading, letter = _HEADINGS[key]
         if isinstance(written, list):

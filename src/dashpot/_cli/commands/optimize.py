@@ -1,6 +1,5 @@
 """`dashpot optimize`: size and place dampers within a budget."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -35,7 +34,6 @@ from dashpot._cli.options.response import (
     spring_ends,
 )
 from dashpot._cli.output import JsonOption, one_line, print_json, print_text
-from dashpot._cli.wording import in_flags
 from dashpot._design.dampers import optimize_dampers
 from dashpot._design.dampers.request import OBJECTIVES
 from dashpot._files.model_file.writer import save
@@ -154,7 +152,6 @@ def optimize(
         restarts=restarts,
         seed=seed,
     )
-    design = replace(design, _notes=tuple(map(in_flags, design._notes)))
     if out is not None:
         save(design.system, out)
     if plot is not None:

@@ -43,7 +43,7 @@ from dashpot._model import Record, System
 from dashpot._model.dofs import Output
 from dashpot._model.system import dof_table
 from dashpot._study.inputs import distinct
-from dashpot._study.result import Study
+from dashpot._study.result import Study, exported
 from dashpot._study.run import study as run_study
 
 
@@ -176,4 +176,5 @@ def _checked_outputs(
 
 def _results(result: Study) -> Results:
     reasons = [str(failure) for failure in result.failures]
-    return Results(result._columns(), result._arrays() | {"failures": reasons})
+    columns, arrays = exported(result)
+    return Results(columns, arrays | {"failures": reasons})

@@ -20,7 +20,7 @@ from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.threads import threads_for_search
 from dashpot._linalg.tolerances import DESIGN_GOAL, UNDAMPED, UNUSABLE
-from dashpot._messages import collected_warnings, listed, warn, warns_once
+from dashpot._messages import argument, collected_warnings, listed, warn, warns_once
 from dashpot._model import Record, System
 from dashpot._model.excitation import resolve_inputs
 from dashpot._model.outputs import as_outputs
@@ -145,7 +145,9 @@ def _designed(
     gap = abs(objective.value(c) - value) / (abs(value) or abs(uniform_value))
     notes = ["The model's own dampers stay in all three."] * bool(candidates.system.dampers)
     if limits.count < len(c):
-        notes.append(f"The uniform layout uses all {len(c)} locations, whatever max_count is.")
+        notes.append(
+            f"The uniform layout uses all {len(c)} locations, whatever {argument('max_count')} is."
+        )
     return DamperDesign(
         c=read_only(c),
         value=value,

@@ -56,3 +56,13 @@ class DamperDesign(Tabular):
             f"{state}. Method: {self.method}; error {self.check_error:.1e}.",
         ]
         return Table("Dampers to add", columns, notes)
+
+
+def meaning_of(design: DamperDesign) -> str:
+    """What the objective's value is, in plain words."""
+    return design._meaning
+
+
+def notes_of(design: DamperDesign) -> tuple[str, ...]:
+    """What a reader must know to compare the three layouts."""
+    return design._notes

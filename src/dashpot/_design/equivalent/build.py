@@ -9,7 +9,7 @@ from dashpot._design.equivalent import modal
 from dashpot._design.equivalent import rayleigh as series
 from dashpot._design.equivalent.layout import layout_twin, require_layout
 from dashpot._design.equivalent.poles import EXACT, Oscillators, massless_beta, oscillators_of
-from dashpot._design.equivalent.result import EquivalentStructure
+from dashpot._design.equivalent.result import EquivalentStructure, added_pole_note
 from dashpot._design.large import on_basis_of, reduce_keeping_poles
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, read_only
@@ -186,7 +186,7 @@ def _measured(
     )
     if len(alone) not in (0, len(target.first_order)):
         result = replace(result, _added_pole=float(alone[0]))
-        warn(result._added_pole_note())
+        warn(added_pole_note(result))
     elif is_unstable and "unstable" not in original.kind:
         is_told = form == "rayleigh" and not (alone > 0).any()  # by the fit, which names the modes
         if not is_told:

@@ -13,6 +13,7 @@ from dashpot._design.equivalent.rayleigh import trusted_caughey
 from dashpot._linalg.arrays import Array
 from dashpot._model import Caughey, Damper, Rayleigh, Spring, System
 from dashpot._model.assembly import links_of
+from dashpot._model.elements import link_label
 from dashpot._modes import ComplexModes
 from dashpot._table import Table, Tabular, jsonable
 
@@ -104,7 +105,7 @@ class EquivalentStructure(Tabular):
         else:
             notes = [f"The poles are not the original's, only the closest found: {error}"]
         if self._added_pole is not None:
-            notes.append(self._added_pole_note())
+            notes.append(added_pole_note(self))
         if (rayleigh := self.rayleigh) is not None:
             notes.append(
                 f"Rayleigh damping: alpha = {rayleigh.alpha:.10g}, beta = {rayleigh.beta:.10g}."
@@ -116,29 +117,8 @@ class EquivalentStructure(Tabular):
             )
         return notes
 
-    def _added_pole_note(self) -> str:
-        assert self._added_pole is not None
-        growth = ", and makes this structure unstable" * (self._added_pole > 0)
-        return (
-            "beta K also damps the massless DOFs, which adds first-order poles at s = "
-            f"{self._added_pole:.6g} that the original has not{growth}. The modal form adds none."
-        )
-
-    def _buildability(self) -> str:
-        """Whether it can be built, in plain words."""
-        negative = self.negative_elements
-        if not negative:
-            masses = "" if is_lumped(self.system.M) else ", though its masses are not lumped"
-            return f"It can be built: no spring or damper is negative{masses}."
-        named = ", ".join(
-            f"{type(part).__name__.lower()} {part._name} = {_amount(part):.6g}"
-            for part in negative[:_NAMED]
-        )
-        more = f" and {len(negative) - _NAMED:,} more" if len(negative) > _NAMED else ""
-        return f"It cannot be built of passive parts. Negative: {named}{more}."
-
     def __str__(self) -> str:
-        return f"{self._table()}\n{self._buildability()}"
+        return f"{self._table()}\n{buildability(self)}"
 
     def to_dict(self) -> dict[str, Any]:
         """The result as JSON-ready data."""
@@ -157,6 +137,41 @@ class EquivalentStructure(Tabular):
             "dampers": _records(self.dampers),
             "negative_elements": _records(self.negative_elements),
         }
+
+
+def added_pole_note(result: EquivalentStructure) -> str:
+    """What Rayleigh damping adds on massless DOFs, in plain words; empty if nothing."""
+    if result._added_pole is None:
+        return ""
+    growth = ", and makes this structure unstable" * (result._added_pole > 0)
+    return (
+        "beta K also damps the massless DOFs, which adds first-order poles at s = "
+        f"{result._added_pole:.6g} that the original has not{growth}. The modal form adds none."
+    )
+
+
+def buildability(result: EquivalentStructure) -> str:
+    """Whether it can be built, in plain words."""
+    negative = result.negative_elements
+    if not negative:
+        masses = "" if is_lumped(result.system.M) else ", though its masses are not lumped"
+        return f"It can be built: no spring or damper is negative{masses}."
+    named = ", ".join(
+        f"{type(part).__name__.lower()} {link_label(part)} = {_amount(part):.6g}"
+        for part in negative[:_NAMED]
+    )
+    more = f" and {len(negative) - _NAMED:,} more" if len(negative) > _NAMED else ""
+    return f"It cannot be built of passive parts. Negative: {named}{more}."
+
+
+def added_pole(result: EquivalentStructure) -> float | None:
+    """The first-order pole of massless DOFs that the original has not, if there is one."""
+    return result._added_pole
+
+
+def paired_poles(result: EquivalentStructure) -> tuple[ComplexModes, Array]:
+    """The original's modes, and the equivalent's partner of each of their poles."""
+    return result._original, result._poles
 
 
 def _amount(element: Spring | Damper) -> float:

@@ -12,9 +12,9 @@ from dashpot._errors import FileFormatError, ModelError
 from dashpot._files.matrices.alignment import aligned
 from dashpot._files.matrices.formats import read_matrices
 from dashpot._files.matrices.picking import pick_named, pick_only, pick_role
-from dashpot._files.matrices.precision import evident_precision
 from dashpot._files.matrices.stored import Array, StoredMatrix
 from dashpot._files.text import PathLike, as_path, errors_in, opened
+from dashpot._linalg.digits import evident_precision
 from dashpot._model import System
 
 

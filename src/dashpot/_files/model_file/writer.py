@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tomli_w
 
 from dashpot._errors import DashpotError
 from dashpot._files.atomic import Writer, write_files
@@ -55,6 +54,8 @@ def save(system: System, path: PathLike) -> None:
     >>> dp.load("frame.toml").dofs
     ('floor1', 'floor2')
     """
+    import tomlkit
+
     require_system(system)
     file = as_path(path)
     if file.suffix.lower() in _MATRIX_SUFFIXES:
@@ -80,7 +81,7 @@ def save(system: System, path: PathLike) -> None:
         document["damping"] = damping_table(system.damping, system.dofs)
     # `damper = []` would keep the user from adding a [[damper]] to the file.
     document = {key: value for key, value in (document | dampers).items() if value != []}
-    write_files(writers | {file: partial(tomli_w.dump, document)})
+    write_files(writers | {file: lambda out: out.write(tomlkit.dumps(document).encode())})
 
 
 def _as_elements(system: System, document: dict[str, Any], file: Path) -> dict[str, Any] | None:

@@ -8,12 +8,12 @@ from scipy.linalg import lapack
 
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import EPS, Array, Matrix, column_dots, dense, unit_diagonal_scale
+from dashpot._linalg.digits import PRINTED_DIGITS, apparent_digits
 from dashpot._linalg.memory import require_dense_solve
 from dashpot._linalg.tolerances import rounding_level
 
 # One eigensolve resolves eigenvalues to rounding of the largest, so smaller ones are solved again.
 _RESOLVED_SHARE = 1e-3
-_PRINTED_DIGITS = range(6, 13)
 
 
 @dataclass(frozen=True)
@@ -179,9 +179,9 @@ def rigid_warning(eigenvalues: Array, margins: Array, precision: float) -> str:
 def unstated_rounding_warning(K: Matrix, eigenvalues: Array, margins: Array) -> str:
     """Say so if K looks rounded in print, and that rounding alone could explain a mode."""
     shares = np.where(margins > 1, margins * rounding_level(0.0), np.inf)
-    if shares.min(initial=np.inf) > 5 * 10.0 ** -_PRINTED_DIGITS[0]:
+    if shares.min(initial=np.inf) > 5 * 10.0 ** -PRINTED_DIGITS[0]:
         return ""
-    digits = printed_digits(K)
+    digits = apparent_digits(K)
     if digits is None or shares.min() > 5 * 10.0**-digits:
         return ""
     mode = int(shares.argmin())
@@ -190,17 +190,6 @@ def unstated_rounding_warning(K: Matrix, eigenvalues: Array, margins: Array) -> 
         f"{eigenvalues[mode]:.3g} in mode {mode + 1}: it may be a rigid-body mode, or far off. "
         f"State precision=5e-{digits}, or precision=1e-16 if K is exact."
     )
-
-
-def printed_digits(K: Matrix) -> int | None:
-    """The number of digits that no entry exceeds and most entries fill, if there is one."""
-    rows = dense(K[np.random.default_rng(0).permutation(K.shape[0])[:32]])
-    values = np.unique(np.abs(rows[rows != 0]))
-    sample = values[:: max(len(values) // 64, 1)].tolist()
-    lengths = np.array([len(f"{value:.14e}".split("e")[0].rstrip("0")) - 1 for value in sample])
-    digits = int(lengths.max())
-    n_full = np.count_nonzero(lengths >= digits - 1)
-    return digits if digits in _PRINTED_DIGITS and n_full >= max(4, len(sample) / 2) else None
 
 
 def _resolve_low_modes(

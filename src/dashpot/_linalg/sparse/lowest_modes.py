@@ -9,11 +9,11 @@ from dashpot._linalg.arrays import EPS, Array, chains, column_dots, squared_modu
 from dashpot._linalg.backward_error import scaled_residuals
 from dashpot._linalg.dense.undamped import (
     leading_signs,
-    printed_digits,
     rigid_warning,
     stiffness_margins,
     unstated_rounding_warning,
 )
+from dashpot._linalg.digits import apparent_digits
 from dashpot._linalg.factorising import Factor
 from dashpot._linalg.sparse.subspace import Ritz, Subspace
 from dashpot._linalg.tolerances import rounding_level
@@ -206,7 +206,7 @@ def rounding_warning(space: Subspace, count: int) -> str:
     count = min(count, ritz.n_modes)
     values = ritz.stiffness[:count]
     warning = rigid_warning(values, ritz.margins[:count], pencil.precision)
-    if pencil.precision or not values.any() or printed_digits(pencil.K) is None:
+    if pencil.precision or not values.any() or apparent_digits(pencil.K) is None:
         return warning
     shapes = space.expanded(ritz.coordinates[:, :count])
     margins = stiffness_margins(abs(pencil.K), values, shapes, 0.0)

@@ -142,7 +142,7 @@ class Numbers:
         if node.is_Rational:
             return _MP.mpf(node.p) / node.q
         if node.is_Float or node.is_NumberSymbol:
-            return _MP.mpf(node.evalf(_MP.dps)._mpf_)
+            return _MP.mpf(node.evalf(_MP.dps))
         name = type(node).__name__
         if not (node.is_Add or node.is_Mul or node.is_Pow or name in (*FUNCTIONS, "Abs", "sign")):
             raise ModelError(f"{shown(node)} cannot be evaluated. Make it a parameter.")

@@ -124,3 +124,8 @@ def _by_symbol(values: Mapping[str, Any], symbols: Mapping[str, Any]) -> dict[An
         if (symbol.is_nonnegative and number < 0) or (symbol.is_nonpositive and number > 0):
             raise ModelError(f"{name} = {number:g} contradicts the sign that its symbol assumes.")
     return numbers
+
+
+def default_values(model: SymbolicSystem) -> Mapping[str, float]:
+    """The numbers that came with the energies, by parameter name."""
+    return model._defaults

@@ -339,3 +339,8 @@ def _new_names(pattern: str, labels: tuple[str, ...], source: Source) -> tuple[s
     while taken.intersection(names := tuple(map(pattern.format, labels))):
         pattern += "_"
     return names
+
+
+def formula_of(found: Lagrangian) -> str:
+    """The Lagrangian's general form, in terms of matrices or modes."""
+    return found._formula

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from dashpot._files.matrices.precision import storage_precision
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.matrices.triangles import check_sparse_size
 from dashpot._files.text import ContentError
+from dashpot._linalg.digits import storage_precision
 
 
 @contextmanager

@@ -13,10 +13,10 @@ from scipy import sparse
 
 from dashpot._files.matrices.binary import matlab_hdf5
 from dashpot._files.matrices.binary.arrays import reporting_damage
-from dashpot._files.matrices.precision import storage_precision
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.matrices.triangles import check_sparse_size
 from dashpot._files.text import InputFile
+from dashpot._linalg.digits import storage_precision
 
 _HEADER_BYTES = 128
 _BANNER = re.compile(rb"MATLAB \d\.\d MAT-file")

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from dashpot._files.matrices.fe import entry_lists
 from dashpot._files.matrices.fe.companions import CALCULIX_MATRICES, calculix_labels
-from dashpot._files.matrices.printed import printed_precision
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.matrices.triangles import check_indices
 from dashpot._files.numbers import NumberLines, parse_number
 from dashpot._files.text import ContentError, InputFile, line_at
+from dashpot._linalg.digits import printed_precision
 
 _KEYWORD = re.compile(r"\*(?<!\*\*)(?=[A-Za-z])(?:.*,[ \t]*\n(?=[ \t]*[A-Za-z]))*+.*")
 _MATRIX_INPUT = re.compile(r"^[ \t]*\*MATRIX ?INPUT\b", re.IGNORECASE | re.MULTILINE)

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dashpot._files.matrices.fe.companions import ansys_labels
-from dashpot._files.matrices.printed import printed_precision
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.matrices.triangles import check_indices, check_sparse_size, from_entries, mirror
 from dashpot._files.numbers import NumberLines, cut_number_error, parse_number
 from dashpot._files.text import ContentError, InputFile, line_at
+from dashpot._linalg.digits import printed_precision
 
 # Below the title: the counts of lines, then the type and the size.
 _HEADER = re.compile(

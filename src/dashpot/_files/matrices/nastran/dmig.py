@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dashpot._files.matrices.nastran.bulk_data import Entry, entries
-from dashpot._files.matrices.precision import exported_precision
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.matrices.triangles import from_entries, mirror
 from dashpot._files.numbers import cut_number_error, number_on_line
 from dashpot._files.text import ContentError, InputFile, line_at
+from dashpot._linalg.digits import exported_precision
 from dashpot._messages import warn
 
 _DMIG_LINE = re.compile(r"(?:^|\n) *DMIG\*?[ \t,]+[A-Z]", re.IGNORECASE)

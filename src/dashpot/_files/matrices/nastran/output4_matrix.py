@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from dashpot._files.matrices.precision import exported_precision
 from dashpot._files.matrices.stored import Array, StoredMatrix
 from dashpot._files.matrices.triangles import check_sparse_size, from_entries, mirror
 from dashpot._files.text import ContentError
+from dashpot._linalg.digits import exported_precision
 
 _DIAGONAL, _SYMMETRIC, _IDENTITY = 3, 6, 8
 _PACKED_ROWS = 65536

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from dashpot._files.matrices.fe.companions import ansys_labels
-from dashpot._files.matrices.printed import printed_precision
 from dashpot._files.matrices.stored import Array, StoredMatrix
 from dashpot._files.matrices.triangles import check_indices, check_sparse_size, from_entries, mirror
 from dashpot._files.numbers import NumberLines
 from dashpot._files.text import ContentError, InputFile, line_at, suggestion
+from dashpot._linalg.digits import printed_precision
 
 _BANNER = re.compile(r"^[^\S\n]*%+ ?MatrixMarket\b(.*)", re.IGNORECASE | re.MULTILINE)
 _SIZE_LINE = re.compile(r"^[^\S\n]*([^%\s][^%\n]*).*\n?", re.MULTILINE)

@@ -4,28 +4,32 @@ Typed numbers are exact however few their digits. Taking them for rounded would 
 mode pass for a rigid one, so a precision is given only on clear evidence.
 """
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from dashpot._files.matrices.stored import Array
+from dashpot._linalg.arrays import Matrix, dense
 
 _SINGLE_PRECISION = 2.0**-24
 _ROUNDED_DIGITS = range(5, 15)  # Fewer look typed; more are as good as a double.
+PRINTED_DIGITS = range(6, 13)  # of a K whose precision was not stated
 _FEWEST_WITNESSES = 3
 _SAMPLE_SIZE = 2000
 # Assembly and reduction leave a few dozen roundings in an FE program's doubles.
 _COMPUTED_PRECISION = 1e-14
+_LONG_MANTISSA = re.compile(r"([1-9]?)\.(\d{12,})[EDed]")
 
 
-def storage_precision(array: Array) -> float | None:
+def storage_precision(array: Matrix) -> float | None:
     """Return the rounding of a single-precision array, unless its entries are all round."""
     if array.dtype in (np.float32, np.complex64) and _fills_single(_sample(array)).any():
         return _SINGLE_PRECISION
     return None
 
 
-def exported_precision(array: Array, digits: int | None) -> float:
+def exported_precision(array: Matrix, digits: int | None) -> float:
     """Return the rounding of an FE program's matrix, printed with ``digits`` or else binary."""
     values = _sample(array)
     if len(values) == 0:
@@ -34,7 +38,7 @@ def exported_precision(array: Array, digits: int | None) -> float:
         return _SINGLE_PRECISION
     if digits is None or digits < 1:
         return _COMPUTED_PRECISION
-    full = values[_digits(values) >= min(digits - 1, 12)]
+    full = values[significant_digits(values) >= min(digits - 1, 12)]
     if len(full) == 0:  # Round numbers lost nothing in print.
         return _COMPUTED_PRECISION
     # With nine digits or more, few numbers are by chance the print of a single.
@@ -45,7 +49,18 @@ def exported_precision(array: Array, digits: int | None) -> float:
     return max(5 * 10.0**-digits, _COMPUTED_PRECISION)
 
 
-def evident_precision(stiffness: Array, *companions: Array) -> float | None:
+def printed_precision(array: Matrix, text: str) -> float | None:
+    """Allow for the rounding of assembly, which the digits do not show.
+
+    Short numbers may be typed, so they are left to be judged with the model's other matrices.
+    """
+    digits = [len(whole + fraction) for whole, fraction in _LONG_MANTISSA.findall(text[-2000:])]
+    if not digits:
+        return None
+    return evident_precision(array) or exported_precision(array, max(digits))
+
+
+def evident_precision(stiffness: Matrix, *companions: Matrix) -> float | None:
     """Return the relative rounding of ``stiffness``, 5·10⁻ᵈ for d digits, or None.
 
     Large stiffnesses round to whole numbers, which prove nothing. The matrices exported with
@@ -56,7 +71,7 @@ def evident_precision(stiffness: Array, *companions: Array) -> float | None:
         return None
     if _was_single(values):
         return _SINGLE_PRECISION
-    digits = _digits(values)
+    digits = significant_digits(values)
     most = int(digits.max())
     if most not in _ROUNDED_DIGITS:
         return None
@@ -64,7 +79,7 @@ def evident_precision(stiffness: Array, *companions: Array) -> float | None:
     witnesses = digits[is_fraction]
     if len(witnesses) < _FEWEST_WITNESSES and np.mean(digits == most) > 0.5:
         others = np.concatenate([values, *map(_sample, companions)])
-        witnesses = _digits(np.unique(others[others % 1 != 0]))
+        witnesses = significant_digits(np.unique(others[others % 1 != 0]))
     n_full = np.count_nonzero(witnesses == most)
     # One rounded number in ten ends in a zero, and so seems a digit shorter.
     n_nearly_full = n_full + np.count_nonzero(witnesses == most - 1)
@@ -73,7 +88,18 @@ def evident_precision(stiffness: Array, *companions: Array) -> float | None:
     return None
 
 
-def _sample(array: Array) -> NDArray[np.float64]:
+def apparent_digits(K: Matrix) -> int | None:
+    """The number of digits that no entry exceeds and most entries fill, if there is one."""
+    rows = dense(K[np.random.default_rng(0).permutation(K.shape[0])[:32]])
+    values = np.unique(np.abs(rows[rows != 0]))
+    sample = values[:: max(len(values) // 64, 1)]
+    lengths = significant_digits(np.array([float(f"{value:.14e}") for value in sample]))
+    digits = int(lengths.max())
+    n_full = np.count_nonzero(lengths >= digits - 1)
+    return digits if digits in PRINTED_DIGITS and n_full >= max(4, len(sample) / 2) else None
+
+
+def _sample(array: Matrix) -> NDArray[np.float64]:
     """Return distinct magnitudes from all over the matrix."""
     entries = array.data if isinstance(array, sparse.csr_array) else array.ravel(order="K")
     entries = entries[entries != 0]
@@ -83,20 +109,25 @@ def _sample(array: Array) -> NDArray[np.float64]:
     return np.asarray(values[np.isfinite(values) & (values > 0)])
 
 
-def _digits(values: NDArray[np.float64]) -> NDArray[np.int64]:
+def significant_digits(values: NDArray[np.floating]) -> NDArray[np.int64]:
     """Count the significant digits of the shortest decimal that gives each value."""
-    mantissas = (repr(value).partition("e")[0] for value in values.tolist())
+    mantissas = (str(value).partition("e")[0] for value in values)
     return np.array([len(text.replace(".", "").strip("0")) for text in mantissas], dtype=np.int64)
+
+
+def needs_bits(values: NDArray[np.floating], count: int) -> NDArray[np.bool_]:
+    """Mark the values whose mantissa does not fit in `count` bits."""
+    return np.asarray(np.frexp(values)[0] * 2**count % 1 != 0)
 
 
 def _fills_single(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Mark the values that need over 18 bits, other than whole numbers that fit exactly."""
-    needs_the_bits = np.frexp(values)[0] * 2**18 % 1 != 0
+    needs_the_bits = needs_bits(values, 18)
     return np.asarray(needs_the_bits & ((values % 1 != 0) | (values > 2**24)))
 
 
 def _was_single(values: NDArray[np.float64]) -> bool:
     """Recognise single-precision values that were widened to doubles."""
-    fits = not np.any(np.frexp(values)[0] * 2**24 % 1)
-    witnesses = np.count_nonzero(_fills_single(values) & (_digits(values) > 7))
+    fits = not needs_bits(values, 24).any()
+    witnesses = np.count_nonzero(_fills_single(values) & (significant_digits(values) > 7))
     return fits and bool(witnesses >= max(_FEWEST_WITNESSES, len(values) / 2))
