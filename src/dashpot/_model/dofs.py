@@ -11,6 +11,7 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
@@ -20,6 +21,8 @@ GROUND = "ground"
 Dof: TypeAlias = str | int
 Weights: TypeAlias = Mapping[Any, float]  # DOF -> weight
 Output: TypeAlias = Dof | tuple[Dof, Dof] | Weights
+OutputsLike: TypeAlias = Output | Iterable[Output]
+Influence: TypeAlias = str | ArrayLike | Weights  # "x", "y" or "z", or the motion of each DOF
 
 _COMPONENTS = {"x": "1", "y": "2", "z": "3"}
 FE_LABEL = re.compile(r".+:(\d|u?[xyz]|r(ot)?[xyz])", re.IGNORECASE)
