@@ -39,7 +39,7 @@ def set_within(variable: ContextVar[T], value: T) -> Iterator[None]:
 
 
 def warn(*messages: str) -> None:
-    """Tell the user of a doubt about a result. Empty messages are skipped."""
+    """Give the user a warning about a result. Empty messages are skipped."""
     for message in filter(None, messages):
         _handler.get()(message)
 
@@ -134,3 +134,8 @@ def modes_named(positions: Iterable[int]) -> str:
     """Such as "mode 2" or "modes 1, 3", from positions that count from 0."""
     numbers = [str(position + 1) for position in positions]
     return f"mode{'s' * (len(numbers) > 1)} {listed(numbers)}"
+
+
+def command(function: str, words: str) -> str:
+    """A function's name in Python, and the command that does its work in a shell."""
+    return advice(function, f"'dashpot {words}'")

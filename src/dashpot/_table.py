@@ -114,7 +114,7 @@ class Tabular:
             import pandas
         except ImportError as error:
             raise DashpotError(
-                "to_dataframe needs pandas: pip install 'dashpot[pandas]'. to_dict works without."
+                "to_dataframe needs pandas: pip install pandas. to_dict works without."
             ) from error
         return pandas.DataFrame(dict(self._table().columns))
 

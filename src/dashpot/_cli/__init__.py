@@ -13,7 +13,6 @@ from dashpot._cli.help_page import PlainHelpCommand
 from dashpot._cli.options.presenting import ARGUMENTS, WARNINGS
 from dashpot._cli.output import print_text
 from dashpot._cli.progress_bar import progress_bars
-from dashpot._cli.wording import speak_of
 from dashpot._messages import using_flags
 
 # Each is the function of that name in the module of that name. It is imported only when it is
@@ -53,7 +52,6 @@ class _ReportingGroup(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         name, command, rest = super().resolve_command(ctx, args)
         flags = [flag for option in getattr(command, "params", ()) for flag in option.opts]
-        speak_of(flags)
         ctx.with_resource(using_flags(_by_argument(flags)))
         return name, command, rest
 

@@ -10,7 +10,6 @@ from typing import Any, NoReturn
 import typer
 
 from dashpot._cli.output import print_message
-from dashpot._cli.wording import in_flags
 from dashpot._errors import AccuracyError, DashpotError
 from dashpot._messages import warnings_to
 
@@ -36,14 +35,14 @@ def reported(shown: list[str] | None = None) -> Iterator[None]:
         with _warnings_as_lines([] if shown is None else shown):
             yield
     except AccuracyError as error:
-        fail(in_flags(error), ACCURACY_NOT_REACHED)
+        fail(str(error), ACCURACY_NOT_REACHED)
     except DashpotError as error:
-        fail(in_flags(error))
+        fail(str(error))
     except _UsageError as error:
         fail(_usage_line(error))
     except MemoryError as error:
         detail = f" ({error})" if str(error) else ""
-        fail(f"Out of memory{detail}. Ask for less, such as the lowest modes with --modes N.")
+        fail(f"Out of memory{detail}. Ask for less: fewer modes, outputs or samples.")
     except BrokenPipeError:
         # The reader, such as `head`, has all that it wants.
         _drop_unwritten_output()
@@ -65,7 +64,7 @@ def _usage_line(error: Any) -> str:
 @contextmanager
 def _warnings_as_lines(shown: list[str]) -> Iterator[None]:
     def show(message: Warning | str, *_origin: object, **_options: object) -> None:
-        if (line := in_flags(message)) not in shown:
+        if (line := str(message)) not in shown:
             shown.append(line)
             print_message("warning", line, color="yellow")
 

@@ -1,4 +1,4 @@
-"""Finish any solver's eigenpairs: settle real parts, normalise, and measure the error."""
+"""Finish any solver's eigenpairs: refine real parts, normalise, and measure the error."""
 
 from dataclasses import dataclass, replace
 
@@ -15,7 +15,7 @@ _BLOCK = 256  # columns: enough for fast products, few enough to spare memory
 _NEARLY_UNDAMPED = 1e-7
 _NOISY_GROWTH = 1e-2  # with symmetric matrices, settling is safe for any growth that may be noise
 _SKETCH_ABOVE = 500  # DOFs
-_BEYOND_DOUBT = 5e-13  # an estimate this far inside the tolerance needs no exact measurement
+_SURELY_ACCURATE = 5e-13  # an estimate this far inside the tolerance needs no exact measurement
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def certify(
     return Certified(Eigenpairs(poles, vectors, pairs.columns), errors, method, n_pairs)
 
 
-def _needs_settling(poles: Array, method: str, window: float) -> Array:
+def _needs_refining(poles: Array, method: str, window: float) -> Array:
     # The low-rank solver resolves a tiny decay better than products with the matrices can.
     least = 0.0 if method == "low-rank" else -_NEARLY_UNDAMPED
     return np.asarray((poles.real > least * poles.imag) & (poles.real < window * poles.imag))
@@ -69,7 +69,7 @@ def _settle_real_parts(
     """Recompute tiny real parts from Im xᴴQ(s)x = 0, so that noise cannot pass for instability."""
     window = _NOISY_GROWTH if pencil.is_symmetric else _NEARLY_UNDAMPED
     sigma, omega = poles.real, poles.imag
-    near = np.flatnonzero(_needs_settling(poles, method, window))
+    near = np.flatnonzero(_needs_refining(poles, method, window))
     if not len(near):
         return
     x, omega = vectors[:, near], omega[near]
@@ -84,15 +84,15 @@ def _settle_real_parts(
     floor = (1e4 * EPS) ** 2 * omega * np.abs(slope)
     power[np.abs(power) <= 16 * EPS * noise + floor] = 0.0
     with np.errstate(all="ignore"):
-        settled = -power / slope
+        refined = -power / slope
     # Where the slope vanishes the pole is at the edge of flutter, and its real part is true.
-    is_sound = np.abs(settled - sigma[near]) <= window * omega
+    is_sound = np.abs(refined - sigma[near]) <= window * omega
     is_sound &= np.abs(slope) > 1e-6 * omega * np.abs(m)
-    poles.real[near[is_sound]] = settled[is_sound] + 0.0
+    poles.real[near[is_sound]] = refined[is_sound] + 0.0
 
 
 def _normalised(vectors: Array, inertia: Array, masses: Array) -> Array:
-    """Scale to xᴴMx = 1 and turn each vector as near to real as it goes."""
+    """Scale to xᴴMx = 1 and rotate each vector as near to real as it goes."""
     mass = column_dots(vectors.conj(), inertia).real
     square = column_dots(vectors, inertia)
     sizes = squared_modulus(vectors)
@@ -103,9 +103,9 @@ def _normalised(vectors: Array, inertia: Array, masses: Array) -> Array:
         square = np.where(is_massless, column_dots(vectors, vectors), square)
     angle = np.angle(square)
     with np.errstate(all="ignore"):
-        turned = vectors * (np.exp(-0.5j * angle) / np.sqrt(mass))
-    turned *= leading_signs(turned.real)
-    return np.asarray(turned)
+        rotated = vectors * (np.exp(-0.5j * angle) / np.sqrt(mass))
+    rotated *= leading_signs(rotated.real)
+    return np.asarray(rotated)
 
 
 def certify_modal(form: ModalForm, pairs: Eigenpairs, method: str) -> Certified:
@@ -117,7 +117,7 @@ def certify_modal(form: ModalForm, pairs: Eigenpairs, method: str) -> Certified:
         vectors = pairs.vectors if is_classical else times(form.basis, pairs.vectors)
         return certify(pencil, replace(pairs, vectors=vectors), method, form.n_modes)
 
-    # Products with M, C and K would cost more than the solve, so they are kept for doubtful poles.
+    # Products with M, C and K would cost more than the solve, so they are kept for suspect poles.
     poles = pairs.poles.astype(complex)
     vectors = pairs.vectors
     if not is_classical:
@@ -131,13 +131,13 @@ def certify_modal(form: ModalForm, pairs: Eigenpairs, method: str) -> Certified:
     for start in range(0, len(poles), _BLOCK):
         block = slice(start, start + _BLOCK)
         errors[block] = sketch.errors(poles[block], moduli[block], pairs.pole_vectors(block))
-    is_doubtful = ~(errors <= _BEYOND_DOUBT)
+    is_suspect = ~(errors <= _SURELY_ACCURATE)
     if not is_classical:
-        is_doubtful |= _needs_settling(poles, method, _NOISY_GROWTH)
-    if is_doubtful.any():
-        doubtful = np.flatnonzero(is_doubtful)
-        columns = np.arange(len(doubtful)) if is_classical else None
-        some = Eigenpairs(poles[doubtful], pairs.pole_vectors(doubtful), columns)
-        measured = certify(pencil, some, method, None, moduli[doubtful])
-        poles[doubtful], errors[doubtful] = measured.pairs.poles, measured.errors
+        is_suspect |= _needs_refining(poles, method, _NOISY_GROWTH)
+    if is_suspect.any():
+        suspect = np.flatnonzero(is_suspect)
+        columns = np.arange(len(suspect)) if is_classical else None
+        some = Eigenpairs(poles[suspect], pairs.pole_vectors(suspect), columns)
+        measured = certify(pencil, some, method, None, moduli[suspect])
+        poles[suspect], errors[suspect] = measured.pairs.poles, measured.errors
     return Certified(pairs, errors, method, form.n_modes)

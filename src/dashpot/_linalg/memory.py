@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from dashpot._errors import ModelError
+from dashpot._messages import advice
 
 _ALWAYS_FITS = 2e8
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -25,12 +26,12 @@ def memory_limit() -> float:
     return min((float(limit) for limit in limits if limit > 0), default=16e9)
 
 
-def require_memory(n_bytes: float, work: str, advice: str) -> None:
+def require_memory(n_bytes: float, work: str, way_round: str) -> None:
     """Raise ModelError if `work` needs more memory than there is."""
     if n_bytes > _ALWAYS_FITS and n_bytes > (limit := memory_limit()):
         raise ModelError(
             f"{work} needs about {n_bytes / 1e9:,.1f} GB of memory, and {limit / 1e9:,.1f} GB "
-            f"is there. {advice}"
+            f"is there. {way_round}".rstrip()
         )
 
 
@@ -39,7 +40,7 @@ def require_dense_solve(n_dofs: int, n_arrays: float) -> None:
     require_memory(
         8.0 * n_arrays * n_dofs**2,
         f"Finding every mode of {n_dofs:,} DOFs",
-        "Ask for the lowest ones: --modes N on the command line, count=N in Python.",
+        advice("Ask for the lowest: count=N.", "Ask for the lowest: --modes N.", needs="count"),
     )
 
 

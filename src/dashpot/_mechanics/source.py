@@ -53,7 +53,7 @@ def in_own_symbols(expression: Any, source: Source) -> Any:
     """
     if isinstance(source, System) or not (words := source._linearised.words).originals:
         return expression
-    from dashpot._mechanics.symbolic.model import TIME, functions_of_time
+    from dashpot._mechanics.symbolic.matrices import TIME, functions_of_time
 
     pairs = zip(functions_of_time(words.coordinates), words.q, strict=True)
     own = {plain: words.originals[q] for plain, q in pairs if q in words.originals}

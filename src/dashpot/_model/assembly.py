@@ -24,7 +24,31 @@ def assemble(
     length_unit: str = "m",
     title: str = "",
 ) -> System:
-    """Add up masses, springs and dampers. DOFs stand in order of first mention."""
+    """Build a system from masses, springs and dampers.
+
+    Parameters
+    ----------
+    elements : list of Mass, Spring and Damper
+        The parts. DOFs stand in the order of their first mention.
+    damping : Rayleigh, Caughey or ModalDamping, optional
+        Classical damping of the whole structure.
+    length_unit : str, default "m"
+        "m", "cm", "mm", "um", "in" or "ft". Ground motions are converted to it.
+    title : str, optional
+        A name for tables, plots and reports.
+
+    Returns
+    -------
+    System
+        The sum of the parts.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> parts = [dp.Mass("body", m=300), dp.Spring("body", k=2e4), dp.Damper("body", c=1500)]
+    >>> dp.assemble(parts)
+    <System: 1 DOF, 1 damper>
+    """
     parts = list(elements) if isinstance(elements, Iterable) else [elements]
     table = _dof_table(parts)
     masses = [part for part in parts if isinstance(part, Mass)]
@@ -49,7 +73,34 @@ def shear_building(
     length_unit: str = "m",
     title: str = "",
 ) -> System:
-    """A stack of floors, listed from the lowest; each stiffness is the storey's below its floor."""
+    """Build a stack of floors that are joined by storey springs.
+
+    Parameters
+    ----------
+    masses : array
+        The mass of each floor, from the lowest.
+    stiffnesses : array
+        The stiffness of the storey below each floor.
+    damping : Rayleigh, Caughey or ModalDamping, optional
+        Classical damping of the whole structure.
+    dampers : list of Damper, optional
+        Discrete viscous dampers.
+    length_unit : str, default "m"
+        "m", "cm", "mm", "um", "in" or "ft". Ground motions are converted to it.
+    title : str, optional
+        A name for tables, plots and reports.
+
+    Returns
+    -------
+    System
+        With the DOFs "floor1", "floor2", …
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> dp.shear_building(masses=[2, 1], stiffnesses=[300, 200]).K.tolist()
+    [[500.0, -200.0], [-200.0, 200.0]]
+    """
     m, k = finite_vector(masses, "masses"), finite_vector(stiffnesses, "stiffnesses")
     if len(m) != len(k) or not len(m):
         raise ModelError(

@@ -8,13 +8,13 @@ from scipy import sparse
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix, entries_above
-from dashpot._messages import listed
+from dashpot._messages import argument, listed
 
 
 def require_choice(value: object, name: str, choices: Collection[str]) -> None:
     """Refuse a text option that is not one of `choices`, whatever its type."""
     if not isinstance(value, str) or value not in choices:
-        raise ModelError(f"{name} is one of {', '.join(choices)}, not {value!r}.")
+        raise ModelError(f"{argument(name)} is one of {', '.join(choices)}, not {value!r}.")
 
 
 def real_square_matrix(given: Any, name: str) -> Matrix:

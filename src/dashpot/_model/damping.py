@@ -52,7 +52,21 @@ class DampingLaw:
 
 @dataclass(frozen=True, kw_only=True)
 class Rayleigh:
-    """C = alpha M + beta K, less the share of the masses and springs in `exclude`."""
+    """Classical damping C = alpha M + beta K.
+
+    Parameters
+    ----------
+    alpha, beta : float
+        The factors on M and K, in 1/s and s. `fit_rayleigh` finds them from damping ratios.
+    exclude : list of Mass and Spring, optional
+        Parts of the model that get no share of it, such as braces and isolators.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> dp.System(M=2, K=8, damping=dp.Rayleigh(alpha=0.5, beta=0.25)).C.tolist()
+    [[3.0]]
+    """
 
     alpha: float
     beta: float
@@ -73,7 +87,19 @@ class Rayleigh:
 
 @dataclass(frozen=True, kw_only=True)
 class Caughey:
-    """C = M Σ a_k (M⁻¹K)^k, with `coefficients` a_0, a_1, …"""
+    """Classical damping C = M Σ a_k (M⁻¹K)^k.
+
+    Parameters
+    ----------
+    coefficients : list of float
+        a_0, a_1, … `fit_caughey` finds them from damping ratios.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> dp.System(M=1, K=4, damping=dp.Caughey(coefficients=[0.5, 0, 0.25])).C.tolist()
+    [[4.5]]
+    """
 
     coefficients: Sequence[float]
 
@@ -90,7 +116,20 @@ class Caughey:
 
 @dataclass(frozen=True, kw_only=True)
 class ModalDamping:
-    """One damping ratio for all modes, or one for each from the lowest; the last one repeats."""
+    """Classical damping, given as damping ratios.
+
+    Parameters
+    ----------
+    zeta : float or list of float
+        One fraction of critical damping for all modes, or one for each from the lowest. The last
+        one repeats.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> dp.System(M=1, K=4, damping=dp.ModalDamping(zeta=0.05)).C.tolist()
+    [[0.2]]
+    """
 
     zeta: float | Sequence[float]
 
@@ -163,7 +202,29 @@ def fit_rayleigh(
     period: ArrayLike | None = None,
     exclude: Sequence[Mass | Spring] = (),
 ) -> Rayleigh:
-    """Solve ζ = α/(2ω) + βω/2 at two frequencies, or by least squares at more."""
+    """Fit Rayleigh damping: exactly at two frequencies, or by least squares at more.
+
+    Parameters
+    ----------
+    zeta : float or array
+        The damping ratio at every frequency, or one for each, as a fraction.
+    omega, frequency_hz, period : array, optional
+        The frequencies, in exactly one of rad/s, Hz and seconds.
+    exclude : list of Mass and Spring, optional
+        Parts of the model that get no share of the damping.
+
+    Returns
+    -------
+    Rayleigh
+        With ζ = α/(2ω) + βω/2.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> fit = dp.fit_rayleigh(zeta=0.05, omega=[2, 8])
+    >>> print(f"{fit.alpha:.2f} {fit.beta:.2f}")
+    0.16 0.01
+    """
     targets = angular_frequencies(omega=omega, frequency_hz=frequency_hz, period=period)
     alpha, beta = _fit_series(zeta, targets, 2)
     return Rayleigh(alpha=alpha, beta=beta, exclude=exclude)
@@ -176,7 +237,26 @@ def fit_caughey(
     frequency_hz: ArrayLike | None = None,
     period: ArrayLike | None = None,
 ) -> Caughey:
-    """Solve 2ζω = Σ a_k ω^(2k), with one term for each frequency."""
+    """Fit a Caughey series, with one term for each frequency.
+
+    Parameters
+    ----------
+    zeta : float or array
+        The damping ratio at every frequency, or one for each, as a fraction.
+    omega, frequency_hz, period : array, optional
+        The frequencies, in exactly one of rad/s, Hz and seconds.
+
+    Returns
+    -------
+    Caughey
+        With 2ζω = Σ a_k ω^(2k).
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> len(dp.fit_caughey(zeta=0.05, frequency_hz=[1, 3, 5]).coefficients)
+    3
+    """
     targets = angular_frequencies(omega=omega, frequency_hz=frequency_hz, period=period)
     return Caughey(coefficients=_fit_series(zeta, targets, len(targets)))
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
-from dashpot._messages import listed
+from dashpot._messages import advice, argument, listed
 
 GROUND = "ground"
 Dof: TypeAlias = str | int
@@ -47,7 +47,8 @@ def finite_vector(values: object, name: str) -> Array:
         raise ModelError(f"{name} must be a real number or a flat list of real numbers.")
     if not np.isfinite(given).all():
         place = int(np.flatnonzero(~np.isfinite(given))[0])
-        raise ModelError(f"{name} has {given[place]} as value {place + 1} of {len(given)}.")
+        where = f" as value {place + 1} of {len(given)}" * (len(given) > 1)
+        raise ModelError(f"{name} must be a finite number, not {given[place]}{where}.")
     return given.astype(float)
 
 
@@ -104,7 +105,7 @@ class DofTable:
             near = difflib.get_close_matches(dof, self.labels[:5000], n=1)
             hint = f" Did you mean {near[0]!r}?" if near else ""
             if len(ends := tuple(dof.split("-"))) == 2 and set(ends) <= {*self.labels, GROUND}:
-                hint = f" Where a difference is allowed, write its two ends apart: {ends!r}."
+                hint = advice(f" Where a difference is allowed, write its ends apart: {ends!r}.")
             raise ModelError(f"There is no DOF {dof!r}.{hint} The DOFs are {listed(self.labels)}.")
         require_dof(dof)
         if not 0 <= dof < size:
@@ -133,7 +134,8 @@ class DofTable:
                 weight = finite_number(weight, f"The weight of {dof!r}")
                 weights[position] = weights.get(position, 0.0) + weight
         if not any(weights.values()):
-            raise ModelError(f"{output!r} measures no motion: name two different ends.")
+            named = "-".join(map(str, output)) if isinstance(output, tuple) else output
+            raise ModelError(f"{named!r} measures no motion: name two different ends.")
         return weights
 
     def influence(self, influence: object) -> Array:
@@ -143,8 +145,7 @@ class DofTable:
             if any(FE_LABEL.fullmatch(label) for label in self.labels):
                 raise ModelError(
                     "The DOFs are node:component labels, so the direction of the ground motion "
-                    "must be given: influence='x', 'y' or 'z', or a vector; on the command line, "
-                    "--influence x, y or z."
+                    f"must be given: {argument('influence', 'x')}, y or z."
                 )
             return np.ones(size)
         if isinstance(influence, str):
@@ -154,9 +155,9 @@ class DofTable:
             for position, weight in self.weights(influence).items():
                 vector[position] = weight
             return vector
-        vector = finite_vector(influence, "influence")
+        vector = finite_vector(influence, name := argument("influence"))
         if len(vector) != size:
-            raise ModelError(f"influence has {len(vector)} entries but there are {size} DOFs.")
+            raise ModelError(f"{name} has {len(vector)} entries but there are {size} DOFs.")
         return vector
 
     def influence_if_known(self, influence: object) -> Array | None:
@@ -168,13 +169,13 @@ class DofTable:
     def _direction(self, direction: str) -> Array:
         axis = direction.lower()
         if axis not in _COMPONENTS:
-            raise ModelError(f"influence is 'x', 'y', 'z' or a vector, not {direction!r}.")
+            raise ModelError(f"{argument('influence')} is x, y, z or a vector, not {direction!r}.")
         endings = (f":{_COMPONENTS[axis]}", f":{axis}", f":u{axis}")
         vector = np.array([label.lower().endswith(endings) for label in self.labels], dtype=float)
         if not vector.any():
             raise ModelError(
                 f"No DOF moves along {axis}: that takes labels such as '12{endings[0]}', and "
-                f"these are {listed(self.labels)}. Give influence as a vector instead."
+                f"these are {listed(self.labels)}. Give {argument('influence')} as a vector."
             )
         return vector
 

@@ -16,7 +16,21 @@ _DENSE_UP_TO = 200  # DOFs; sparse bookkeeping would swamp a small model
 
 @dataclass(frozen=True)
 class Mass:
-    """A mass (or a moment of inertia) m on one DOF."""
+    """A mass, or a moment of inertia, on one DOF.
+
+    Parameters
+    ----------
+    dof : str or int
+        Its label or position.
+    m : float
+        The mass, 0 or more.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> dp.assemble([dp.Mass("cart", m=2), dp.Spring("cart", k=50)]).M.tolist()
+    [[2.0]]
+    """
 
     dof: Dof
     _: KW_ONLY
@@ -85,7 +99,23 @@ class _Link:
 
 @dataclass(frozen=True)
 class Spring(_Link):
-    """A spring of stiffness k between a and b, or on a mapping from DOFs to weights."""
+    """A linear spring, with the force k (q_a − q_b).
+
+    Parameters
+    ----------
+    a : str, int or mapping
+        One end, by label or position; or a mapping from DOFs to weights, as for a lever or gears.
+    b : str or int, default "ground"
+        The other end.
+    k : float
+        The stiffness.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> dp.assemble([dp.Mass("a", m=1), dp.Mass("b", m=1), dp.Spring("a", "b", k=5)]).K.tolist()
+    [[5.0, -5.0], [-5.0, 5.0]]
+    """
 
     _: KW_ONLY
     k: float
@@ -96,7 +126,23 @@ class Spring(_Link):
 
 @dataclass(frozen=True)
 class Damper(_Link):
-    """A viscous damper of coefficient c between a and b, or on a mapping from DOFs to weights."""
+    """A viscous damper, with the force c (v_a − v_b).
+
+    Parameters
+    ----------
+    a : str, int or mapping
+        One end, by label or position; or a mapping from DOFs to weights, as for a lever or gears.
+    b : str or int, default "ground"
+        The other end.
+    c : float
+        The force for a unit of velocity.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> dp.System(M=1, K=4, dampers=[dp.Damper("q1", c=0.4)]).C.tolist()
+    [[0.4]]
+    """
 
     _: KW_ONLY
     c: float

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense
+from dashpot._messages import argument
 from dashpot._model.dofs import GROUND
 from dashpot._model.outputs import Outputs, resolve_outputs
 from dashpot._model.system import System, dof_table
@@ -73,8 +74,9 @@ def resolve_inputs(system: System, inputs: object, influence: object) -> Excitat
     items = list(inputs) if isinstance(inputs, list | tuple) and not is_pair else [inputs]
     if any(isinstance(item, str) and item == GROUND for item in items):
         if len(items) > 1:
-            raise ModelError("inputs is either 'ground' or forces. Make one call for each.")
+            raise ModelError(f"{argument('inputs')} is either the ground or forces, not both.")
         return excitation_of(system, influences=dof_table(system).influence(influence)[:, None])
     if influence is not None:
-        raise ModelError("influence describes ground motion, so it needs inputs='ground'.")
+        ground = argument("inputs", GROUND)
+        raise ModelError(f"{argument('influence')} describes ground motion, so it needs {ground}.")
     return Excitation(resolve_outputs(system, inputs, "inputs"), np.zeros((system.n_dofs, 0)))

@@ -14,10 +14,25 @@ from dashpot._model.units import METRES_IN, METRES_PER_S2_IN, known_acceleration
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
 class Record:
-    """Accelerations at the times 0, dt, 2 dt, …, taken as linear between them.
+    """Ground accelerations at the times 0, dt, 2 dt, …, taken as linear between them.
 
-    `dt` is in seconds. `unit` is "g", "m/s2", "cm/s2", "in/s2" or the like, in any usual
-    spelling. It is never guessed: a record without one is refused as ground motion.
+    Parameters
+    ----------
+    values : array
+        The accelerations.
+    dt : float
+        The time step in seconds.
+    unit : str, optional
+        "g", "m/s2", "cm/s2", "in/s2" or the like, in any usual spelling. It is never guessed: a
+        record without one is refused as ground motion.
+    title : str, optional
+        A name for tables, plots and reports.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> dp.Record(values=[0, 0.3, -0.1], dt=0.02, unit="g").t.tolist()
+    [0.0, 0.02, 0.04]
     """
 
     values: Array

@@ -27,10 +27,36 @@ _LARGE_ABOVE = 2000  # DOFs
 
 
 class System:
-    """M q'' + C q' + K q = f, from dense or sparse matrices.
+    """The model M q'' + C q' + K q = f. It cannot be changed: `replace` makes another.
 
-    `C`, `damping` and `dampers` add up, and `system.C` is the total. `precision` is the relative
-    rounding of the entries: rigid-body modes are judged against it.
+    `C`, `damping` and `dampers` add up, and `system.C` is the total.
+
+    Parameters
+    ----------
+    M, K : array or sparse matrix
+        Mass and stiffness. A DOF may have no mass.
+    C : array or sparse matrix, optional
+        A damping matrix, with any gyroscopic terms.
+    damping : Rayleigh, Caughey or ModalDamping, optional
+        Classical damping of the whole structure.
+    dampers : list of Damper, optional
+        Discrete viscous dampers.
+    dofs : list of str, optional
+        A label for each row. Default: "q1", "q2", …
+    length_unit : str, default "m"
+        "m", "cm", "mm", "um", "in" or "ft". Ground motions are converted to it.
+    precision : float, optional
+        The relative rounding of the entries, such as 5e-7 for seven digits. Rigid-body modes are
+        judged against it.
+    title : str, optional
+        A name for tables, plots and reports.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> system = dp.System(M=[[2, 0], [0, 1]], K=[[3, -1], [-1, 1]], dampers=[dp.Damper(0, c=0.1)])
+    >>> system.C.tolist()
+    [[0.1, 0.0], [0.0, 0.0]]
     """
 
     M: Matrix

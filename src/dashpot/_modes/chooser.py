@@ -137,9 +137,7 @@ def _solve_linearised(system: System, problem: Linearised, method: str) -> tuple
     pairs = problem.solve_qz() if method == "qz" else problem.solve_standard()
     n_modes = problem.mass_rank
     if n_modes < system.n_dofs and analysis(system).has_real_modes:
-        n_modes = len(
-            analysis(system).basis.eigenvalues
-        )  # each Lagrange multiplier takes a mode away
+        n_modes = len(analysis(system).basis.eigenvalues)  # less one for each Lagrange multiplier
     solution = certify(analysis(system).whole_pencil, pairs, method, n_modes)
     return solution, accepted_error(system.precision) if problem.has_zero_poles else BACKWARD_ERROR
 

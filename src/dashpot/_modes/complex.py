@@ -115,10 +115,34 @@ def complex_modes(
     max_frequency_hz: float | None = None,
     method: str = "auto",
 ) -> ComplexModes:
-    """Solve (s² M + s C + K) x = 0: for all modes, or for those with the slowest poles.
+    """Find the true frequencies and damping ratios, from (s² M + s C + K) x = 0.
 
-    `method` names the solver to try first: "classical", "low-rank", "general", "qz" or "sparse".
-    A dense one that fails its check hands over to a safer one, and the result says which one ran.
+    A count or a limit picks the modes by their slower pole.
+
+    Parameters
+    ----------
+    system : System
+        The model.
+    count : int, optional
+        Keep only so many of the lowest modes. Default: all.
+    max_omega, max_frequency_hz : float, optional
+        Keep only the modes up to this frequency, in rad/s or in Hz.
+    method : str, default "auto"
+        The solver to try first: "classical", "low-rank", "general", "qz" or "sparse". A dense one
+        that fails its check hands over to a safer one.
+
+    Returns
+    -------
+    ComplexModes
+        The poles, and each mode's frequency, damping ratio and shape.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> oscillator = dp.System(M=1, C=0.4, K=4)
+    >>> modes = dp.complex_modes(oscillator)
+    >>> modes.omega.round(6).tolist(), modes.zeta.round(6).tolist()
+    ([2.0], [0.1])
     """
     wanted = selected(count, max_omega, max_frequency_hz)
     require_choice(method, "method", METHODS)

@@ -10,6 +10,7 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense, read_only
 from dashpot._linalg.dense.staircase import equilibrate
 from dashpot._linalg.tolerances import LARGEST_CONDITION
+from dashpot._messages import advice, argument
 from dashpot._model.entry import public_analysis
 from dashpot._model.reduced_system import view_of
 from dashpot._model.system import System, analysis, stored
@@ -71,7 +72,25 @@ class Decoupling(Tabular):
 def decouple(system: System, *, count: int | None = None) -> Decoupling:
     """Find real coordinates in which each mode moves alone: the normal modes, if those do.
 
-    `count` keeps the lowest modes only. For a large system the default is 20.
+    Parameters
+    ----------
+    system : System
+        The model.
+    count : int, optional
+        Use only so many of the lowest modes. Default: all, or 20 of a large model.
+
+    Returns
+    -------
+    Decoupling
+        The independent oscillators, and the transformation to and from them.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> frame = dp.shear_building(masses=[2, 1], stiffnesses=[300, 200])
+    >>> frame = frame.replace(dampers=[dp.Damper("floor1", c=5)])
+    >>> dp.decouple(frame).system.dofs
+    ('y1', 'y2')
     """
     count = mode_count(system, count)
     if isinstance(view := view_of(system), ReducedView):
@@ -184,10 +203,11 @@ def _require_pairs(modes: ComplexModes) -> None:
         poles = ", ".join(f"{s:.6g}" for s in modes.poles[modes.pole_index[alone[:3], 0]].real)
         subject = "1 real pole has" if len(alone) == 1 else f"{len(alone)} real poles have"
         cause = f"{subject} no partner ({poles})" if poles else "it has no mass"
+        slower = f" Or keep just the slower modes: {argument('count', 'N')}."
+        slower = advice(slower, slower, needs="count")
         raise ModelError(
             f"The system does not decouple into oscillators: {cause}. Damping on a massless DOF "
-            "makes such first-order motions; give those DOFs a small mass. Invariants, Lagrangians "
-            "and decouple can also keep just the slower modes: count=N, or --modes N."
+            f"makes such first-order motions; give those DOFs a small mass.{slower}"
         )
 
 
@@ -204,6 +224,6 @@ def _checked_inverse(square: Array) -> tuple[Array, float]:
         raise ModelError(
             f"The system does not decouple: modes {', '.join(map(str, involved[:6] + 1))} share a "
             "defective pole, whose Jordan chain spans more than one mode. A slight change to a "
-            "damper or a spring splits such a pole; time_response works as it is."
+            "damper or a spring splits such a pole. Responses can be found as it is."
         )
     return inverse * columns[:, None] * rows, float(growth.max())

@@ -51,14 +51,14 @@ def _scale_to_gaps(pencil: Pencil, poles: Array, vectors: Array, gaps: Array) ->
     for run in chains(np.abs(np.diff(s)) <= SAME_POLE * np.abs(s[1:])):
         gram = x[:, run].T @ slopes[:, run]
         if s[run.start].imag == 0:
-            turn = np.linalg.eigh(gram.real)[1]
+            rotation = np.linalg.eigh(gram.real)[1]
             # Each vector stays with the partner that it was most like.
-            turn = turn[:, best_assignment(np.abs(turn))[1]]
+            rotation = rotation[:, best_assignment(np.abs(rotation))[1]]
         elif np.linalg.cond(gram) < 1e8:
-            turn = np.linalg.inv(scipy.linalg.sqrtm(gram / gaps[index[run.start]]))
+            rotation = np.linalg.inv(scipy.linalg.sqrtm(gram / gaps[index[run.start]]))
         else:
             continue
-        x[:, run], slopes[:, run] = x[:, run] @ turn, slopes[:, run] @ turn
+        x[:, run], slopes[:, run] = x[:, run] @ rotation, slopes[:, run] @ rotation
     norms = column_dots(x, slopes)
     factors = np.divide(gaps[index], norms, out=np.ones_like(norms), where=norms != 0)
     vectors[:, index] = x * np.sqrt(np.where(s.imag == 0, np.abs(factors), factors))
@@ -94,7 +94,7 @@ def _jordan_chains(
             raise ModelError(
                 f"The system does not decouple: the repeated pole {centre:.6g} of mode "
                 f"{rows[j] + 1} does not belong to one oscillator. A slight change to a damper "
-                "or a spring splits such a pole; time_response works as it is."
+                "or a spring splits such a pole. Responses can be found as it is."
             )
         u[:, j], b[:, j] = scale * chain[:n], scale * chain[n:] / rate
     norms = np.sqrt(np.abs(column_dots(u, pencil.M @ u)))

@@ -17,7 +17,7 @@ from dashpot._model.entry import public_analysis
 from dashpot._model.reduced_system import view_of
 from dashpot._model.system import System, analysis, dof_table
 from dashpot._modes.chooser import linearise
-from dashpot._modes.complex import count_note
+from dashpot._modes.complex import ComplexModes, complex_modes, count_note
 from dashpot._modes.selection import selected
 from dashpot._table import Table, Tabular
 
@@ -86,9 +86,30 @@ def real_modes(
     max_frequency_hz: float | None = None,
     method: str = "auto",
 ) -> RealModes:
-    """Solve K x = ω² M x, for all modes or the lowest. Massless DOFs follow statically.
+    """Find the undamped modes, from K x = ω² M x. DOFs without mass follow statically.
 
-    `method` is "auto", "dense" or "sparse".
+    Parameters
+    ----------
+    system : System
+        The model.
+    count : int, optional
+        Keep only so many of the lowest modes. Default: all.
+    max_omega, max_frequency_hz : float, optional
+        Keep only the modes up to this frequency, in rad/s or in Hz.
+    method : str, default "auto"
+        "auto", "dense" or "sparse".
+
+    Returns
+    -------
+    RealModes
+        Frequencies, mass-normalised shapes and participation factors.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> frame = dp.shear_building(masses=[2, 1], stiffnesses=[300, 200])
+    >>> dp.real_modes(frame).period.round(3).tolist()
+    [0.696, 0.327]
     """
     wanted = selected(count, max_omega, max_frequency_hz)
     require_choice(method, "method", ("auto", "dense", "sparse"))
@@ -149,3 +170,15 @@ def _checked(
             f"worst with ω² = {eigenvalues[0]:.4g}. Their omega is NaN; see omega_squared."
         )
     return modes
+
+
+def lowest_of_either(system: System, count: int | None) -> RealModes | ComplexModes:
+    """The undamped modes, or the damped ones of a system that has no undamped ones."""
+    return (real_modes if analysis(system).has_real_modes else complex_modes)(system, count=count)
+
+
+def liveliest_dofs(system: System, count: int) -> list[str]:
+    """The DOF with mass that moves most in each of the lowest modes."""
+    has_mass = system.M.diagonal() != 0
+    shapes = lowest_of_either(system, min(count, int(has_mass.sum()))).shapes
+    return list(dict.fromkeys(system.dofs[i] for i in (abs(shapes.T) * has_mass).argmax(axis=1)))

@@ -68,9 +68,27 @@ class DampingVerdict(Tabular):
 
 @public_analysis
 def classify_damping(system: System, *, count: int | None = None) -> DampingVerdict:
-    """Judge the damping, and give the coupling of all modes or of the lowest `count`.
+    """Say whether the damping is classical, and how strongly it couples the modes.
 
-    For a large system the default is the lowest 20.
+    Parameters
+    ----------
+    system : System
+        The model.
+    count : int, optional
+        Use only so many of the lowest modes. Default: all, or 20 of a large model.
+
+    Returns
+    -------
+    DampingVerdict
+        The verdict, any Rayleigh coefficients, and the coupling of each pair of modes.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> frame = dp.shear_building(masses=[2, 1], stiffnesses=[300, 200])
+    >>> frame = frame.replace(dampers=[dp.Damper("floor1", c=5)])
+    >>> dp.classify_damping(frame).is_classical
+    False
     """
     count = mode_count(system, count)
     if (view := view_of(system)).is_reduced:

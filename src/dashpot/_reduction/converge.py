@@ -10,7 +10,7 @@ from scipy import sparse
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense
 from dashpot._linalg.tolerances import REDUCTION_GOAL, UNUSABLE
-from dashpot._messages import collected_warnings, listed, warn
+from dashpot._messages import advice, collected_warnings, listed, warn
 from dashpot._model.excitation import Excitation
 from dashpot._model.outputs import Outputs
 from dashpot._model.reduced_system import ReducedSystem, view_of
@@ -108,7 +108,7 @@ class Converged:
             warn(f"The reduced model has too few modes for this. {sizes} Reduce with more.")
         else:
             message = (
-                f"The response has not settled on {self.view.system.n_dofs} coordinates, because "
+                f"The response has not converged on {self.view.system.n_dofs} coordinates, because "
                 f"the load reaches very many modes. {sizes} {check}"
             )
             if self.has_failed:
@@ -221,6 +221,6 @@ def _check_multipliers(system: System, outputs: Outputs) -> None:
     if not outputs.is_all:
         raise ModelError(
             f"An output reads a Lagrange multiplier ({labels}), and a reduced model leaves those "
-            "out. Name other outputs, or use frequency_response(method='direct')."
+            "out. Name other outputs." + advice(" frequency_response(method='direct') reads it.")
         )
     warn(f"A reduced model leaves out the Lagrange multipliers, so {labels} show as zero.")

@@ -8,8 +8,8 @@ import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
-from dashpot._messages import collected_warnings
-from dashpot._model.dofs import GROUND
+from dashpot._messages import argument, collected_warnings
+from dashpot._model.dofs import GROUND, Influence, OutputsLike
 from dashpot._model.elements import direction_matrix
 from dashpot._model.entry import public_analysis
 from dashpot._model.outputs import as_outputs
@@ -34,13 +34,39 @@ def reduce(
     count: int | None = None,
     max_omega: float | None = None,
     max_frequency_hz: float | None = None,
-    inputs: object = None,
-    influence: object = None,
+    inputs: OutputsLike | None = None,
+    influence: Influence | None = None,
 ) -> ReducedSystem:
-    """Project on the lowest modes (20 by default) and the static deflections K⁻¹ f.
+    """Reduce a model to its lowest modes and the static deflections under its loads.
 
-    The f are the dampers, the forces at `inputs`, and ground motion if `inputs` holds "ground" or
-    `influence` is given. The result takes and gives the DOF labels of `system`.
+    The loads are the dampers, the forces at `inputs`, and ground motion if `inputs` holds "ground"
+    or `influence` is given.
+
+    Parameters
+    ----------
+    system : System
+        The model.
+    count : int, optional
+        The number of modes to keep. Default: 20.
+    max_omega, max_frequency_hz : float, optional
+        Keep only the modes up to this frequency, in rad/s or in Hz.
+    inputs : str, pair, mapping, or a list of them, optional
+        Where forces will act, or "ground".
+    influence : str, array or mapping, optional
+        How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
+        weight for each DOF. Default: all ones.
+
+    Returns
+    -------
+    ReducedSystem
+        A small system that takes and gives the DOF labels of `system`.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> tower = dp.shear_building(masses=[1] * 100, stiffnesses=[1e4] * 100)
+    >>> dp.reduce(tower, count=5, inputs="floor100").n_dofs
+    6
     """
     system, wanted = full_model(system), selected(count, max_omega, max_frequency_hz)
     named = [] if inputs is None else as_outputs(inputs)
@@ -97,7 +123,7 @@ def _kept_shapes(system: System, wanted: Selection) -> tuple[Array, float]:
     if not len(omega):
         raise ModelError(
             f"No mode lies below {wanted.limit / (2 * np.pi):.6g} Hz. Raise the frequency, or "
-            "give count."
+            f"give {argument('count')}."
         )
     return shapes, float(omega.max() if limit is None or len(omega) == wanted.count else limit)
 

@@ -36,7 +36,7 @@ class Reducer:
         if loads[shared.constraints.rows].any():
             raise ModelError(
                 "A load acts on a Lagrange multiplier, and a reduced model leaves those out. "
-                "Use method='direct' or method='newmark' on the full model."
+                "Load the DOFs that it ties."
             )
         self._is_general = len(terms) > FEW_DAMPERS or pencil.plain is not None
         # The model's own dampers come first, before the terms that were found in its C.
@@ -153,13 +153,15 @@ def _massless_apart(small: System, coordinates: Array) -> tuple[System, Array]:
     """For an unsymmetric K: coordinates in which M is 1 or exactly 0, and not its rounding."""
     M, K, plain = dense(small.M), dense(small.K), _coupling_matrix(small)
     if not K.any(axis=0).all():
-        return small, coordinates  # turning would blur the rigid motions
+        return small, coordinates  # rotating would blur the rigid motions
     modes = undamped_basis(M, (K + K.T) / 2)
-    turn = np.hstack([modes.shapes, modes.static, modes.loose])
+    rotation = np.hstack([modes.shapes, modes.static, modes.loose])
     M = np.diag(1.0 * (np.arange(len(M)) < len(modes.eigenvalues)))
-    C = None if plain is None else turn.T @ plain @ turn
-    turned = small.replace(M=M, K=turn.T @ K @ turn, C=C, damping=small.damping, dampers=())
-    return turned, coordinates @ turn
+    C = None if plain is None else rotation.T @ plain @ rotation
+    rotated = small.replace(
+        M=M, K=rotation.T @ K @ rotation, C=C, damping=small.damping, dampers=()
+    )
+    return rotated, coordinates @ rotation
 
 
 def _still_masses(space: Subspace, basis: Array, static: Array) -> Array:

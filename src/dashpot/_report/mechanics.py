@@ -98,7 +98,7 @@ def _invariant(formulas: Formulas, drift: InvariantDrift | Missing) -> Iterator[
 def _coordinates(decoupling: Decoupling) -> Formula:
     import sympy
 
-    from dashpot._mechanics.symbolic.model import TIME, functions_of_time
+    from dashpot._mechanics.symbolic.matrices import TIME, functions_of_time
     from dashpot._report.mathml import equation
 
     own, new = decoupling.dofs, decoupling.system.dofs

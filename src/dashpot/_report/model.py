@@ -86,7 +86,7 @@ def _listed(words: Sequence[str]) -> str:
 def _equations(symbolic: SymbolicSystem) -> Iterator[Block]:
     import sympy
 
-    from dashpot._mechanics.symbolic.model import TIME, functions_of_time
+    from dashpot._mechanics.symbolic.matrices import TIME, functions_of_time
     from dashpot._report.mathml import equation
 
     if len(symbolic.coordinates) <= _MATRICES_UP_TO:

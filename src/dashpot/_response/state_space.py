@@ -12,6 +12,7 @@ from dashpot._linalg.dense.staircase import equilibrate
 from dashpot._linalg.memory import require_memory
 from dashpot._messages import warn
 from dashpot._model.checks import require_choice
+from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import resolve_inputs
 from dashpot._model.outputs import Outputs, resolve_outputs
@@ -61,9 +62,7 @@ class StateSpace:
         try:
             import control
         except ImportError as error:
-            raise DashpotError(
-                "to_control needs python-control: pip install 'dashpot[control]'."
-            ) from error
+            raise DashpotError("to_control needs python-control: pip install control.") from error
         matrices = map(np.array, (self.A, self.B, self.C, self.D))
         names = {key: _signal_names(getattr(self, key)) for key in ("states", "inputs", "outputs")}
         return control.ss(*matrices, **names)
@@ -73,15 +72,40 @@ class StateSpace:
 def state_space(
     system: System,
     *,
-    inputs: object = None,
-    outputs: object = None,
-    influence: object = None,
+    inputs: OutputsLike | None = None,
+    outputs: OutputsLike | None = None,
+    influence: Influence | None = None,
     quantity: str = "displacement",
 ) -> StateSpace:
-    """The first-order form from forces, or from ground acceleration, to a quantity of the outputs.
+    """Write the model as x' = A x + B u and y = C x + D u.
 
-    `inputs`, `outputs` and `influence` are those of `frequency_response`. `quantity` is
-    "displacement", "velocity", "acceleration" or "absolute_acceleration".
+    Parameters
+    ----------
+    system : System
+        The model.
+    inputs : str, pair, mapping, or a list of them, optional
+        Where unit forces act, named like outputs, or "ground" for a unit ground acceleration.
+        Default: a force on every DOF.
+    outputs : str, pair, mapping, or a list of them, optional
+        The motions to report: a DOF, a pair (a, b) for q_a − q_b, or a mapping from DOFs to
+        weights. Default: every DOF.
+    influence : str, array or mapping, optional
+        How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
+        weight for each DOF. Default: all ones.
+    quantity : str, default "displacement"
+        What y is: "displacement", "velocity", "acceleration" or "absolute_acceleration".
+
+    Returns
+    -------
+    StateSpace
+        The four matrices, ready for SciPy or python-control.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> oscillator = dp.System(M=1, C=0.4, K=4)
+    >>> dp.state_space(oscillator).A.shape
+    (2, 2)
     """
     require_choice(quantity, "quantity", OF_OUTPUTS)
     if analysis(system).is_large:
@@ -91,23 +115,23 @@ def state_space(
         )
     require_memory(96.0 * system.n_dofs**2, "The state matrix", "Use reduce first.")
     view, kind = view_of(system), OF_OUTPUTS[quantity]
-    seen = resolve_outputs(view.full, outputs)
+    readout = resolve_outputs(view.full, outputs)
     excitation = resolve_inputs(view.full, inputs, influence)
-    carried = excitation.carried(seen) * kind.is_absolute
+    carried = excitation.carried(readout) * kind.is_absolute
     if not view.holds(excitation.patterns):
         warn(
             "An input was not named in reduce, so the state-space model lacks its static "
             "deflection. Give reduce the same inputs."
         )
-    system, loads, seen = view.system, view.outputs(excitation.loads), view.outputs(seen)
+    system, loads, readout = view.system, view.outputs(excitation.loads), view.outputs(readout)
     is_regular = _is_regular(dense(system.M))
     if is_regular:
-        A, B, C, D = _physical(system, loads, seen, kind.order)
+        A, B, C, D = _physical(system, loads, readout, kind.order)
         if kind.order == 2:
-            _check_cancellation(system, loads, seen, C, D)
+            _check_cancellation(system, loads, readout, C, D)
         states = (*system.dofs, *(f"{dof}_dot" for dof in system.dofs))
     else:
-        A, B, C, D = _from_poles(system, loads, seen, quantity)
+        A, B, C, D = _from_poles(system, loads, readout, quantity)
         states = tuple(f"x{number + 1}" for number in range(len(A)))
     return StateSpace(
         read_only(A),
@@ -116,7 +140,7 @@ def state_space(
         read_only(D + carried),
         states,
         loads.labels,
-        seen.labels,
+        readout.labels,
         quantity,
         "physical" if is_regular else "poles",
     )
@@ -130,7 +154,7 @@ def _is_regular(M: Array) -> bool:
 
 
 def _physical(
-    system: System, loads: Outputs, seen: Outputs, order: int
+    system: System, loads: Outputs, readout: Outputs, order: int
 ) -> tuple[Array, Array, Array, Array]:
     n, M = system.n_dofs, dense(system.M)
     rows, columns = equilibrate(np.abs(M))
@@ -138,11 +162,13 @@ def _physical(
     # Rows of q, q' and q'', in terms of [q; q'; u].
     lower = columns[:, None] * np.linalg.solve(M * rows[:, None] * columns, rows[:, None] * forces)
     motion = np.vstack([np.eye(2 * n, lower.shape[1]), lower])
-    read = seen.of(motion[order * n : (order + 1) * n])
+    read = readout.of(motion[order * n : (order + 1) * n])
     return motion[n:, : 2 * n], motion[n:, 2 * n :], read[:, : 2 * n], read[:, 2 * n :]
 
 
-def _check_cancellation(system: System, loads: Outputs, seen: Outputs, C: Array, D: Array) -> None:
+def _check_cancellation(
+    system: System, loads: Outputs, readout: Outputs, C: Array, D: Array
+) -> None:
     """A tiny mass's acceleration is a small difference of large forces, which rounding swamps."""
     M, K = dense(system.M), dense(system.K)
     ratios = np.abs(K.diagonal() / M.diagonal())
@@ -154,28 +180,28 @@ def _check_cancellation(system: System, loads: Outputs, seen: Outputs, C: Array,
     forces = rows[:, None] * dense(loads.weights)
     q = np.abs(columns[:, None] * np.linalg.solve(dynamic * rows[:, None] * columns, forces))
     rounding = np.finfo(float).eps * (np.abs(C) @ np.vstack([q, abs(s) * q]) + np.abs(D))
-    reach = np.asarray(abs(seen.weights).sum(axis=0))[:, None]
+    reach = np.asarray(abs(readout.weights).sum(axis=0))[:, None]
     sizes = abs(s) ** 2 * reach * q.max(axis=0)
     shares = (rounding / np.where(sizes > 0, sizes, np.inf)).max(axis=1)
     if shares.max() > _CANCELLED:
         warn(
-            f"The acceleration of {seen.labels[shares.argmax()]} is a small difference of large "
+            f"The acceleration of {readout.labels[shares.argmax()]} is a small difference of large "
             f"terms in C x + D u, so rounding costs {shares.max():.0e} of it or more at low "
             "frequencies. If a tiny mass stands for none, make it zero; or ask for the velocity."
         )
 
 
 def _from_poles(
-    system: System, loads: Outputs, seen: Outputs, quantity: str
+    system: System, loads: Outputs, readout: Outputs, quantity: str
 ) -> tuple[Array, Array, Array, Array]:
     model = realization(system)
-    shapes, gains = model.shapes(seen.weights), model.gains(loads.weights)
-    reach = np.asarray(abs(seen.weights).sum(axis=0))[:, None]
+    shapes, gains = model.shapes(readout.weights), model.gains(loads.weights)
+    reach = np.asarray(abs(readout.weights).sum(axis=0))[:, None]
     # direct[k] multiplies the k-th derivative of the inputs.
     direct = []
     for term in model.polynomial:
         motion = model.frame.physical(term @ model.frame.project(loads.weights))
-        direct.append(_without_noise(seen.of(motion), reach * np.abs(motion).max(axis=0)))
+        direct.append(_without_noise(readout.of(motion), reach * np.abs(motion).max(axis=0)))
     # A gain may itself be rounding, as when the ground shakes a free body and strains nothing.
     unsure = _GAIN_NOISE * np.abs(model.gains(np.eye(system.n_dofs))) @ abs(loads.weights)
     for n_rates in reversed(range(OF_OUTPUTS[quantity].order)):
@@ -188,7 +214,7 @@ def _from_poles(
         if term.any():
             output, load = np.argwhere(term)[0]
             raise ModelError(
-                f"The {quantity} of {seen.labels[output]} follows the rate of change of the input "
+                f"The {quantity} of {readout.labels[output]} follows the rate of change of the input "
                 f"at {loads.labels[load]}, because M is singular, and A, B, C and D cannot express "
                 "that. Leave out that input or output, or ask for its displacement."
             )
@@ -199,7 +225,7 @@ def _from_poles(
     kept = np.flatnonzero(np.append(np.ones(len(J), bool), is_complex))
     A = np.block([[J.real, -J.imag], [J.imag, J.real]])[np.ix_(kept, kept)]
     B, C = np.vstack([gains.real, gains.imag]), np.hstack([shapes.real, -shapes.imag])
-    return A, B[kept], C[:, kept], direct[0] if direct else np.zeros((len(seen), len(loads)))
+    return A, B[kept], C[:, kept], direct[0] if direct else np.zeros((len(readout), len(loads)))
 
 
 def _without_noise(values: Array, sizes: Array) -> Array:

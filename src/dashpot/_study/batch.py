@@ -1,5 +1,6 @@
 """The unit of a study's work: one system under several records, which share its eigensolution."""
 
+from collections.abc import Mapping
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from dashpot._errors import AccuracyError, DashpotError, ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.threads import threads_for_worker
-from dashpot._messages import collected_warnings
+from dashpot._messages import collected_warnings, using_flags
 from dashpot._model import Record, System
 from dashpot._reduction.converge import is_reduced
 from dashpot._response.quantities import OF_OUTPUTS
@@ -29,6 +30,7 @@ class Batch:
     outputs: Any
     influence: Array
     has_drift: bool
+    flags: Mapping[str, str] | None  # of the command, so that a worker words its messages alike
 
 
 def solve_here(batch: Batch) -> list[Outcome]:
@@ -44,7 +46,7 @@ def solve_here(batch: Batch) -> list[Outcome]:
 
 def solve_on_worker(batch: Batch) -> list[Outcome]:
     """The same on a copy, so that the eigensolution is freed with the task."""
-    with threads_for_worker():
+    with threads_for_worker(), using_flags(batch.flags):
         return solve_here(replace(batch, system=copy(batch.system)))
 
 

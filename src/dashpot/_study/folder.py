@@ -15,19 +15,21 @@ import numpy as np
 from dashpot._files.atomic import write_files
 from dashpot._files.text import file_error
 from dashpot._linalg.arrays import Array
-from dashpot._response.quantities import QUANTITIES
+from dashpot._response.quantities import MOTIONS
 
 FORMAT = 1
 
 _MARKER = "study.json"
 _KIND = "dashpot study"
+# The arrays of a case in format 1. A new quantity is no part of it.
+STORED = (*MOTIONS, "absolute_acceleration", "drift", "damper_force", "base_shear")
 # The draft of a write that was killed, and what file browsers leave behind.
 _LITTER = re.compile(r"\.[0-9a-f]{16}\.part|\.DS_Store|Thumbs\.db|desktop\.ini")
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """One system under one record: a vector of peaks for each of QUANTITIES."""
+    """One system under one record: a vector of peaks for each of STORED."""
 
     peaks: Mapping[str, Array]
     drift_labels: tuple[str, ...]
@@ -78,7 +80,7 @@ class StudyFolder:
 
     def write(self, key: str, case: Case, captions: Captions) -> None:
         """Keep a case, whole or not at all."""
-        arrays: dict[str, Any] = {name: case.peaks[name].astype("<f8") for name in QUANTITIES}
+        arrays: dict[str, Any] = {name: case.peaks[name].astype("<f8") for name in STORED}
         arrays |= {name: np.array(text, dtype=str) for name, text in asdict(captions).items()}
         arrays |= {
             "key": key,
@@ -140,7 +142,7 @@ def _parsed(content: bytes, key: str) -> Case | None:
         return None
     with np.load(io.BytesIO(content), allow_pickle=False) as stored:
         case = Case(
-            {name: stored[name].astype(float, casting="equiv") for name in QUANTITIES},
+            {name: stored[name].astype(float, casting="equiv") for name in STORED},
             tuple(map(str, stored["drift_labels"])),
             str(stored["method"]),
             float(stored["error_estimate"]),

@@ -12,9 +12,9 @@ from dashpot._linalg.arrays import Array, read_only
 from dashpot._model import System
 from dashpot._model.system import damper_labels
 from dashpot._reduction.converge import error_note
-from dashpot._response.quantities import OF_OUTPUTS, QUANTITIES
+from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._study.batch import Outcome
-from dashpot._study.folder import Case
+from dashpot._study.folder import STORED, Case
 from dashpot._table import Table, Tabular, jsonable
 
 _FAILURES_SHOWN = 10
@@ -170,7 +170,7 @@ def gathered(
     sizes = {"drift": len(drift_labels), "damper_force": len(all_dampers), "base_shear": 1}
     peaks = {
         name: np.full((shape[0], sizes.get(name, len(outputs)), shape[1]), np.nan)
-        for name in QUANTITIES
+        for name in STORED
     }
     errors, methods = np.full(shape, np.nan), np.full(shape, "failed", dtype=object)
     for (system, record), case in cases:

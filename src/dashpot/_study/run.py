@@ -1,8 +1,9 @@
 """Many systems against many records, in this process or on an executor."""
 
+import os
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, Future
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from copy import copy
 from dataclasses import replace
 from os import PathLike
@@ -12,8 +13,9 @@ from typing import Any, TypeAlias
 
 from dashpot._errors import ModelError
 from dashpot._linalg.threads import threads_for_worker
-from dashpot._messages import listed, warn
+from dashpot._messages import current_flags, listed, warn
 from dashpot._model import Record, System
+from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.system import damper_labels
 from dashpot._progress import progress
 from dashpot._response.quantities import OF_OUTPUTS
@@ -29,7 +31,7 @@ from dashpot._study.inputs import (
 )
 from dashpot._study.keys import case_key, design_key, record_key
 from dashpot._study.result import Study, gathered
-from dashpot._study.tasks import tasks_of, worker_count
+from dashpot._study.tasks import tasks_of
 
 _Place: TypeAlias = tuple[int, int]  # system, record
 _Job: TypeAlias = tuple[list[_Place], Batch]
@@ -42,19 +44,47 @@ def study(
     systems: System | Iterable[System] | Mapping[Any, System],
     records: Record | Iterable[Record] | Mapping[Any, Record],
     *,
-    outputs: object = None,
-    influence: object = None,
+    outputs: OutputsLike | None = None,
+    influence: Influence | None = None,
     executor: Any = None,
     folder: str | PathLike[str] | None = None,
 ) -> Study:
-    """The peaks of every system under every record, as `peak_responses` finds them.
+    """Find the peaks of every system under every record, as `peak_responses` does.
 
-    `executor` is any `concurrent.futures` executor or a Dask client, and is left running. With a
-    `folder`, each finished case is kept there, and a case with the same inputs is not solved
-    again. A case that fails is listed in the result, with a warning, and the others go on.
+    A case that fails is listed in the result, with a warning, and the others go on.
+
+    Parameters
+    ----------
+    systems : System, list or mapping
+        The designs. A mapping gives them names.
+    records : Record, list or mapping
+        The ground motions, likewise.
+    outputs : str, pair, mapping, or a list of them, optional
+        The motions to report: a DOF, a pair (a, b) for q_a − q_b, or a mapping from DOFs to
+        weights. Default: every DOF.
+    influence : str, array or mapping, optional
+        How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
+        weight for each DOF. Default: all ones.
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        Where to run the cases. It is left running. Default: in this process.
+    folder : str or path-like, optional
+        Keeps each finished case, so that one with the same inputs is not solved again.
+
+    Returns
+    -------
+    Study
+        Peaks as (system, output, record).
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> building = dp.load_example("building")
+    >>> designs = {"damped": building, "bare": building.replace(dampers=())}
+    >>> dp.study(designs, dp.example_record(), outputs="floor3").displacement.shape
+    (2, 1, 1)
     """
     designs, motions = named(systems, System), named(records, Record)
-    runner = _checked_executor(executor)
+    runner, n_workers = _checked_executor(executor)
     faults = record_faults(motions.values(), common_length_unit(designs))
     has_drift, outputs = outputs is None, common_outputs(designs, outputs)
     labels, requests = requests_of(designs, outputs, influence)
@@ -74,10 +104,10 @@ def study(
     }
     sizes, lengths = [m.n_dofs for m in models], [len(ground.values) for ground in grounds]
     jobs: list[_Job] = []
-    for i, part in tasks_of(left, sizes, lengths, worker_count(runner)):
+    for i, part in tasks_of(left, sizes, lengths, n_workers):
         if isinstance(request := requests[i], Request):
             chosen = tuple(grounds[j] for j in part)
-            batch = Batch(models[i], chosen, outputs, request.influence, has_drift)
+            batch = Batch(models[i], chosen, outputs, request.influence, has_drift, current_flags())
             jobs.append(([(i, j) for j in part], batch))
 
     work = _in_process(jobs) if runner is None else _on_executor(jobs, runner)
@@ -96,16 +126,20 @@ def study(
     return result
 
 
-def _checked_executor(executor: Any) -> Executor | None:
+def _checked_executor(executor: Any) -> tuple[Executor | None, int]:
+    """The executor, and how many tasks it runs at once. Only a Dask client can tell."""
     if hasattr(executor, "get_executor"):
-        # A Dask client. Pure tasks would be hashed, which costs as much as sending them.
-        executor = executor.get_executor(pure=False)
+        count = 0
+        with suppress(Exception):  # a lost cluster is reported with the cases that it fails
+            count = sum(executor.nthreads().values())
+        # Pure tasks would be hashed, which costs as much as sending them.
+        return executor.get_executor(pure=False), count or 1
     if executor is not None and not isinstance(executor, Executor):
         raise ModelError(
             f"executor is a concurrent.futures executor or a Dask client, not {executor!r}. "
             "Try ProcessPoolExecutor(4), or distributed.Client(address)."
         )
-    return executor
+    return executor, 1 if executor is None else os.cpu_count() or 1
 
 
 def _in_process(jobs: Sequence[_Job]) -> _Finished:

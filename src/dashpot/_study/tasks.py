@@ -1,25 +1,10 @@
 """Cut a study's cases into tasks, so that the workers all have work and finish together."""
 
-import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Executor
 
 # Enough to pay for a worker's eigensolution, and few enough that a kill loses little.
 _MOST_RECORDS = 32
 _MANY_ROUNDS = 8  # tasks for each worker, beyond which an uneven last round costs little
-
-
-def worker_count(executor: Executor | None) -> int:
-    """How many tasks run at once. Executors have no public way to say, so this may be a guess."""
-    if executor is None:
-        return 1
-    count = getattr(executor, "_max_workers", None)
-    if hasattr(client := getattr(executor, "_client", None), "nthreads"):
-        try:
-            count = sum(client.nthreads().values())  # type: ignore[union-attr]
-        except Exception:  # A lost cluster is reported with the cases that it fails.
-            count = 1
-    return count if isinstance(count, int) and count > 0 else os.cpu_count() or 1
 
 
 def tasks_of(

@@ -29,9 +29,30 @@ def damping_ratios(
     rayleigh: Rayleigh | None = None,
     labels: Sequence[str] | None = None,
 ) -> Axes:
-    """Each mode's damping ratio against its frequency, with the curve α/2ω + βω/2 if given.
+    """Draw each mode's damping ratio against its frequency.
 
-    `labels` names the two systems of a comparison, or the one of `complex_modes`.
+    Parameters
+    ----------
+    modes : ComplexModes or Comparison
+        A result of `complex_modes` or `compare`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+    rayleigh : Rayleigh, optional
+        Adds the curve α/2ω + βω/2.
+    labels : list of str, optional
+        Names the one system, or the two of a comparison.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> ax = dp.plot.damping_ratios(dp.complex_modes(building))
     """
     canvas.require(modes, Comparison, ComplexModes, source="compare or complex_modes")
     if rayleigh is not None and not isinstance(rayleigh, Rayleigh):
@@ -117,7 +138,27 @@ def _scale_ratios(ax: Axes, hz: Array, zeta: Array, rayleigh: Rayleigh | None) -
 
 
 def coupling(verdict: DampingVerdict, ax: Axes | None = None) -> Axes:
-    """How strongly the damping couples each pair of undamped modes, from 0 to 1."""
+    """Draw how strongly the damping couples each pair of undamped modes, from 0 to 1.
+
+    Parameters
+    ----------
+    verdict : DampingVerdict
+        A result of `classify_damping`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> ax = dp.plot.coupling(dp.classify_damping(building))
+    """
     canvas.require(verdict, DampingVerdict, source="classify_damping")
     ax, notes = canvas.axes(ax, (5.6, 4.8)), []
     if verdict.coupling.size:
@@ -133,7 +174,29 @@ def coupling(verdict: DampingVerdict, ax: Axes | None = None) -> Axes:
 def mac(
     comparison: Comparison, ax: Axes | None = None, *, labels: Sequence[str] | None = None
 ) -> Axes:
-    """The MAC of every mode of the reference with every mode of the other; pairs are framed."""
+    """Draw the MAC of every mode of one system with every mode of another. Pairs are framed.
+
+    Parameters
+    ----------
+    comparison : Comparison
+        A result of `compare`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+    labels : list of str, optional
+        Names the two systems.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> ax = dp.plot.mac(dp.compare(building, dp.classical_approximation(building)))
+    """
     canvas.require(comparison, Comparison, source="compare")
     y, x = (f"Mode ({name})" for name in _system_names(comparison, labels))
     ax, notes = canvas.axes(ax, (5.6, 4.8)), []

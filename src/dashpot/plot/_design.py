@@ -27,9 +27,34 @@ def peak_profile(
     quantity: str = "displacement",
     label: str | None = None,
 ) -> Axes:
-    """The peak of each floor, storey or damper, from the lowest up.
+    """Draw the peak of each floor, storey or damper, from the lowest up.
 
-    Up to five records have a line each; more are drawn as their range and mean.
+    Up to five records have a line each. More are drawn as their range and mean.
+
+    Parameters
+    ----------
+    peaks : TimeResponse or PeakResponses
+        A result of `time_response` or `peak_responses`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+    quantity : str, default "displacement"
+        Or "velocity", "acceleration", "absolute_acceleration", "drift", "damper_force" or
+        "base_shear".
+    label : str, optional
+        Names this result in the legend, where several share the axes.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> peaks = dp.peak_responses(building, dp.example_record())
+    >>> ax = dp.plot.peak_profile(peaks, quantity="drift")
     """
     canvas.require(peaks, TimeResponse, Peaks, source="time_response or peak_responses")
     require_choice(quantity, "quantity", QUANTITIES)
@@ -66,7 +91,28 @@ def peak_profile(
 
 
 def damper_layout(design: DamperDesign, ax: Axes | None = None) -> Axes:
-    """The coefficient at each location, beside the same budget spread evenly."""
+    """Draw the coefficient at each location, beside the same budget spread evenly.
+
+    Parameters
+    ----------
+    design : DamperDesign
+        A result of `optimize_dampers`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> design = dp.optimize_dampers(building, ["floor1", "floor2"], budget=1e6, objective="energy")
+    >>> ax = dp.plot.damper_layout(design)
+    """
     canvas.require(design, DamperDesign, source="optimize_dampers")
     ax = canvas.axes(ax, (6.8, 4.4))
     kept = series.largest(design.c, _MOST_BARS)

@@ -3,22 +3,21 @@
 import io
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from typing import Any
 
-from matplotlib import rcParams, style
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from dashpot.plot._text import browser_fonts, plain
+from dashpot.plot._text import plain
 
 Panel = Callable[[Axes], object]
 
 _DOTS_PER_INCH = 150
 _TITLE_HEIGHT = 0.35  # inches
 # The same result gives the same file, whatever the day and the user's matplotlibrc.
-_STYLE = {"svg.hashsalt": "dashpot", "pdf.fonttype": 42, "font.size": 9.5}
+_STYLE = {"svg.hashsalt": "dashpot", "svg.fonttype": "none", "pdf.fonttype": 42, "font.size": 9.5}
 _UNDATED: dict[str, Any] = {
     "png": {"Software": None},
     "svg": {"Date": None, "Creator": None, "Format": None, "Type": None},
@@ -30,8 +29,7 @@ def rendered(
     rows: Sequence[Sequence[Panel]], size: tuple[float, float], kind: str, title: str = ""
 ) -> bytes:
     """Rows of panels as "png", "svg" or "pdf". `size` is that of one row, in inches."""
-    with style.context(["default", _STYLE]), ExitStack() as stack:
-        lacking = stack.enter_context(browser_fonts()) if kind == "svg" else set()
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
         height = size[1] * len(rows) + _TITLE_HEIGHT * bool(title)
         figure = Figure(figsize=(size[0], height), layout=ConstrainedLayoutEngine(wspace=0.06))
         if title:
@@ -47,9 +45,7 @@ def rendered(
         for row, axes in zip(rows, places, strict=True):
             for draw, ax in zip(row, axes, strict=True):
                 draw(ax)
-        if lacking:  # as text, not outlines, so that the viewer draws it with its own fonts
-            rcParams["svg.fonttype"] = "none"
-            stack.enter_context(warnings.catch_warnings())
+        if kind == "svg":  # its text is drawn with the viewer's fonts, not with these
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
         stream = io.BytesIO()
         figure.savefig(

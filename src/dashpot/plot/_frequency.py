@@ -1,6 +1,6 @@
 """Bode plots and response spectra."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator, MultipleLocator
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._model.checks import require_choice
+from dashpot._model.dofs import Dof
 from dashpot._response.frequency.response import FrequencyResponse, transfer_names
 from dashpot._response.spectrum.response import ResponseSpectrum
 from dashpot.plot import _canvas as canvas
@@ -29,13 +30,37 @@ def bode(
     ax: Axes | Sequence[Axes] | None = None,
     *,
     quantity: str | None = None,
-    outputs: object = None,
-    inputs: object = None,
+    outputs: Dof | Iterable[Dof] | None = None,
+    inputs: Dof | Iterable[Dof] | None = None,
     label: str | None = None,
 ) -> list[Axes]:
-    """Magnitude above phase. `ax` is a pair of axes, or one that is split; both are returned.
+    """Draw the magnitude of a frequency response above its phase.
 
-    The default quantity is transmissibility for ground motion, and otherwise receptance.
+    Parameters
+    ----------
+    response : FrequencyResponse
+        A result of `frequency_response`.
+    ax : Axes or a pair of them, optional
+        Where to draw. A single one is split in two.
+    quantity : str, optional
+        "receptance", "mobility", "accelerance" or "transmissibility". Default: the last for ground
+        motion, and otherwise the first.
+    outputs, inputs : str, int or a list of them, optional
+        The curves to draw, by label or position.
+    label : str, optional
+        Names this result in the legend, where several share the axes.
+
+    Returns
+    -------
+    list of matplotlib.axes.Axes
+        Those of the magnitude and of the phase.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> top, bottom = dp.plot.bode(dp.frequency_response(building, inputs="ground"))
     """
     canvas.require(response, FrequencyResponse, source="frequency_response")
     if quantity is None:
@@ -159,7 +184,30 @@ def spectrum(
     quantity: str = "psa",
     label: str | None = None,
 ) -> Axes:
-    """The "sd", "psv" or "psa" against period. `label` names the curve in the legend."""
+    """Draw a response spectrum against period.
+
+    Parameters
+    ----------
+    result : ResponseSpectrum
+        A result of `response_spectrum`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+    quantity : str, default "psa"
+        "sd", "psv" or "psa".
+    label : str, optional
+        Names this result in the legend, where several share the axes.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> ax = dp.plot.spectrum(dp.response_spectrum(dp.example_record(), period=[0.1, 0.5, 1]))
+    """
     canvas.require(result, ResponseSpectrum, source="response_spectrum")
     require_choice(quantity, "quantity", tuple(_SPECTRA))
     ax = canvas.axes(ax)

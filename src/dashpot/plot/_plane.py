@@ -25,7 +25,27 @@ _AXES = ("Real part (1/s)", "Imaginary part (rad/s)")
 
 
 def poles(modes: ComplexModes, ax: Axes | None = None) -> Axes:
-    """The poles on or above the real axis, numbered by mode, with lines of constant damping."""
+    """Draw the poles on or above the real axis, numbered, with lines of constant damping.
+
+    Parameters
+    ----------
+    modes : ComplexModes
+        A result of `complex_modes`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> ax = dp.plot.poles(dp.complex_modes(building))
+    """
     canvas.require(modes, ComplexModes, source="complex_modes")
     ax = canvas.axes(ax, (6.4, 4.6))
     upper = modes.poles[modes.poles.imag >= 0]
@@ -53,7 +73,27 @@ def poles(modes: ComplexModes, ax: Axes | None = None) -> Axes:
 
 
 def pole_paths(paths: PolePaths, ax: Axes | None = None) -> Axes:
-    """Where the poles of the lowest ten modes go as the damper grows."""
+    """Draw where the poles of the lowest ten modes go as a damper grows.
+
+    Parameters
+    ----------
+    paths : PolePaths
+        A result of `pole_paths`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> ax = dp.plot.pole_paths(dp.pole_paths(building, "floor1", count=2))
+    """
     canvas.require(paths, PolePaths, source="pole_paths")
     ax = canvas.axes(ax, (7.2, 4.6))
     shown = paths.poles[:_MOST_PATHS]

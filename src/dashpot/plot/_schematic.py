@@ -52,7 +52,27 @@ class _Link:
 
 
 def schematic(system: System, ax: Axes | None = None) -> Axes:
-    """The masses, springs and dampers in DOF order: upright for a building, otherwise sideways."""
+    """Draw the masses, springs and dampers: upright for a building, and otherwise sideways.
+
+    Parameters
+    ----------
+    system : System
+        A lumped model of up to 40 DOFs.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> ax = dp.plot.schematic(building)
+    """
     require_system(system)
     system = full_model(system)
     elements, notes = _elements(system)

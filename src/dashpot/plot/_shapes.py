@@ -11,6 +11,7 @@ from matplotlib.patches import Circle
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
+from dashpot._model.dofs import Dof
 from dashpot._modes import ComplexModes, RealModes
 from dashpot.plot import _canvas as canvas
 from dashpot.plot import _series as series
@@ -33,11 +34,32 @@ def mode_shapes(
     ax: Axes | None = None,
     *,
     mode: int | Iterable[int] | None = None,
-    dofs: object = None,
+    dofs: Iterable[Dof] | None = None,
 ) -> Axes:
-    """The lowest four shapes side by side, or those at the positions `mode`, counted from 0.
+    """Draw mode shapes side by side, each scaled to a largest entry of 1.
 
-    Each is scaled to a largest entry of 1. `dofs` lists the DOFs to draw, in order.
+    Parameters
+    ----------
+    modes : ComplexModes or RealModes
+        A result of `complex_modes` or `real_modes`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+    mode : int or list of int, optional
+        Which modes, from 0. Default: the lowest four.
+    dofs : list, optional
+        The DOFs to draw, in order. Default: all, or the nodes of an FE model.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> ax = dp.plot.mode_shapes(dp.complex_modes(building), mode=[0, 1])
     """
     n_modes = _mode_count(modes)
     if not n_modes and mode is None:
@@ -79,9 +101,37 @@ def mode_shapes(
 
 
 def mode_phases(
-    modes: ComplexModes | RealModes, mode: int = 0, ax: Axes | None = None, *, dofs: object = None
+    modes: ComplexModes | RealModes,
+    mode: int = 0,
+    ax: Axes | None = None,
+    *,
+    dofs: Iterable[Dof] | None = None,
 ) -> Axes:
-    """The entries of the mode at position `mode` as phasors. A classical mode's lie on one line."""
+    """Draw the entries of a mode as phasors. Those of a classical mode lie on one line.
+
+    Parameters
+    ----------
+    modes : ComplexModes or RealModes
+        A result of `complex_modes` or `real_modes`.
+    mode : int, default 0
+        Which mode, from 0.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+    dofs : list, optional
+        The DOFs to draw, in order. Default: all, or the nodes of an FE model.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> ax = dp.plot.mode_phases(dp.complex_modes(building), 1)
+    """
     vector = _vector(modes, mode)
     along = stations(modes.dofs, dofs)
     shape, direction = along.shape(vector)
@@ -112,11 +162,38 @@ def mode_phases(
 
 
 def animate_mode(
-    modes: ComplexModes | RealModes, mode: int = 0, ax: Axes | None = None, *, dofs: object = None
+    modes: ComplexModes | RealModes,
+    mode: int = 0,
+    ax: Axes | None = None,
+    *,
+    dofs: Iterable[Dof] | None = None,
 ) -> FuncAnimation:
-    """One cycle of the mode at position `mode`, without its decay. `.save("a.gif")` writes it.
+    """Animate one cycle of a mode, without its decay.
 
     A mode that does not oscillate is shown decaying, growing or drifting instead.
+
+    Parameters
+    ----------
+    modes : ComplexModes or RealModes
+        A result of `complex_modes` or `real_modes`.
+    mode : int, default 0
+        Which mode, from 0.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+    dofs : list, optional
+        The DOFs to draw, in order. Default: all, or the nodes of an FE model.
+
+    Returns
+    -------
+    matplotlib.animation.FuncAnimation
+        `.save("mode.gif")` writes it.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> page = dp.plot.animate_mode(dp.complex_modes(building)).to_jshtml()
     """
     vector = _vector(modes, mode)
     along = stations(modes.dofs, dofs)

@@ -27,7 +27,7 @@ class Stations:
     def shape(self, vector: Array) -> tuple[Array, str]:
         """The entries in the direction that moves most, and that direction's name if it has one.
 
-        They are turned to be as nearly real as they can be, and scaled so that the largest is 1.
+        They are rotated to be as nearly real as they can be, and scaled so that the largest is 1.
         """
         entries = np.append(vector, 0.0).astype(complex)[self.rows]
         axis = int(np.abs(entries).max(axis=1).argmax())

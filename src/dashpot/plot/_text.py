@@ -2,26 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from itertools import accumulate
 
-from matplotlib import font_manager, rcParams
-from matplotlib.ft2font import FT2Font
+from matplotlib import rcParams
+
+from dashpot._table import printable
 
 _ZERO_WIDTH_SPACE, _LEFT_TO_RIGHT = "\u200b", "\u200e"
-_left_to_browser: ContextVar[set[str] | None] = ContextVar("left_to_browser", default=None)
-
-
-@contextmanager
-def browser_fonts() -> Iterator[set[str]]:
-    """Make `plain` keep the characters that the fonts lack. They collect in the set."""
-    token = _left_to_browser.set(kept := set[str]())
-    try:
-        yield kept
-    finally:
-        _left_to_browser.reset(token)
 
 
 def fenced(text: str) -> str:
@@ -31,12 +18,9 @@ def fenced(text: str) -> str:
 
 
 def plain(text: str, limit: int = 32) -> str:
-    """One line of `limit` characters at most. What the fonts lack appears as an escape."""
+    """One line of `limit` characters at most. Control characters appear as escapes."""
     text = str(text)
-    pieces = list(text if len(text) <= 2 * limit else text[:limit] + text[-limit:])
-    if not (text.isascii() and text.isprintable()):
-        fonts = _fonts()
-        pieces = [_drawn_as(c, fonts) for c in pieces]
+    pieces = list(map(printable, text if len(text) <= 2 * limit else text[:limit] + text[-limit:]))
     if sum(map(_width, pieces)) > limit:
         # Labels tend to differ at their ends, so the middle goes.
         head, tail = _fitting(pieces, limit // 2), _fitting(pieces[::-1], (limit - 1) // 2)
@@ -55,28 +39,6 @@ def _width(piece: str) -> int:
 def _fitting(pieces: list[str], room: int) -> list[str]:
     ends = accumulate(map(_width, pieces))
     return [piece for piece, end in zip(pieces, ends, strict=True) if end <= room]
-
-
-def _fonts() -> list[FT2Font]:
-    fonts = []
-    for family in rcParams["font.family"]:
-        wanted = font_manager.FontProperties(family=[family])
-        with suppress(ValueError):
-            fonts.append(
-                font_manager.get_font(font_manager.findfont(wanted, fallback_to_default=False))
-            )
-    return fonts or [font_manager.get_font(font_manager.findfont("DejaVu Sans"))]
-
-
-def _drawn_as(character: str, fonts: list[FT2Font]) -> str:
-    category = unicodedata.category(character)
-    if not category.startswith("C") and category not in ("Zl", "Zp"):
-        if any(font.get_char_index(ord(character)) for font in fonts):
-            return character
-        if (kept := _left_to_browser.get()) is not None:
-            kept.add(character)
-            return character
-    return ascii(character)[1:-1]
 
 
 def number(value: float, digits: int = 3) -> str:

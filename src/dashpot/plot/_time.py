@@ -1,11 +1,14 @@
 """Histories, the energy balance, and the drift of the invariant."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from matplotlib.axes import Axes
 
 from dashpot._errors import ModelError
 from dashpot._mechanics.invariant.drift import InvariantDrift
 from dashpot._model.checks import require_choice
+from dashpot._model.dofs import Dof
 from dashpot._response.quantities import MOTIONS, QUANTITIES
 from dashpot._response.time.energy import EnergyBalance
 from dashpot._response.time.history import TimeResponse, quantities_of, stepper_of
@@ -23,13 +26,36 @@ def history(
     ax: Axes | None = None,
     *,
     quantity: str = "displacement",
-    outputs: object = None,
+    outputs: Dof | Iterable[Dof] | None = None,
     label: str | None = None,
 ) -> Axes:
-    """One quantity against time: the rows named in `outputs`, or all if they are few.
+    """Draw one quantity against time.
 
-    Of more than four, the one with the largest peak is drawn. `label` names this response
-    where several share the axes.
+    Parameters
+    ----------
+    response : TimeResponse
+        A result of `time_response`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+    quantity : str, default "displacement"
+        Or "velocity", "acceleration", "absolute_acceleration", "drift", "damper_force" or
+        "base_shear".
+    outputs : str, int or a list of them, optional
+        The rows to draw. Default: all, or of more than four the one with the largest peak.
+    label : str, optional
+        Names this result in the legend, where several share the axes.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> ax = dp.plot.history(dp.time_response(building, ground=dp.example_record()))
     """
     canvas.require(response, TimeResponse, source="time_response")
     require_choice(quantity, "quantity", QUANTITIES)
@@ -63,7 +89,27 @@ def history(
 
 
 def energy(balance: EnergyBalance, ax: Axes | None = None) -> Axes:
-    """The energy put in, beside the stored and dissipated terms that add up to it."""
+    """Draw the energy put in, beside the stored and dissipated terms that add up to it.
+
+    Parameters
+    ----------
+    balance : EnergyBalance
+        The `energy` of a result of `time_response`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> ax = dp.plot.energy(dp.time_response(building, ground=dp.example_record()).energy)
+    """
     canvas.require(balance, EnergyBalance, source="time_response(...).energy")
     names = balance.damper_labels
     terms = [("kinetic", balance.kinetic), ("strain", balance.strain)]
@@ -90,7 +136,30 @@ def energy(balance: EnergyBalance, ax: Axes | None = None) -> Axes:
 def invariant_drift(
     drift: InvariantDrift, ax: Axes | None = None, *, label: str | None = None
 ) -> Axes:
-    """Each mode's largest change in its invariant, beside what rounding could explain."""
+    """Draw each mode's largest change in its invariant, beside what rounding could explain.
+
+    Parameters
+    ----------
+    drift : InvariantDrift
+        A result of `invariant(system).drift`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+    label : str, optional
+        Names this result in the legend, where several share the axes.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("building")
+    >>> motion = dp.time_response(building, [0, 0.01, 0.02], q0={"floor3": 0.01})
+    >>> ax = dp.plot.invariant_drift(dp.invariant(building).drift(motion))
+    """
     canvas.require(drift, InvariantDrift, source="invariant(...).drift")
     ax = canvas.axes(ax)
     modes = np.arange(1, len(drift.drift) + 1)

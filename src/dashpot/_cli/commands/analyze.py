@@ -68,7 +68,7 @@ def analyze(
 
         of_analysis(system, modes).save(plot, system.title)
     if report is not None:
-        from dashpot._cli.findings import gather
+        from dashpot._report.gather import gather
         from dashpot._report.reports import analysis_report
 
         found = gather(system, model, count=count, modes=modes)

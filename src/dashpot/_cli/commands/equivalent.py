@@ -13,15 +13,15 @@ from dashpot._cli.output import ROWS_SHOWN, JsonOption, one_line, print_json, pr
 from dashpot._design.comparison.compare import compare as compare_systems
 from dashpot._design.equivalent.build import equivalent as find_equivalent
 from dashpot._design.equivalent.result import EquivalentStructure, buildability
+from dashpot._design.equivalent.side_by_side import side_by_side
 from dashpot._files.examples import load_example
 from dashpot._files.loading import load
 from dashpot._files.matrices.writing import write_matrices
 from dashpot._files.model_file.writer import save
 from dashpot._model import System
-from dashpot._model.assembly import links_of
 from dashpot._model.elements import link_label
 from dashpot._model.system import analysis
-from dashpot._modes import classify_damping, complex_modes
+from dashpot._modes import complex_modes
 from dashpot._modes.selection import DEFAULT_COUNT, mode_count
 from dashpot._table import Table, table_of
 
@@ -116,14 +116,14 @@ def equivalent(
     is_shown = other is not None or (
         count is None and system.n_dofs <= _SIDE_BY_SIDE_UP_TO and result.system is not system
     )
-    table = _side_by_side(title, structures) if is_shown else None
+    table = side_by_side(title, structures) if is_shown else None
     comparison = compare_systems(system, result.system, count=count) if compare else None
     if plot is not None:
         from dashpot._report.sheets import of_equivalent
 
         of_equivalent(result).save(plot, system.title)
     if report is not None:
-        from dashpot._cli.findings import gather
+        from dashpot._report.gather import gather
         from dashpot._report.reports import equivalent_report
 
         found = gather(system, model, count=count, equivalent=result, comparison=comparison)
@@ -168,42 +168,5 @@ def _element_tables(result: EquivalentStructure) -> list[Table]:
         ),
         Table(
             "Dampers", {"between": [link_label(d) for d in dampers], "c": [d.c for d in dampers]}
-        ),
-    ]
-
-
-def _side_by_side(title: str, structures: dict[str, System]) -> Table:
-    described = {name: _quantities(system) for name, system in structures.items()}
-    columns: dict[str, list[object]] = {name: [] for name in ("quantity", *structures)}
-    for groups in zip(*described.values(), strict=True):
-        for quantity in dict.fromkeys(
-            key for group in sorted(groups, key=len)[::-1] for key in group
-        ):
-            columns["quantity"].append(quantity)
-            for name, group in zip(structures, groups, strict=True):
-                columns[name].append(group.get(quantity))
-    return Table(title, columns)
-
-
-def _quantities(system: System) -> list[dict[str, float]]:
-    """Named numbers, in groups that stay together in the table."""
-    modes, rayleigh = complex_modes(system), classify_damping(system).rayleigh
-    pencil, dofs = analysis(system).pencil, system.dofs
-    springs = links_of(system.K, dofs) if pencil.has_real_modes else []
-    dampers = links_of(system.C, dofs) if pencil.is_symmetric else []
-    undamped = (
-        np.sqrt(np.abs(analysis(system).basis.eigenvalues))
-        if pencil.has_real_modes
-        else np.zeros(0)
-    )
-    by_mode = {"undamped omega": undamped, "omega": modes.omega, "zeta": modes.zeta}
-    return [
-        {f"mass {dof}": m for dof, m in zip(dofs, system.M.diagonal(), strict=True)},
-        {f"spring {a}-{b}": k for a, b, k in springs},
-        {f"damper {a}-{b}": c for a, b, c in dampers},
-        {} if rayleigh is None else {"alpha": rayleigh.alpha, "beta": rayleigh.beta},
-        *(
-            {f"{name} {number}": value for number, value in enumerate(values, 1)}
-            for name, values in by_mode.items()
         ),
     ]

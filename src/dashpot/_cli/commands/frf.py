@@ -89,12 +89,12 @@ def frf(
     forces = parse_outputs(system, inputs or [GROUND])
     if influence is not None and forces != [GROUND]:
         fail("--influence describes ground motion, so it does not go with a force at --input.")
-    seen = named_outputs(system, outputs, drifts) or few_outputs(system)
+    wanted = named_outputs(system, outputs, drifts) or few_outputs(system)
     response = frequency_response(
         system,
         omega=_grid(system, low, high, points),
         inputs=forces,
-        outputs=seen,
+        outputs=wanted,
         influence=parse_influence(influence),
     )
     if out is not None:

@@ -18,7 +18,6 @@ from dashpot._cli.options.model import (
 )
 from dashpot._cli.options.presenting import PlotOption
 from dashpot._cli.output import JsonOption, one_line, print_json, print_text
-from dashpot._cli.wording import in_flags
 from dashpot._errors import ModelError, NoLagrangianError
 from dashpot._files.loading import load_symbolic
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
@@ -80,14 +79,14 @@ def lagrangian(
     found = lagrangians.lagrangian(source, form=form, count=count)
     formulas, notes = _formulas(found, source, latex)
     if plot is not None:
-        from dashpot._cli.findings import conserved_in_free_motion
+        from dashpot._report.gather import conserved_in_free_motion
         from dashpot._report.sheets import of_invariant
 
         try:
             system = in_numbers(source)
             conserved = conserved_in_free_motion(system, count)
         except ModelError as error:
-            fail(f"--plot draws the invariant of a free motion, and cannot here. {in_flags(error)}")
+            fail(f"--plot draws the invariant of a free motion, and cannot here. {error}")
         of_invariant(*conserved).save(plot, system.title)
     if as_json:
         about: dict[str, Any] = {
@@ -139,5 +138,5 @@ def _formulas(
                 value = make()
                 formulas[key] = list(map(write, value)) if value.is_Matrix else write(value)
         except (ModelError, NoLagrangianError) as error:
-            notes.append(f"{_HEADINGS[key][0]}: not shown. {in_flags(error)}")
+            notes.append(f"{_HEADINGS[key][0]}: not shown. {error}")
     return formulas, notes

@@ -39,7 +39,7 @@ from dashpot._design.dampers.request import OBJECTIVES
 from dashpot._files.model_file.writer import save
 from dashpot._model import System
 from dashpot._model.system import analysis
-from dashpot._modes import complex_modes, real_modes
+from dashpot._modes.real import lowest_of_either
 
 _RIGID_AT_MOST = 12
 
@@ -133,15 +133,15 @@ def optimize(
     paths: list[Any] = record_paths(grounds) if grounds else [None]
     given = [load_record(path, **about, or_example=objective == "peak") for path in paths]
     records = [record for record in given if record is not None]
-    seen = named_outputs(system, outputs, drifts)
+    wanted = named_outputs(system, outputs, drifts)
     if "outputs" in OBJECTIVES.get(objective, ()):
-        seen = seen or few_outputs(system)
+        wanted = wanted or few_outputs(system)
     design = optimize_dampers(
         system,
         parse_outputs(system, locations) or spring_ends(system, "Name them with --location A-B."),
         budget=budget,
         objective=objective,
-        outputs=seen,
+        outputs=wanted,
         max_c=max_c,
         max_count=max_count,
         modes=_positions(system, modes, chosen),
@@ -155,13 +155,13 @@ def optimize(
     if out is not None:
         save(design.system, out)
     if plot is not None:
-        from dashpot._cli.findings import lowest_modes
+        from dashpot._report.gather import lowest_modes
         from dashpot._report.sheets import of_design
 
         both = lowest_modes(system), lowest_modes(design.system)
         of_design(design, *both).save(plot, system.title)
     if report is not None:
-        from dashpot._cli.findings import gather, lowest_modes
+        from dashpot._report.gather import gather, lowest_modes
         from dashpot._report.reports import design_report
 
         settings = {
@@ -197,10 +197,6 @@ def _positions(system: System, count: int | None, numbers: list[int] | None) -> 
         return [number - 1 for number in numbers] if numbers else None
     if numbers:
         fail("Give --modes N for the lowest modes or --mode N for chosen ones, not both.")
-    solve = real_modes if analysis(system).has_real_modes else complex_modes
-    n_rigid = int(
-        (
-            solve(system, count=_RIGID_AT_MOST if analysis(system).is_large else None).omega == 0
-        ).sum()
-    )
+    lowest = lowest_of_either(system, _RIGID_AT_MOST if analysis(system).is_large else None)
+    n_rigid = list(lowest.omega).count(0)
     return list(range(n_rigid, n_rigid + min(count, system.n_dofs + 1)))

@@ -140,7 +140,7 @@ def respond(
 
         of_response(response, with_energy=energy).save(plot, system.title)
     if report is not None:
-        from dashpot._cli.findings import balance_of, gather
+        from dashpot._report.gather import balance_of, gather
         from dashpot._report.reports import response_report
         from dashpot._report.response import Run
 

@@ -36,7 +36,6 @@ from dashpot._cli.options.response import (
     parse_influence,
 )
 from dashpot._cli.output import JsonOption, print_json, print_text
-from dashpot._cli.wording import in_flags
 from dashpot._errors import ModelError
 from dashpot._files.results import Results, write_results
 from dashpot._model import Record, System
@@ -170,7 +169,7 @@ def _checked_outputs(
             for output in outputs or []:
                 dof_table(system).weights(output)
         except ModelError as error:
-            fail(f"{name}: {in_flags(error)}")
+            fail(f"{name}: {error}")
     return outputs or few_outputs(first)
 
 

@@ -19,9 +19,6 @@ _OWN_CLUSTER = {
     "distributed.worker.profile.enabled": False,
     # Each process would wake 50 times a second, only to measure how late it woke.
     "distributed.admin.tick.interval": "500ms",
-    # Dask's 64 kB makes glibc hand back, and fault in again, every temporary array.
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
-    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
 }
 
 
@@ -38,8 +35,7 @@ def dask_client(*, workers: int | None = None, scheduler: str | None = None) -> 
     except ImportError:
         flag = "--scheduler" if workers is None else "--workers"
         raise DashpotError(
-            f"{flag} needs Dask: pip install 'dashpot[dask]'. Without {flag}, the study runs in "
-            "this process."
+            f"{flag} needs Dask: pip install distributed. Without it, the study runs here."
         ) from None
     with ExitStack() as stack:
         # What goes wrong with a case is reported with the case, not as Dask's tracebacks.

@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 
 from dashpot._cli.failures import fail
-from dashpot._cli.wording import in_flags
 from dashpot._errors import ModelError
 from dashpot._files.numbers import parse_number
 from dashpot._files.results import check_results_path
@@ -16,7 +14,7 @@ from dashpot._model import System
 from dashpot._model.assembly import links_of
 from dashpot._model.dofs import GROUND, Output, finite_number
 from dashpot._model.system import analysis, dof_table
-from dashpot._modes import complex_modes, real_modes
+from dashpot._modes.real import liveliest_dofs
 
 _MODES_SHOWN = 6
 _MOST_SPRINGS = 200
@@ -92,10 +90,7 @@ def few_outputs(system: System) -> list[Output] | None:
     """The default outputs: all, or for a large model those that its low modes move most."""
     if not analysis(system).is_large:
         return None
-    count = min(_MODES_SHOWN, int(np.count_nonzero(system.M.diagonal())))
-    modes = real_modes if analysis(system).has_real_modes else complex_modes
-    shapes = np.abs(modes(system, count=count).shapes) * (system.M.diagonal() != 0)[:, None]
-    labels = list(dict.fromkeys(system.dofs[at] for at in shapes.argmax(axis=0)))
+    labels = liveliest_dofs(system, _MODES_SHOWN)
     warn(
         f"The model has {system.n_dofs:,} DOFs, so only those that its lowest modes move most are "
         f"shown: {', '.join(labels)}. Name others with --output."
@@ -122,7 +117,7 @@ def parse_output(system: System, text: str) -> str | tuple[str, str]:
     except ModelError as error:
         is_file = text.lower().endswith((".csv", ".json", ".npz"))
         hint = "To write a file, use --out." if is_file else "A difference is written A-B."
-        fail(f"{in_flags(error)} {hint}")
+        fail(f"{error} {hint}")
 
 
 def parse_influence(text: str | None) -> str | list[float] | dict[str, float] | None:

@@ -69,13 +69,13 @@ def host_of(system: System, loads: Array, band: Band, label: str) -> Host:
             f"The structure is unstable (it has the pole {growing[0]:.6g}), so it has no steady "
             "response to tune for. complex_modes shows the mode."
         )
-    model, seen = realization(system), loads[:, :1]
-    static = model.static(seen, loads)
+    model, readout = realization(system), loads[:, :1]
+    static = model.static(readout, loads)
     if any(term.any() for term in static[1:]):
         raise ModelError(f"{label} is a constraint force, not a motion. Choose a DOF that moves.")
     moduli = np.abs(all_poles[all_poles != 0])
     slowest = float(moduli.min()) if len(moduli) else band[0] or 1.0
-    reached, driven = (PoleSum(system, seen, loads[:, [j]]).resonances() for j in (0, 1))
+    reached, driven = (PoleSum(system, readout, loads[:, [j]]).resonances() for j in (0, 1))
     hidden, is_resonant = [], False
     for (omega, reach), (_, drive) in zip(reached, driven, strict=True):
         is_reached, is_driven = reach[0, 0], drive[0, 0]

@@ -132,14 +132,14 @@ def _lowered(
     # A light absorber's tuning is sharp in k, by about its damping ratio.
     zeta = np.exp(start[1] - start[0] / 2) / (2 * np.sqrt(tuning.mass))
     scale = np.array([min(1.0, 4 * zeta), 1.0])
-    seen = {(0.0, 0.0): first}
+    tried = {(0.0, 0.0): first}
 
     def clearances(point: Array) -> Array:
         """Rows of the ceiling's height over a peak, and its gradient."""
         key = (point[0], point[1])
-        if key not in seen:
-            seen[key] = heights_at(start + scale * point[:2])
-        heights = seen[key]
+        if key not in tried:
+            tried[key] = heights_at(start + scale * point[:2])
+        heights = tried[key]
         part, rows = np.searchsorted(cuts, heights.omega), []
         for number in range(len(cuts) + 1):
             top = np.where(part == number, heights.values, -np.inf).argmax()
@@ -160,8 +160,8 @@ def _lowered(
         },
         options={"ftol": 1e-13, "maxiter": 30},
     )
-    best = min(seen, key=lambda key: seen[key].values.max())
-    return start + scale * best, seen[best]
+    best = min(tried, key=lambda key: tried[key].values.max())
+    return start + scale * best, tried[best]
 
 
 def _is_stationary(heights: Heights) -> bool:

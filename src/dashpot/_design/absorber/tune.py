@@ -20,7 +20,7 @@ from dashpot._linalg.tolerances import DESIGN_GOAL
 from dashpot._messages import collected_warnings, warn
 from dashpot._model import Damper, Mass, Rayleigh, Spring, System
 from dashpot._model.damping import law_of
-from dashpot._model.dofs import FE_LABEL, GROUND, Dof, finite_number, finite_vector
+from dashpot._model.dofs import FE_LABEL, GROUND, Dof, Influence, finite_number, finite_vector
 from dashpot._model.elements import direction_matrix
 from dashpot._model.entry import public_analysis
 from dashpot._model.system import analysis, dof_table, plain_damping
@@ -110,16 +110,45 @@ def tune_absorber(
     mass: float,
     objective: str = "peak",
     excitation: str = "force",
-    influence: object = None,
+    influence: Influence | None = None,
     mode: int | None = None,
     band_hz: tuple[float, float] | None = None,
     count: int | None = None,
 ) -> Absorber:
-    """Find the k and c that minimise the "peak" or "rms" displacement of `dof`.
+    """Find the spring and the damper of a tuned mass that keep one DOF most still.
 
-    The excitation is a "force" there or "ground" acceleration. All frequencies count, or those in
-    `band_hz`, or those nearest to `mode` (from 0). A model of over 200 DOFs is reduced to `count`
-    modes and its static deflections.
+    Parameters
+    ----------
+    system : System
+        The model.
+    dof : str or int
+        Where the absorber is attached, and whose displacement counts.
+    mass : float
+        The absorber's mass.
+    objective : str, default "peak"
+        Minimise the "peak" over frequency, or the "rms" under white noise.
+    excitation : str, default "force"
+        A "force" at `dof`, or "ground" acceleration.
+    influence : str, array or mapping, optional
+        How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
+        weight for each DOF. Default: all ones.
+    mode : int, optional
+        Count only the frequencies nearest to this mode, from 0.
+    band_hz : pair of float, optional
+        Or only those in this band. Default: all.
+    count : int, optional
+        The modes to keep. A model of over 200 DOFs is always reduced.
+
+    Returns
+    -------
+    Absorber
+        Its `k` and `c`, and the system with it attached.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> round(dp.tune_absorber(dp.System(M=1, K=1), "q1", mass=0.05).k, 4)
+    0.0454
     """
     full, count = (
         own_full_model(system, "tune_absorber"),

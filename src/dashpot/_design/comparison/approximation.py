@@ -26,11 +26,30 @@ _ORIGINALS: weakref.WeakKeyDictionary[System, weakref.ref[System]] = weakref.Wea
 
 @public_analysis
 def classical_approximation(system: System, *, count: int | None = None) -> System:
-    """Keep only the diagonal of D = Φᵀ C Φ. A classical system comes back unchanged.
+    """Pretend that the damping is classical: keep only the diagonal of Φᵀ C Φ.
 
     The dampers stay in place but no longer add to C, so that their forces can be estimated.
-    A large system stays sparse: its lowest `count` modes (20 by default) get their own ratios, and
-    the others its Rayleigh terms and a typical ratio. Any other system has all its modes treated.
+
+    Parameters
+    ----------
+    system : System
+        The model.
+    count : int, optional
+        How many modes of a large model get their own ratios, 20 by default. The others get its
+        Rayleigh terms and a typical ratio. Any other model has all its modes treated.
+
+    Returns
+    -------
+    System
+        The approximation. A classical system comes back unchanged.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> frame = dp.shear_building(masses=[2, 1], stiffnesses=[300, 200])
+    >>> frame = frame.replace(dampers=[dp.Damper("floor1", c=5)])
+    >>> dp.classify_damping(dp.classical_approximation(frame)).is_classical
+    True
     """
     shortcut = _shortcut(system, mode_count(system, count))
     if shortcut is not system:

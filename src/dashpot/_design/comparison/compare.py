@@ -21,6 +21,7 @@ from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.tolerances import BAND_MARGIN
 from dashpot._messages import listed, warns_once
 from dashpot._model import Record, System
+from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.outputs import Outputs, damper_directions, damper_outputs, resolve_outputs
 from dashpot._model.reduced_system import full_model, view_of
 from dashpot._model.system import analysis, dof_table, require_system
@@ -57,7 +58,7 @@ class Comparison(Tabular):
     method: str  # the solver of the reference's modes
     other_method: str
     _systems: tuple[System, System]
-    _seen: Quantities  # of the reference
+    _wanted: Quantities  # of the reference
     _outputs: object
     _ground: Record | None
     _unpaired: tuple[int, int]
@@ -67,9 +68,9 @@ class Comparison(Tabular):
     def _views(self) -> list[View]:
         """Both systems as dense solvers can take them. A large one is reduced for the outputs."""
         count = self.reduced_to and self.reduced_to + SPARE_MODES
-        inputs = self._outputs if len(self._seen.outputs) <= MOST_LOADS else None
+        inputs = self._outputs if len(self._wanted.outputs) <= MOST_LOADS else None
         return [
-            reduced_view(system, count=count, inputs=inputs, influence=self._seen.influence)[0]
+            reduced_view(system, count=count, inputs=inputs, influence=self._wanted.influence)[0]
             if analysis(system).is_large
             else view_of(system)
             for system in self._systems
@@ -96,16 +97,16 @@ class Comparison(Tabular):
     @cached_property
     def receptance(self) -> PeakErrors:
         """The peak over frequency of each output's motion under a unit force on itself."""
-        seen = self._seen.outputs
+        wanted = self._wanted.outputs
         reference, other = (
-            receptance_peaks(view.system, view.outputs(seen), self._top) for view in self._views
+            receptance_peaks(view.system, view.outputs(wanted), self._top) for view in self._views
         )
-        return peak_errors("receptance", seen.labels, reference, other, self._top)
+        return peak_errors("receptance", wanted.labels, reference, other, self._top)
 
     @cached_property
     def transmissibility(self) -> PeakErrors:
         """The peak over frequency of absolute acceleration over ground acceleration."""
-        seen, along = self._seen.outputs, self._seen.influence
+        wanted, along = self._wanted.outputs, self._wanted.influence
         held = [held_influence(view, along) for view in self._views]
         if along is not None and any(moved is None for moved in held):
             raise ModelError(
@@ -113,25 +114,25 @@ class Comparison(Tabular):
                 'reduce(system, inputs="ground"), or give reduce the influence.'
             )
         reference, other = (
-            transmissibility_peaks(view.system, view.outputs(seen), moved, self._top)
+            transmissibility_peaks(view.system, view.outputs(wanted), moved, self._top)
             for view, moved in zip(self._views, held, strict=True)
         )
-        return peak_errors("transmissibility", seen.labels, reference, other, self._top)
+        return peak_errors("transmissibility", wanted.labels, reference, other, self._top)
 
     @cached_property
     def displacement(self) -> PeakErrors:
         """The peak of each output, relative to the ground."""
-        return self._errors("displacement", self._seen.outputs, self._shaken)
+        return self._errors("displacement", self._wanted.outputs, self._shaken)
 
     @cached_property
     def absolute_acceleration(self) -> PeakErrors:
         """The peak absolute acceleration of each output."""
-        return self._errors("absolute_acceleration", self._seen.outputs, self._shaken)
+        return self._errors("absolute_acceleration", self._wanted.outputs, self._shaken)
 
     @cached_property
     def drift(self) -> PeakErrors:
         """The peak extension of each of the reference's springs, in both systems."""
-        springs = self._seen.rows("drift")
+        springs = self._wanted.rows("drift")
         ours, theirs = (self._shake(s, self._as_weights(springs)) for s in self._systems)
         peaks = ours.displacement[:, 0], theirs.displacement[:, 0]
         return peak_errors("drift", springs.labels, *peaks)
@@ -157,7 +158,9 @@ class Comparison(Tabular):
     def _shake(self, system: System, outputs: object) -> PeakResponses:
         if self._ground is None:
             raise ModelError("Peaks in time need a ground motion: compare(..., ground=record).")
-        return peak_responses(system, self._ground, influence=self._seen.influence, outputs=outputs)
+        return peak_responses(
+            system, self._ground, influence=self._wanted.influence, outputs=outputs
+        )
 
     @staticmethod
     def _errors(name: str, rows: Outputs, shaken: list[PeakResponses]) -> PeakErrors:
@@ -172,11 +175,13 @@ class Comparison(Tabular):
     def _peaks(self) -> dict[str, PeakErrors]:
         """Every set of peaks that these models and arguments allow."""
         names = ["receptance"]
-        if all(held_influence(view, self._seen.influence) is not None for view in self._views):
+        if all(held_influence(view, self._wanted.influence) is not None for view in self._views):
             names.append("transmissibility")
         if self._ground is not None:
             names += ["displacement", "absolute_acceleration"]
-            names += ["drift"] * ("drift" in self._seen.names and len(self._seen.rows("drift")) > 0)
+            names += ["drift"] * (
+                "drift" in self._wanted.names and len(self._wanted.rows("drift")) > 0
+            )
             names += ["damper_force"] * bool(self._systems[0].dampers)
         return {name: getattr(self, name) for name in names}
 
@@ -204,14 +209,40 @@ def compare(
     other: System,
     *,
     ground: Record | None = None,
-    outputs: object = None,
-    influence: object = None,
+    outputs: OutputsLike | None = None,
+    influence: Influence | None = None,
     count: int | None = None,
 ) -> Comparison:
-    """Pair two systems' modes by their MAC, weighted by the reference's M, and compare peaks.
+    """Compare the modes and the response peaks of two systems.
 
-    `count` keeps the lowest modes. For a large system the default is 20, and the default outputs
-    are the DOFs that move most in them.
+    Modes are paired by their MAC, weighted by the reference's M.
+
+    Parameters
+    ----------
+    reference, other : System
+        Two models with the same DOFs. Errors are relative to the reference.
+    ground : Record, optional
+        A ground motion under which to compare the peaks in time too.
+    outputs : str, pair, mapping, or a list of them, optional
+        The motions to compare. Default: every DOF, or those that move most in a large model.
+    influence : str, array or mapping, optional
+        How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
+        weight for each DOF. Default: all ones.
+    count : int, optional
+        Use only so many of the lowest modes. Default: all, or 20 of a large model.
+
+    Returns
+    -------
+    Comparison
+        The paired modes, and the error of each peak.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> frame = dp.shear_building(masses=[2, 1], stiffnesses=[300, 200])
+    >>> frame = frame.replace(dampers=[dp.Damper("floor1", c=5)])
+    >>> dp.compare(frame, dp.classical_approximation(frame)).mac.round(2).tolist()
+    [1.0, 0.99]
     """
     _require_comparable(reference, other)
     whole = full_model(reference)
@@ -230,7 +261,7 @@ def compare(
     if outputs is None and analysis(whole).is_large:
         motion = np.abs(tables[0].shapes) * np.sqrt(whole.M.diagonal())[:, None]
         outputs = np.unique(motion.argmax(axis=0)).tolist()
-    seen = Quantities(whole, resolve_outputs(whole, outputs), along)
+    wanted = Quantities(whole, resolve_outputs(whole, outputs), along)
     is_partial = is_reduced(reference) or is_reduced(other)
     ours, theirs = map(rows_with_mass, tables)
     a, b, likeness = pair_by_shape(whole.M, ours, theirs)
@@ -252,8 +283,8 @@ def compare(
         method=tables[0].method,
         other_method=tables[1].method,
         _systems=(reference, other),
-        _seen=seen,
-        _outputs=None if outputs is None else Comparison._as_weights(seen.outputs),
+        _wanted=wanted,
+        _outputs=None if outputs is None else Comparison._as_weights(wanted.outputs),
         _ground=ground,
         _unpaired=(len(tables[0].omega) - len(a), max(len(tables[1].omega[:count]) - len(b), 0)),
         reduced_to=len(tables[0].omega) if is_partial else None,

@@ -56,8 +56,8 @@ def pair_by_shape(M: Matrix, ours: ModeRows, theirs: ModeRows) -> tuple[Array, A
 def phase_scatter_deg(M: Matrix, shapes: Array) -> Array:
     """½ arccos(|xᵀMx| / xᴴMx): 0° where all masses move in step, 45° for a travelling wave."""
     inertia = times(M, shapes)
-    turn = np.exp(-0.5j * np.angle(column_dots(shapes, inertia)))
-    shapes, inertia = shapes * turn, inertia * turn
+    rotation = np.exp(-0.5j * np.angle(column_dots(shapes, inertia)))
+    shapes, inertia = shapes * rotation, inertia * rotation
     # The arc cosine itself would lose half the digits near zero.
     along, across = column_dots(shapes.real, inertia.real), column_dots(shapes.imag, inertia.imag)
     return np.asarray(np.degrees(np.arctan2(np.sqrt(np.abs(across)), np.sqrt(np.abs(along)))))

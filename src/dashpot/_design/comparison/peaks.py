@@ -52,26 +52,26 @@ def peak_errors(
 
 
 def transmissibility_peaks(
-    system: System, seen: Outputs, influence: object, top: float = np.inf
+    system: System, outputs: Outputs, influence: object, top: float = np.inf
 ) -> Array:
     """The largest absolute acceleration of each output, per unit harmonic ground acceleration."""
     shaking = resolve_inputs(system, "ground", influence)
 
     def magnitudes(omega: Array) -> Array:
-        values = np.abs(respond_at(system, omega, shaking, seen).transmissibility[:, 0])
+        values = np.abs(respond_at(system, omega, shaking, outputs).transmissibility[:, 0])
         # A free body feels nothing of the ground, and what is computed for it is rounding.
         return np.where(values > NEGLIGIBLE * np.abs(shaking.influences).max(), values, 0.0)
 
     return _peaks(system, magnitudes, _lines(system, top), has_static_limit=True)
 
 
-def receptance_peaks(system: System, seen: Outputs, top: float = np.inf) -> Array:
+def receptance_peaks(system: System, outputs: Outputs, top: float = np.inf) -> Array:
     """The largest motion of each output under a unit harmonic force on that output itself."""
     lines = _lines(system, top)
     is_held = bool(complex_modes(system).poles.all())
 
     def peak(k: int) -> Array:
-        one = Outputs(seen.labels[k : k + 1], seen.weights[:, k : k + 1])
+        one = Outputs(outputs.labels[k : k + 1], outputs.weights[:, k : k + 1])
         force = excitation_of(system, one.weights)
 
         def magnitudes(omega: Array) -> Array:
@@ -79,7 +79,7 @@ def receptance_peaks(system: System, seen: Outputs, top: float = np.inf) -> Arra
 
         return _peaks(system, magnitudes, lines, has_static_limit=is_held)
 
-    return np.concatenate([peak(k) for k in range(len(seen))])
+    return np.concatenate([peak(k) for k in range(len(outputs))])
 
 
 def _lines(system: System, top: float) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from dashpot._design.locations import location_directions, resolve_locations
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense
-from dashpot._messages import collected_warnings
+from dashpot._messages import advice, collected_warnings
 from dashpot._model import Damper, System
 from dashpot._model.elements import acts_on, link_label
 from dashpot._model.outputs import as_outputs
@@ -110,12 +110,14 @@ def chosen_modes(modes: Array | None, n_rigid: int, n_modes: int) -> Array:
     if modes is None:
         return np.arange(n_rigid, n_modes)
     if modes[-1] >= n_modes:
-        raise ModelError(
-            f"There is no mode {modes[-1] + 1} (position {modes[-1]}): the model has {n_modes}."
-        )
+        raise ModelError(f"There is no mode {_numbered(modes[-1])}: the model has {n_modes}.")
     if modes[0] < n_rigid:
         raise ModelError(
-            f"Mode {modes[0] + 1} (position {modes[0]}) is a rigid-body motion. The modes that "
+            f"Mode {_numbered(modes[0])} is a rigid-body motion. The modes that "
             f"vibrate start at mode {n_rigid + 1}."
         )
     return modes
+
+
+def _numbered(position: int) -> str:
+    return f"{position + 1}" + advice(f" (position {position})")

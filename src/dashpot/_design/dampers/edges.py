@@ -8,7 +8,7 @@ from dashpot._linalg.arrays import Array
 
 _FIRST_STEP = 0.02  # share of each damper
 _LAST_STEP = 1e-5
-_SETTLED = 1e-3  # of the level
+_CONVERGED = 1e-3  # of the level
 
 
 def follow_edge(
@@ -24,7 +24,7 @@ def follow_edge(
     r, level = len(c), level_of(c)
     while n_trials > 10 * r:
         start, reach = c, c + c.mean() / 10
-        turn = np.linalg.qr(rng.standard_normal((r, r)))[0]
+        rotation = np.linalg.qr(rng.standard_normal((r, r)))[0]
 
         def design(x: Array, start: Array = start, reach: Array = reach) -> Array:
             return feasible(start + reach * x)
@@ -34,7 +34,7 @@ def follow_edge(
             trial = design(x)
             return level_of(trial) + 0.1 * float(np.abs((trial - start) / reach - x).sum())
 
-        simplex = np.vstack([np.zeros(r), _FIRST_STEP * turn])
+        simplex = np.vstack([np.zeros(r), _FIRST_STEP * rotation])
         options = {"initial_simplex": simplex, "adaptive": r > 2, "maxfev": n_trials}
         found = minimize(
             cost,
@@ -45,6 +45,6 @@ def follow_edge(
         n_trials -= found.nfev
         before, c = level, design(found.x)
         level = level_of(c)
-        if found.success and before - level < _SETTLED * max(abs(level), 1.0):
+        if found.success and before - level < _CONVERGED * max(abs(level), 1.0):
             return c, True
     return c, False

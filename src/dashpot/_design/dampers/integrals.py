@@ -42,8 +42,8 @@ class SquareIntegral:
             ends = times(self._model.outputs, right), times(self._model.loads.T, left)
         else:
             ends = right, left[self._starts]
-        seen, driven = map(_grams, ends)
-        X = seen[0] * cauchy[0], seen[1] * cauchy[1]
+        readout, driven = map(_grams, ends)
+        X = readout[0] * cauchy[0], readout[1] * cauchy[1]
         terms = X[0] * driven[0] + X[1] * driven[1]
         value = 2 * float(terms.real.sum())
         if not value > _CANCELLED * np.abs(terms.real).sum():
@@ -58,10 +58,10 @@ class SquareIntegral:
         if T.diagonal().max() >= 0:
             return np.inf, np.zeros(len(c))
         if self._starts is None:
-            driven, seen = trial.loads.T @ U, trial.outputs @ U
+            driven, readout = trial.loads.T @ U, trial.outputs @ U
         else:
-            driven, seen = U[self._starts], U
-        weights = seen.T @ seen
+            driven, readout = U[self._starts], U
+        weights = readout.T @ readout
         P, scale, _ = lapack.dtrsyl(T, T, -driven.T @ driven, tranb="T")
         X, other_scale, _ = lapack.dtrsyl(T, T, -weights, trana="T")
         moving = P @ (U.T @ trial.strokes) / scale
@@ -110,15 +110,15 @@ def spectral_integral(model: StateModel, density: Density, c: Array) -> tuple[fl
     if T.diagonal().real.max() >= 0:
         return np.inf, gradient
     omega, weights = quadrature(density, T.diagonal())
-    seen, strokes, pushes = trial.outputs @ U, trial.strokes.T @ U, trial.pushes.T @ U
+    readout, strokes, pushes = trial.outputs @ U, trial.strokes.T @ U, trial.pushes.T @ U
     reversed_adjoint = np.ascontiguousarray(T.conj().T[::-1, ::-1])
     step = _ENTRIES_AT_ONCE // len(T)
     for load, feed in zip(trial.loads.T @ U.conj(), trial.feeds.T, strict=True):
         for part in (slice(start, start + step) for start in range(0, len(omega), step)):
             x = _shifted_solve(T, 1j * omega[part], load[:, None])
-            y = seen @ x
+            y = readout @ x
             value += squared_modulus(y).sum(axis=0) @ weights[part]
-            pull = (seen.conj().T @ y)[::-1]
+            pull = (readout.conj().T @ y)[::-1]
             adjoint = _shifted_solve(reversed_adjoint, -1j * omega[part], pull)[::-1]
             rates = strokes @ x + feed[:, None]
             gradient -= 2 * ((pushes @ adjoint).conj() * rates).real @ weights[part]

@@ -20,13 +20,15 @@ from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.threads import threads_for_search
 from dashpot._linalg.tolerances import DESIGN_GOAL, UNDAMPED, UNUSABLE
-from dashpot._messages import argument, collected_warnings, listed, warn, warns_once
+from dashpot._messages import advice, argument, collected_warnings, listed, warn, warns_once
 from dashpot._model import Record, System
+from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.excitation import resolve_inputs
 from dashpot._model.outputs import as_outputs
 from dashpot._model.reduced_system import full_model
 from dashpot._model.system import analysis, plain_damping, require_system
-from dashpot._modes import complex_modes, real_modes
+from dashpot._modes import complex_modes
+from dashpot._modes.real import lowest_of_either
 from dashpot._reduction.reduce import MOST_LOADS, reduced_view
 from dashpot._response.random.psd import KanaiTajimi
 
@@ -37,16 +39,16 @@ _SPARE_MODES = (10, 40, 100)
 @warns_once()
 def optimize_dampers(
     system: System,
-    locations: object,
+    locations: OutputsLike,
     *,
     budget: float,
     objective: str,
-    outputs: object = None,
+    outputs: OutputsLike | None = None,
     max_c: ArrayLike | None = None,
     max_count: int | None = None,
     modes: Iterable[int] | int | None = None,
-    inputs: object = None,
-    influence: object = None,
+    inputs: OutputsLike | None = None,
+    influence: Influence | None = None,
     psd: ArrayLike | KanaiTajimi | None = None,
     frequency_hz: ArrayLike | None = None,
     interpolation: str | None = None,
@@ -54,12 +56,57 @@ def optimize_dampers(
     restarts: int = 3,
     seed: int = 0,
 ) -> DamperDesign:
-    """Add dampers 0 ≤ c ≤ max_c at up to `max_count` of the locations, with Σ c ≤ budget.
+    """Size and place viscous dampers within a budget.
 
-    "energy" and "damping" take `modes`, as positions from 0. "rms", "resonance" and "peak" take
-    `outputs`, and the loads as random_response, frequency_response and peak_responses do; the
-    defaults are ground motion and psd=1. The search runs from a uniform layout and from
-    `restarts` random ones.
+    The search runs from a uniform layout and from random ones.
+
+    Parameters
+    ----------
+    system : System
+        The model.
+    locations : list
+        Where a damper may go: pairs of DOFs, single DOFs (to the ground) or mappings of weights.
+    budget : float
+        The most that the new coefficients may add up to.
+    objective : str
+        "energy" and "damping" are about modes. "rms", "resonance" and "peak" are about outputs
+        under a load.
+    outputs : str, pair, mapping, or a list of them, optional
+        The motions to report: a DOF, a pair (a, b) for q_a − q_b, or a mapping from DOFs to
+        weights. Default: every DOF.
+    max_c : float or array, optional
+        The largest coefficient, for all locations or for each.
+    max_count : int, optional
+        The most dampers to add.
+    modes : int or list of int, optional
+        For "energy" and "damping": the modes that count, from 0.
+    inputs : str, pair, mapping, or a list of them, optional
+        For "rms" and "resonance": where forces act. Default: "ground".
+    influence : str, array or mapping, optional
+        How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
+        weight for each DOF. Default: all ones.
+    psd, frequency_hz, interpolation : optional
+        For "rms": the load's density, as in `random_response`. Default: white noise of 1.
+    records : Record or list of Record, optional
+        For "peak": the ground motions.
+    restarts : int, default 3
+        The number of random starts.
+    seed : int, default 0
+        Chooses those starts.
+
+    Returns
+    -------
+    DamperDesign
+        The coefficients and the damped system, beside no dampers and a uniform layout.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> frame = dp.shear_building(masses=[2, 1], stiffnesses=[300, 200])
+    >>> storeys = [("ground", "floor1"), ("floor1", "floor2")]
+    >>> design = dp.optimize_dampers(frame, storeys, budget=10, objective="energy")
+    >>> design.c.round(1).tolist()
+    [7.2, 2.8]
     """
     require_system(system)
     system = full_model(system)
@@ -100,11 +147,10 @@ def _through_reduction(
         )
     notes: tuple[str, ...] = ()
     if request.is_modal and request.modes is None:
-        solve = real_modes if analysis(system).has_real_modes else complex_modes
-        lowest = np.flatnonzero(solve(system, count=_LOWEST_MODES).omega != 0)
+        lowest = np.flatnonzero(lowest_of_either(system, _LOWEST_MODES).omega != 0)
         request = replace(request, modes=lowest if len(lowest) else np.arange(1))
         notes = (f"The model is large, so only its lowest {_LOWEST_MODES} modes count.",)
-        warn(f"{notes[0]} Choose others with modes.")
+        warn(f"{notes[0]} Choose others with {advice('modes', '--modes N or --mode N')}.")
     needed = _LOWEST_MODES if request.modes is None else int(request.modes[-1]) + 1
     earlier = None
     for spare in _SPARE_MODES:
@@ -140,7 +186,7 @@ def _designed(
         value = objective.checked(c)
         bare_value = earlier.bare_value if earlier else objective.baseline(0 * c)
     if objective.is_hopeless(value) and limits.count < len(c):
-        fault = f"The best design with max_count={limits.count} does not damp"
+        fault = f"The best design with {argument('max_count', limits.count)} does not damp"
         raise _undamped_error(objective, c, fault, "Allow more dampers")
     gap = abs(objective.value(c) - value) / (abs(value) or abs(uniform_value))
     notes = ["The model's own dampers stay in all three."] * bool(candidates.system.dampers)
@@ -167,7 +213,7 @@ def _designed(
     )
 
 
-def _undamped_error(objective: Objective, c: Array, fault: str, advice: str) -> ModelError:
+def _undamped_error(objective: Objective, c: Array, fault: str, remedy: str) -> ModelError:
     with collected_warnings():
         table = complex_modes(objective.candidates.fitted_small(c))
     if (table.kind == "unstable").any():
@@ -184,7 +230,7 @@ def _undamped_error(objective: Objective, c: Array, fault: str, advice: str) -> 
     which = f"mode{'s' * (len(names) > 1)} {listed(names)}" if names else "the slowest motion"
     outcome = "stays at zero" if not objective.is_smooth else "is infinite"
     return ModelError(
-        f"{fault} {which}, so the objective {outcome}. {advice}, give the model some damping of "
+        f"{fault} {which}, so the objective {outcome}. {remedy}, give the model some damping of "
         "its own, or leave that mode out. A budget so large that the dampers lock does this too."
     )
 

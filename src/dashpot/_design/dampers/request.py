@@ -16,6 +16,7 @@ from dashpot._design.dampers.objectives.resonance import Resonance
 from dashpot._design.dampers.search import Limits
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
+from dashpot._messages import advice, argument
 from dashpot._model import Record
 from dashpot._model.checks import require_choice
 from dashpot._model.damping import angular_frequencies
@@ -30,6 +31,7 @@ OBJECTIVES = {
     "damping": ("modes",),
     "peak": ("outputs", "influence", "records"),
 }
+_TWO_FLAGS = {"outputs": "--output or --drifts", "modes": "--modes or --mode"}
 
 
 @dataclass(frozen=True)
@@ -51,9 +53,10 @@ class Request:
         for name in (field.name for field in fields(self)[1:]):
             if getattr(self, name) is not None and name not in OBJECTIVES[self.objective]:
                 users = " or ".join(f'"{key}"' for key in OBJECTIVES if name in OBJECTIVES[key])
+                given = advice(name, _TWO_FLAGS.get(name, argument(name)))
                 raise ModelError(
-                    f'The objective "{self.objective}" makes no use of {name}. Leave that out, or '
-                    f"choose {users}."
+                    f"{argument('objective', self.objective)} makes no use of {given}. Leave that "
+                    f"out, or choose {users}."
                 )
         if self.objective == "peak" and not self.records:
             raise ModelError('The objective "peak" needs records: one Record, or a list of them.')
@@ -108,19 +111,18 @@ def whole_number(value: Any, name: str, least: int) -> int:
 
 def resolve_limits(budget: object, max_c: Any, max_count: object, n_locations: int) -> Limits:
     """`max_c` is one number, or one for each location."""
-    total = finite_number(budget, "budget")
+    total = finite_number(budget, name := argument("budget"))
     if total <= 0:
         raise ModelError(
-            f"budget is the most that the coefficients may add up to, so it must be above 0, "
-            f"not {total:g}."
+            f"{name} is the most that the coefficients may add up to. It must exceed 0: {total:g}."
         )
     caps = np.full(n_locations, total)
     if max_c is not None:
-        given = finite_vector(max_c, "max_c")
+        given = finite_vector(max_c, name := argument("max_c"))
         if np.ndim(max_c) and len(given) != n_locations:
-            raise ModelError(f"max_c has {len(given)} values for {n_locations} locations.")
+            raise ModelError(f"{name} has {len(given)} values for {n_locations} locations.")
         if given.min() <= 0:
-            raise ModelError(f"max_c must be above 0, not {given.min():g}.")
+            raise ModelError(f"{name} must be above 0, not {given.min():g}.")
         caps = np.minimum(caps, given)
     count = n_locations if max_count is None else whole_number(max_count, "max_count", 1)
     return Limits(total, caps, count)

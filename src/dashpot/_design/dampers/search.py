@@ -154,8 +154,8 @@ class Search:
         n_trials = self._objective.n_edge_trials
         if not n_trials or not c.any():
             return c, False
-        sizes, is_settled = follow_edge(level_of, feasible, c[allowed], n_trials, rng)
-        return spread(sizes), is_settled
+        sizes, is_converged = follow_edge(level_of, feasible, c[allowed], n_trials, rng)
+        return spread(sizes), is_converged
 
     def _descend(
         self, start: Array, allowed: Array, known: Sequence[_Found] = (), *, is_rough: bool = False

@@ -20,7 +20,7 @@ _WITHOUT_STATES = 'The objectives "resonance" and "damping" work as it is.'
 
 @dataclass(frozen=True)
 class StateModel:
-    """x' = (free − pushes · diag(c) · strokesᵀ) x + loads · u, seen as outputs · x.
+    """x' = (free − pushes · diag(c) · strokesᵀ) x + loads · u, with y = outputs · x.
 
     With symmetric M and K, x = [ω y; y'] in the undamped modes y, so |x|²/2 is the energy.
     """
@@ -65,11 +65,11 @@ def state_model(
     if form.stiffness.min() < 0:
         raise ModelError("K is not positive: the model buckles, and no damper can hold it.")
     form = form.factored() or form
-    b, f, seen = (form.basis.T @ columns for columns in (candidates.directions, loads, outputs))
+    b, f, readout = (form.basis.T @ columns for columns in (candidates.directions, loads, outputs))
     n = form.n_modes
     omega = np.sqrt(form.stiffness[:n])
     n_rigid = int(np.count_nonzero(omega == 0))
-    if not may_drift and _share(seen, slice(n_rigid), slice(n)).max(initial=0.0) > _TOUCHES:
+    if not may_drift and _share(readout, slice(n_rigid), slice(n)).max(initial=0.0) > _TOUCHES:
         raise ModelError(
             "The model is free to move as a rigid body, so these outputs wander without limit. "
             "Name differences of DOFs that rigid-body motion leaves at zero, or support the model."
@@ -83,9 +83,9 @@ def state_model(
     least = _FLOOR * scale.max()
     floor = np.where(form.damping[:n] < least, least, 0.0)
     pushes, forces = (np.vstack([np.zeros((m, x.shape[1])), x[:n]]) for x in (b, f))
-    reads = np.hstack([seen[kept].T / scale[kept], np.zeros((seen.shape[1], n))])
+    reads = np.hstack([readout[kept].T / scale[kept], np.zeros((readout.shape[1], n))])
     model = StateModel(free, pushes, pushes, forces, reads, np.append(np.zeros(m), floor))
-    lags = _lags(form, m, (b, f, seen), _SHORTEST_LAG / scale.max())
+    lags = _lags(form, m, (b, f, readout), _SHORTEST_LAG / scale.max())
     if n_rigid or lags or form.rest is not None:
         return replace(model, n_rigid=n_rigid, lags=lags)
     with_mass = {name: getattr(form, name)[:n] for name in ("mass", "stiffness", "coupling")}

@@ -9,7 +9,7 @@ from dashpot._linalg.arrays import Array
 
 @dataclass(frozen=True)
 class Trial:
-    """x' = matrix · x + loads · u, seen as outputs · x.
+    """x' = matrix · x + loads · u, with y = outputs · x.
 
     The dampers stretch at the rates strokesᵀ x + feeds · u, and a force f in them adds
     −pushes · f to x'. Every derivative in c follows from that.
@@ -43,15 +43,17 @@ class Lags:
         """`modal`, which holds z at zero, with z as its first states."""
         sized = self.directions * c
         own = self.own + sized @ self.directions.T
-        times, turn = np.linalg.eigh((own + own.T) / 2)
+        times, rotation = np.linalg.eigh((own + own.T) / 2)
         # A motion with no damping follows at once. Slowing it to `shortest` keeps it a state, and
         # errs only by the square of that time, as its coupling vanishes with its damping.
-        own = turn.T @ own @ turn + np.diag((self.shortest - times) * (abs(times) < self.shortest))
-        directions, n = turn.T @ self.directions, len(own)
-        driven = turn.T @ (self.driven + sized @ modal.strokes.T)
-        driving = (self.driving + modal.pushes @ sized.T) @ turn
+        own = rotation.T @ own @ rotation + np.diag(
+            (self.shortest - times) * (abs(times) < self.shortest)
+        )
+        directions, n = rotation.T @ self.directions, len(own)
+        driven = rotation.T @ (self.driven + sized @ modal.strokes.T)
+        driving = (self.driving + modal.pushes @ sized.T) @ rotation
         inverse = np.linalg.inv(own)
-        rates, forced = -inverse @ np.hstack([np.eye(n), driven]), inverse @ turn.T @ self.loads
+        rates, forced = -inverse @ np.hstack([np.eye(n), driven]), inverse @ rotation.T @ self.loads
 
         def spread(on_lags: Array, on_modes: Array) -> Array:
             return np.vstack([on_lags, on_modes - driving @ on_lags])
@@ -61,6 +63,6 @@ class Lags:
             pushes=spread(inverse @ directions, modal.pushes),
             strokes=np.pad(modal.strokes, ((n, 0), (0, 0))) + rates.T @ directions,
             loads=spread(forced, modal.loads),
-            outputs=np.hstack([self.outputs @ turn, modal.outputs]),
+            outputs=np.hstack([self.outputs @ rotation, modal.outputs]),
             feeds=directions.T @ forced,
         )

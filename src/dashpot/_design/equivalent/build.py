@@ -13,7 +13,7 @@ from dashpot._design.equivalent.result import EquivalentStructure, added_pole_no
 from dashpot._design.large import on_basis_of, reduce_keeping_poles
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, read_only
-from dashpot._messages import warn
+from dashpot._messages import argument, warn
 from dashpot._model import Rayleigh, System
 from dashpot._model.checks import require_choice
 from dashpot._model.entry import public_analysis
@@ -39,15 +39,37 @@ def equivalent(
 ) -> EquivalentStructure:
     """Find a classically damped structure with the same M and the same poles.
 
-    "rayleigh" keeps each ω and fits C = α M + β K to `modes`: positions from 0 in the table of
-    `complex_modes`, all by default. For two masses it is exact; `middle_spring` then picks one of
-    the solutions, and `branch` the mass, "first" or "second", with the greater K_ii / m_i.
-    "modal" keeps every pole. "layout" changes only the values of the springs, and adds modal
-    damping. "auto" leaves a classical system alone, and takes "rayleigh" if exact, else "modal".
+    Parameters
+    ----------
+    system : System
+        The model.
+    form : str, default "auto"
+        "rayleigh" keeps each ω and fits C = α M + β K, which is exact for two masses. "modal" keeps
+        every pole. "layout" changes only the values of the springs, and adds modal damping. "auto"
+        leaves a classical system alone, and takes "rayleigh" if exact, else "modal".
+    modes : list of int, optional
+        For "rayleigh": the rows of `complex_modes` to fit, from 0. Default: all.
+    middle_spring : float, optional
+        For "rayleigh" with two masses: picks the solution with this spring between them.
+    branch : str, optional
+        With `middle_spring`: the mass, "first" or "second", with the greater K_ii / m_i.
+    count : int, optional
+        First reduce to a model with so many of the lowest poles, as a large one always is. The
+        result can be shaken. To load it with forces, pass `reduce(system, inputs=...)` instead.
 
-    With `count`, or for a large system, this is done for a reduced model that has the lowest poles.
-    The result can be shaken. To load it with forces, pass `reduce(system, inputs=...)` instead,
-    with no `count`.
+    Returns
+    -------
+    EquivalentStructure
+        The new system, its springs and dampers, and the error of each pole.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> frame = dp.shear_building(masses=[2, 1], stiffnesses=[300, 200])
+    >>> frame = frame.replace(dampers=[dp.Damper("floor1", c=5)])
+    >>> twin = dp.equivalent(frame)
+    >>> twin.form, bool(twin.pole_error < 1e-9)
+    ('rayleigh', True)
     """
     require_choice(form, "form", FORMS)
     if branch is not None:
@@ -135,10 +157,10 @@ def _check_options(
     if form != "rayleigh" and any(given is not None for given in (modes, middle_spring, branch)):
         raise ModelError(
             f"The modes to fit, the middle spring and the branch belong to the rayleigh form, "
-            f"not to {form}. Ask for that form."
+            f"not to {form}. Add {argument('form', 'rayleigh')}."
         )
     if branch is not None and middle_spring is None:
-        raise ModelError("Give a middle spring with the branch: at the default one they coincide.")
+        raise ModelError(f"Give {argument('middle_spring')} too: by default the branches coincide.")
     if middle_spring is not None and not series.is_two_masses(system):
         raise ModelError(
             "A middle spring can be chosen only for two lumped masses, that is 2 DOFs and a "

@@ -66,10 +66,10 @@ def _own_shapes(modes: ComplexModes) -> Array:
 
 
 def _nearest_real_inertia(M: Matrix, shapes: Array) -> Array:
-    """M Re x, with each x turned so that xᵀMx > 0: that real shape has the greatest MAC with x."""
+    """M Re x, with each x rotated so that xᵀMx > 0: that real shape has the greatest MAC with x."""
     real = np.ascontiguousarray(shapes.real)
     inertia: Array = M @ real
-    # Most solvers hand over shapes that are so turned already, with xᴴMx = 1.
+    # Most solvers hand over shapes that are so rotated already, with xᴴMx = 1.
     is_rotated = np.abs(column_dots(inertia, shapes.imag)) < 1e-9
     rest = ~(is_rotated & (column_dots(inertia, real) >= 0.5))
     full = times(M, shapes[:, rest])

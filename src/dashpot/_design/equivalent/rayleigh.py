@@ -10,7 +10,7 @@ from dashpot._design.equivalent.modal import is_lumped
 from dashpot._design.equivalent.poles import SAME_FREQUENCY, Oscillators, roots_of
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import EPS, Array
-from dashpot._messages import collected_warnings, listed, warn
+from dashpot._messages import advice, collected_warnings, listed, warn
 from dashpot._model import Caughey, Rayleigh, System
 from dashpot._model.dofs import finite_number
 
@@ -95,8 +95,8 @@ def fitted_twin(bare: System, fit: Rayleigh, target: Oscillators) -> System:
         numbers = [str(row + 1) for row in np.sort(target.rows[is_spoilt])]
         warn(
             f"The Rayleigh fit gives negative damping to mode{'s' * (len(numbers) > 1)} "
-            f"{listed(numbers)}, unlike the original. Fit to stable modes that span them all, "
-            "or use the modal form."
+            f"{listed(numbers)}, unlike the original. Fit to stable modes that span them all"
+            f"{advice('', ' with --fit-modes', needs='fit_modes')}, or use the modal form."
         )
     return twin
 

@@ -13,7 +13,7 @@ from dashpot._linalg.arrays import Array, dense, read_only
 from dashpot._linalg.tolerances import DESIGN_GOAL
 from dashpot._messages import collected_warnings, warn
 from dashpot._model import Damper, System
-from dashpot._model.dofs import finite_vector
+from dashpot._model.dofs import Output, finite_vector
 from dashpot._model.elements import ForceOnlyDamper, acts_on, link_label
 from dashpot._model.entry import public_analysis
 from dashpot._model.system import dof_table
@@ -84,12 +84,32 @@ class PolePaths(Tabular):
 
 @public_analysis
 def pole_paths(
-    system: System, location: object, *, c: ArrayLike | None = None, count: int | None = None
+    system: System, location: Output, *, c: ArrayLike | None = None, count: int | None = None
 ) -> PolePaths:
-    """Follow the lowest `count` modes as the damper at `location` grows from 0 until it locks.
+    """Follow the poles as one damper grows from 0 until it locks.
 
-    It takes the place of any damper that the system has there. The paths are given at the rising
-    values `c`, or at values chosen to draw them. A model of over 200 DOFs is reduced.
+    Parameters
+    ----------
+    system : System
+        The model.
+    location : str, pair or mapping
+        Where the damper is. It takes the place of any that the system has there.
+    c : array, optional
+        Rising coefficients at which to give the poles. Default: enough to draw the paths.
+    count : int, optional
+        How many of the lowest modes to follow. A model of over 200 DOFs is reduced.
+
+    Returns
+    -------
+    PolePaths
+        Each mode's poles and damping ratio against c.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> frame = dp.shear_building(masses=[2, 1], stiffnesses=[300, 200])
+    >>> dp.pole_paths(frame, "floor1", c=[1, 5, 10]).zeta[0].round(3).tolist()
+    [0.011, 0.057, 0.115]
     """
     count, stops = checked_count(count) or sound_count(system), _checked_c(c)
     damper, *more = resolve_locations(system, location)
@@ -112,7 +132,7 @@ def pole_paths(
     values = np.array([step.c for step in steps])
     if not is_locked:
         warn(
-            f"Some poles have not settled by c = {values[-1]:.3g}, so their locked frequency is "
+            f"Some poles have not converged by c = {values[-1]:.3g}, so their locked frequency is "
             "NaN. Follow fewer modes with count."
         )
     poles, limits = np.stack([step.poles for step in steps], axis=2), tracker.limits(steps[-1])

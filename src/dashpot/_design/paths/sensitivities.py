@@ -11,6 +11,7 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, column_dots, dense, read_only
 from dashpot._messages import listed, warn
 from dashpot._model import System
+from dashpot._model.dofs import OutputsLike
 from dashpot._model.elements import link_label
 from dashpot._model.entry import public_analysis
 from dashpot._model.reduced_system import full_model, view_of
@@ -71,11 +72,32 @@ class PoleSensitivities(Tabular):
 
 @public_analysis
 def pole_sensitivities(
-    system: System, locations: object = None, *, count: int | None = None
+    system: System, locations: OutputsLike | None = None, *, count: int | None = None
 ) -> PoleSensitivities:
-    """ds/dc = −s (yᵀb)(bᵀx) / yᵀ(2sM + C)x, with y the left vector and b the damper's direction.
+    """Find how fast each pole moves as each damper grows.
 
-    The dampers are the system's own, or new ones at `locations`. `count` keeps the lowest modes.
+    ds/dc = −s (yᵀb)(bᵀx) / yᵀ(2sM + C)x, with y the left vector and b the damper's direction.
+
+    Parameters
+    ----------
+    system : System
+        The model.
+    locations : list, optional
+        Places for new dampers: pairs of DOFs, single DOFs or mappings. Default: the system's own.
+    count : int, optional
+        Use only so many of the lowest modes. Default: all, or 20 of a large model.
+
+    Returns
+    -------
+    PoleSensitivities
+        The derivatives of the poles, frequencies and damping ratios.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> frame = dp.shear_building(masses=[2, 1], stiffnesses=[300, 200])
+    >>> dp.pole_sensitivities(frame, ["floor1"]).damper_labels
+    ('floor1-ground',)
     """
     count = checked_count(count) or sound_count(system)
     if locations is None and not system.dampers:

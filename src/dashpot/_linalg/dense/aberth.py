@@ -9,7 +9,7 @@ from dashpot._linalg.dense.secular import Secular, row_blocks
 from dashpot._linalg.eigenpairs import NotSolvedError
 
 CLUSTER = 1e-6  # roots nearer than this share of their offset count as one multiple root
-_SETTLED = 1e-7  # convergence is at least quadratic, so a step this small is the last one needed
+_CONVERGED = 1e-7  # convergence is at least quadratic, so a step this small is the last one needed
 _MIRRORED_SWEEPS = 12
 _MAX_SWEEPS = 150
 _WORTH_A_TREE = 200_000  # distances
@@ -57,12 +57,12 @@ def find_roots(secular: Secular, extra_guesses: Array, n_zeros: int) -> Roots:
             active = np.append(active, twins)
         _reanchor(roots, active, anchors, reach)
         # Neighbours take turns, so that each moves with the others' newest positions.
-        n_turns = 1 + min(len(active) // 100, 2)
+        n_groups = 1 + min(len(active) // 100, 2)
         may_round = len(roots.anchors) > 200 and sweep < _MIRRORED_SWEEPS
-        is_settled = np.empty(len(active), dtype=bool)
-        for turn in (slice(first, None, n_turns) for first in range(n_turns)):
-            is_settled[turn] = _step(secular, roots, active[turn], n_zeros, may_round)
-        active = active[~is_settled]
+        is_converged = np.empty(len(active), dtype=bool)
+        for group in (slice(first, None, n_groups) for first in range(n_groups)):
+            is_converged[group] = _step(secular, roots, active[group], n_zeros, may_round)
+        active = active[~is_converged]
         if not len(active):
             _reanchor(roots, np.arange(len(roots.anchors)), anchors, reach)
             _require_complete(secular, roots, n_zeros)
@@ -152,7 +152,7 @@ def _reanchor(roots: Roots, active: Array, anchors: Array, reach: Array) -> None
 
 
 def _step(secular: Secular, roots: Roots, active: Array, n_zeros: int, may_round: bool) -> Array:
-    """Move the active roots once, and say which have settled."""
+    """Move the active roots once, and say which have converged."""
     anchors, offsets = roots.anchors[active], roots.offsets[active]
     with np.errstate(all="ignore"):
         T, slope, classical = secular.evaluate(anchors, offsets, may_round=may_round)
@@ -165,7 +165,7 @@ def _step(secular: Secular, roots: Roots, active: Array, n_zeros: int, may_round
     roots.offsets[active] = np.where(moved == 0, EPS * offsets, moved)
     size = np.abs(offsets)
     scale = np.where(distance < CLUSTER * size, size, np.minimum(size, 100 * distance))
-    return np.asarray(np.abs(steps) <= _SETTLED * scale)
+    return np.asarray(np.abs(steps) <= _CONVERGED * scale)
 
 
 def _trace_of_quotient(T: Array, slope: Array) -> Array:

@@ -36,7 +36,7 @@ def scalar_roots(m: Array, d: Array, k: Array) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class NormalModes:
-    """The undamped modes, turned as far as K's rounding allows to make D diagonal."""
+    """The undamped modes, rotated as far as K's rounding allows to make D diagonal."""
 
     basis: Array
     damping: Array  # the diagonal of D
@@ -65,20 +65,20 @@ def normal_modes(form: ModalForm) -> NormalModes:
     size = form.damping_rounding(slice(None))
     for run in form.repeated_frequencies():
         basis = basis.copy() if basis is form.basis else basis
-        turn = np.linalg.eigh(D[run, run] + D[run, run].T)[1]
-        turn *= leading_signs(basis[:, run] @ turn)
-        basis[:, run] = basis[:, run] @ turn
-        D[run] = turn.T @ D[run]
-        D[:, run] = D[:, run] @ turn
+        rotation = np.linalg.eigh(D[run, run] + D[run, run].T)[1]
+        rotation *= leading_signs(basis[:, run] @ rotation)
+        basis[:, run] = basis[:, run] @ rotation
+        D[run] = rotation.T @ D[run]
+        D[:, run] = D[:, run] @ rotation
         size[run], is_rotated[run] = size[run].max(), True
     level = 8 * rounding_level(form.pencil.precision)
     noise = level * (size + 1e4 * EPS * size[form.mass > 0].max(initial=0.0))
-    for pair, turn in _close_turns(form, D, noise):
+    for pair, rotation in _close_rotations(form, D, noise):
         basis = basis.copy() if basis is form.basis else basis
-        turn *= leading_signs(basis[:, pair] @ turn)
-        basis[:, pair] = basis[:, pair] @ turn
-        D[pair] = turn.T @ D[pair]
-        D[:, pair] = D[:, pair] @ turn
+        rotation *= leading_signs(basis[:, pair] @ rotation)
+        basis[:, pair] = basis[:, pair] @ rotation
+        D[pair] = rotation.T @ D[pair]
+        D[:, pair] = D[:, pair] @ rotation
         noise[pair], is_rotated[pair] = noise[pair].max(), True
     damping = D.diagonal().copy()
     damping[np.abs(damping) <= noise] = 0.0
@@ -86,7 +86,7 @@ def normal_modes(form: ModalForm) -> NormalModes:
     return NormalModes(basis, damping, D, is_classical, is_rotated)
 
 
-def _close_turns(form: ModalForm, D: Array, noise: Array) -> Iterator[tuple[list[int], Array]]:
+def _close_rotations(form: ModalForm, D: Array, noise: Array) -> Iterator[tuple[list[int], Array]]:
     """Jacobi rotations that uncouple two close modes; the caller applies each to D at once.
 
     Turning by θ puts gap · sin θ cos θ off the diagonal of K, which must stay within its rounding.
@@ -108,7 +108,7 @@ def _close_turns(form: ModalForm, D: Array, noise: Array) -> Iterator[tuple[list
 
     for _ in range(_SWEEPS):
         pending = np.flatnonzero(angles(first, second))
-        # A crowd of close modes would cost more to turn than the general solver does.
+        # A crowd of close modes would cost more to rotate than the general solver does.
         if not 0 < len(pending) <= 1000 + 4 * len(k):
             return
         for a, b in zip(first[pending], second[pending], strict=True):

@@ -27,7 +27,7 @@ def solve_low_rank(given: ModalForm) -> Eigenpairs:
     n = len(form.mass)
     require_dense_solve(n, 12 + 6 * len(form.signs) ** 2 / n)
     form, repeats = _with_equal_repeats(form)
-    coupling, turns = _concentrated(form, repeats)
+    coupling, rotations = _concentrated(form, repeats)
     is_coupled = _is_coupled(form, coupling)
     idle, coupled = np.flatnonzero(~is_coupled), np.flatnonzero(is_coupled)
 
@@ -49,8 +49,8 @@ def solve_low_rank(given: ModalForm) -> Eigenpairs:
         index = np.arange(start, min(start + _BLOCK, len(poles) - n_idle))
         columns = slice(n_idle + start, n_idle + start + _BLOCK)
         vectors[coupled, columns] = _vectors(secular, roots, index, mixes)
-    for run, turn in turns:
-        vectors[run] = times(turn, vectors[run])
+    for run, rotation in rotations:
+        vectors[run] = times(rotation, vectors[run])
     free = form.undamped_rigid_motions
     if poles[np.argsort(np.abs(poles))[: free.shape[1]]].imag.any():
         raise NotSolvedError("a pole lies too near zero to be told from a rigid-body one")
@@ -81,14 +81,14 @@ def _with_equal_repeats(form: ModalForm) -> tuple[ModalForm, list[slice]]:
 
 def _concentrated(form: ModalForm, repeats: list[slice]) -> tuple[Array, list[tuple[slice, Array]]]:
     """Turn identical coordinates so that at most r of each group feel the dampers."""
-    coupling, turns = form.coupling.copy(), []
+    coupling, rotations = form.coupling.copy(), []
     norms = np.linalg.norm(coupling, axis=0) + np.finfo(float).tiny
     for run in repeats if coupling.size else ():
-        turn, singular, _ = np.linalg.svd(coupling[run] / norms)
-        coupling[run] = turn.T @ coupling[run]
+        rotation, singular, _ = np.linalg.svd(coupling[run] / norms)
+        coupling[run] = rotation.T @ coupling[run]
         coupling[run][np.count_nonzero(singular > 16 * EPS * singular[0]) :] = 0.0
-        turns.append((run, turn))
-    return coupling, turns
+        rotations.append((run, rotation))
+    return coupling, rotations
 
 
 def _is_coupled(form: ModalForm, coupling: Array) -> Array:

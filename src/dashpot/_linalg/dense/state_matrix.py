@@ -32,8 +32,10 @@ def massless_motions(form: ModalForm) -> tuple[Array, Array, Array]:
     scale = unit_diagonal_scale(size + 1e4 * EPS * size.max())
     _, singular, right = np.linalg.svd(block * scale[:, None] * scale)
     n_static = int(np.count_nonzero(singular <= level * max(1.0, singular[0])))
-    turn = np.linalg.qr(scale[:, None] * right[::-1].T)[0] if n_static else np.eye(len(massless))
-    static, touched = turn[:, :n_static], turn[:, n_static:]
+    rotation = (
+        np.linalg.qr(scale[:, None] * right[::-1].T)[0] if n_static else np.eye(len(massless))
+    )
+    static, touched = rotation[:, :n_static], rotation[:, n_static:]
     if n_static and (form.rest is not None or (form.signs < 0).any()):
         # Only semidefinite damping is sure to leave the static motions alone altogether.
         reach = np.abs(form.D[massless].T @ static) + np.abs(form.D[:, massless] @ static)

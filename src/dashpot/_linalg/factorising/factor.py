@@ -24,5 +24,5 @@ def require_factor_fits(n_bytes: float, n_dofs: int) -> None:
     require_memory(
         n_bytes,
         f"Factorising the matrix of {n_dofs:,} DOFs",
-        "Use a coarser mesh or a larger machine. pip install 'dashpot[pardiso]' needs the least.",
+        "Use a coarser mesh or a larger machine. The pardiso extra needs the least.",
     )

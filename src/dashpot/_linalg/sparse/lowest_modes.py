@@ -20,7 +20,7 @@ from dashpot._linalg.tolerances import rounding_level
 from dashpot._messages import warn
 from dashpot._progress import progress
 
-GUARD = 2  # modes past the wanted ones that must settle, so that none is about to overtake
+GUARD = 2  # modes past the wanted ones that must converge, so that none is about to overtake
 _FIRST_BLOCK = 4
 _WIDEST_BLOCK = 24
 _MAX_ROUNDS = 40
@@ -144,9 +144,9 @@ class Refinement:
         scaled = residuals / root
         scaled /= np.sqrt(squared_modulus(scaled).sum(axis=0))
         scaled = np.ascontiguousarray(scaled).view(float)
-        values, turn = np.linalg.eigh(scaled.T @ scaled)
+        values, rotation = np.linalg.eigh(scaled.T @ scaled)
         keep = np.flatnonzero(values > 1e-6 * values[-1])[-_WIDEST_BLOCK:]
-        return np.asarray(root * (scaled @ turn[:, keep]))
+        return np.asarray(root * (scaled @ rotation[:, keep]))
 
 
 @dataclass(frozen=True)

@@ -180,9 +180,9 @@ class Subspace:
             if least != _LOST and len(self.constraints.rows):
                 block = root * self.constraints.enforced(block / root)
             block -= root * self.expanded(self.projected(root * block))
-            values, turn = np.linalg.eigh(block.T @ block)
+            values, rotation = np.linalg.eigh(block.T @ block)
             if values[0] > max(1e-12 * values[-1], least**2):
-                block = block @ (turn / np.sqrt(values))
+                block = block @ (rotation / np.sqrt(values))
             else:
                 block, sizes, _ = scipy.linalg.qr(block, mode="economic", pivoting=True)
                 block = block[:, np.abs(sizes.diagonal()) > least]
@@ -198,8 +198,8 @@ class Subspace:
         """Rounding in print leaves a singular M slightly negative. More than that is refused."""
         with suppress(ModelError):
             return undamped_basis(self.M, self.K)
-        masses, turn = np.linalg.eigh(self.M)
-        motion = self.expanded(turn[:, :1])[:, 0]
+        masses, rotation = np.linalg.eigh(self.M)
+        motion = self.expanded(rotation[:, :1])[:, 0]
         own = self.pencil.bounds[:, 0] * motion**2
         if masses[0] < -max(2 * self.pencil.precision * own.sum(), 1e3 * EPS * masses[-1]):
             first, second = np.sort(np.argsort(-own)[:2]) + 1
@@ -208,7 +208,7 @@ class Subspace:
                 f"({masses[0] / own.sum():.3g} times their own mass). Check the entries that "
                 "couple them; if M was rounded in print, state its precision."
             )
-        return undamped_basis((turn * np.maximum(masses, 0)) @ turn.T, self.K)
+        return undamped_basis((rotation * np.maximum(masses, 0)) @ rotation.T, self.K)
 
     def _mass_orthonormal(self, basis: UndampedBasis) -> Array:
         """The small K cannot tell rigid modes from its rounding, and may leave them mixed."""

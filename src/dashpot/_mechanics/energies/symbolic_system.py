@@ -84,9 +84,34 @@ def from_energies(
 ) -> SymbolicSystem:
     """Linearise d/dt ∂L/∂q' − ∂L/∂q + ∂R/∂q' = Q, with L = T − U, about an equilibrium.
 
-    Formulas are text or SymPy; in text the velocity of x is x_dot and the time is t. `Q` and
-    `equilibrium` are lists, or mappings by coordinate, and zero by default. `parameters` lists
-    names, or maps them to default values; without it, every other name is a parameter.
+    Formulas are text or SymPy. In text the velocity of x is x_dot, and the time is t.
+
+    Parameters
+    ----------
+    T, U : str or SymPy expression
+        The kinetic and the potential energy.
+    R : str or SymPy expression, default 0
+        Rayleigh's dissipation function.
+    Q : list or mapping, optional
+        The generalised force on each coordinate.
+    coordinates : list
+        The names of the coordinates, or SymPy functions of time.
+    parameters : list or mapping, optional
+        The names of the parameters, or their default values by name. Default: every other name.
+    equilibrium : list or mapping, optional
+        The point to linearise about. Default: zero.
+
+    Returns
+    -------
+    SymbolicSystem
+        M, C and K in symbols. Its `system` method puts them in numbers.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> model = dp.from_energies(T="m*x_dot**2/2", U="m*g*(1 - cos(x))", coordinates=["x"])
+    >>> model.K
+    Matrix([[g*m]])
     """
     import sympy
 

@@ -165,11 +165,29 @@ class Invariant:
 
 
 def invariant(system: System | SymbolicSystem, *, count: int | None = None) -> Invariant:
-    """The conserved quantity of M q'' + C q' + K q = 0, for any system that decouples.
+    """Find the quantity that free motion conserves, for any system that decouples.
 
-    With classical damping it is ½ (vᵀWv + vᵀWAq + qᵀWBq), where A = M⁻¹C, B = M⁻¹K and
-    W = M exp(A t). `count` keeps the lowest modes, 20 by default for a large system. Their sum is
-    conserved too, whatever the other modes do.
+    With classical damping it is ½ (vᵀWv + vᵀWAq + qᵀWBq), where A = M⁻¹C, B = M⁻¹K and W = M exp(A
+    t). The sum over the lowest modes is conserved too, whatever the others do.
+
+    Parameters
+    ----------
+    system : System or SymbolicSystem
+        The model, in numbers or in symbols.
+    count : int, optional
+        Use only so many of the lowest modes. Default: all, or 20 of a large model.
+
+    Returns
+    -------
+    Invariant
+        A function of (q, v, t), which can also be written in SymPy.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> oscillator = dp.System(M=1, C=0.4, K=4)
+    >>> round(dp.invariant(oscillator)(q=1, v=0, t=0), 6)
+    2.0
     """
     count = count_for(system, count)
     if isinstance(system, System):

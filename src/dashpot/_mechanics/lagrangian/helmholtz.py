@@ -14,13 +14,10 @@ from dashpot._errors import AccuracyError, NoLagrangianError
 from dashpot._linalg.arrays import EPS, Array, dense, unit_diagonal_scale
 from dashpot._linalg.dense.staircase import equilibrate
 from dashpot._linalg.memory import require_dense_solve
+from dashpot._messages import argument
 from dashpot._model.system import System, analysis
 
 LARGEST_TEST = 40  # DOFs; the work grows as n⁶
-ALTERNATIVES = (
-    'Use form="decoupled", which works wherever the system decouples, or form="bateman", which '
-    "always works."
-)
 _LARGEST_CONDITION = 1e7  # of S; above it, rounding in a singular S could pass for rank
 
 
@@ -51,7 +48,7 @@ def find_multiplier(system: System) -> Multiplier:
         if n > LARGEST_TEST:
             raise NoLagrangianError(
                 f"The damping is not classical, and the Helmholtz test for another Lagrangian is "
-                f"limited to {LARGEST_TEST} DOFs; this system has {n}. {ALTERNATIVES}"
+                f"limited to {LARGEST_TEST} DOFs; this system has {n}. {alternatives()}"
             )
         S = _nonsingular_member(_solutions(A, P / size, level))
         _confirm(S, A, P, level * size)
@@ -87,7 +84,7 @@ def _scaled_frame(system: System) -> tuple[Array, Array, Array, float]:
 def singular_mass_error() -> NoLagrangianError:
     """The refusal of every form that needs M⁻¹."""
     return NoLagrangianError(
-        f"M is singular, and this form of the Lagrangian needs its inverse. {ALTERNATIVES}"
+        f"M is singular, and this form of the Lagrangian needs its inverse. {alternatives()}"
     )
 
 
@@ -154,7 +151,7 @@ def failed_test_error(n_solutions: int) -> NoLagrangianError:
     found = "only singular multipliers meet" if n_solutions else "no multiplier but zero meets"
     return NoLagrangianError(
         "The system has no quadratic Lagrangian in its own coordinates: its damping is not "
-        f"classical, and {found} the Helmholtz conditions. {ALTERNATIVES}"
+        f"classical, and {found} the Helmholtz conditions. {alternatives()}"
     )
 
 
@@ -169,5 +166,11 @@ def _confirm(S: Array, A: Array, P: Array, rounding: float) -> None:
         if (errors > allowed).any():
             raise AccuracyError(
                 "Rounding leaves the Helmholtz test undecided: the best Lagrangian misses the "
-                f"stiffness by {(errors / allowed).max():.2g} times what is allowed. {ALTERNATIVES}"
+                f"stiffness by {(errors / allowed).max():.2g} times the limit. {alternatives()}"
             )
+
+
+def alternatives() -> str:
+    """The forms to try where the one asked for does not exist."""
+    decoupled, bateman = argument("form", "decoupled"), argument("form", "bateman")
+    return f"Use {decoupled} if the system decouples, or {bateman}, which always works."

@@ -11,8 +11,8 @@ from dashpot._errors import ModelError, NoLagrangianError
 from dashpot._linalg.arrays import Array
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._mechanics.lagrangian.helmholtz import (
-    ALTERNATIVES,
     Multiplier,
+    alternatives,
     find_multiplier,
     singular_mass_error,
 )
@@ -27,7 +27,7 @@ from dashpot._mechanics.source import (
     labels_of,
     require_all_modes,
 )
-from dashpot._messages import warn
+from dashpot._messages import argument, warn
 from dashpot._model.checks import require_choice
 from dashpot._model.reduced_system import ReducedSystem, full_model
 from dashpot._model.system import System, analysis
@@ -158,7 +158,9 @@ class Lagrangian:
                 )
             return MultipliedValues(self._multiplier)
         if self.method == "classical" and not _has_normal_modes(self._system, self._count):
-            raise NoLagrangianError(f"These parameter values leave no normal modes. {ALTERNATIVES}")
+            raise NoLagrangianError(
+                f"These parameter values leave no normal modes. {alternatives()}"
+            )
         is_shifted, is_decoupled = self.form != "caldirola-kanai", self.form == "decoupled"
         return ModalValues(
             self._system, self._count, is_shifted=is_shifted, is_decoupled=is_decoupled
@@ -167,7 +169,7 @@ class Lagrangian:
     @property
     def time(self) -> Any:
         """The SymPy symbol of the time."""
-        from dashpot._mechanics.symbolic.model import TIME
+        from dashpot._mechanics.symbolic.matrices import TIME
 
         return in_own_symbols(TIME, self._source)
 
@@ -182,7 +184,7 @@ class Lagrangian:
         return self._functions(_new_names("p_{}", self.dofs, self._source))
 
     def _functions(self, names: tuple[str, ...]) -> tuple[Any, ...]:
-        from dashpot._mechanics.symbolic.model import functions_of_time
+        from dashpot._mechanics.symbolic.matrices import functions_of_time
 
         return tuple(in_own_symbols(x, self._source) for x in functions_of_time(names))
 
@@ -196,7 +198,7 @@ class Lagrangian:
         if self.method == "bateman":
             return BatemanExpressions(model, self.dofs)
         if self.method == "classical":
-            parts = model.classical_parts()
+            parts = model.classical_parts(alternatives())
         elif self.method == "decoupled":
             parts = model.modal_parts(physical=False)
         elif self._multiplier is None:
@@ -260,15 +262,34 @@ def lagrangian(
 ) -> Lagrangian:
     """Find a Lagrangian of M q'' + C q' + K q = f.
 
-    With A = M⁻¹C, B = M⁻¹K and W = M exp(At), classical damping has the "physical" form
-    ½ (vᵀWv + vᵀWAq + ½ qᵀWA²q − qᵀWBq) and the "caldirola-kanai" form ½ (vᵀWv − qᵀWBq). Other
-    damping has a physical form if it passes the Helmholtz test. The "decoupled" form takes the
-    coordinates of `decouple`, and "bateman" takes q stacked on as many mirror coordinates.
+    With A = M⁻¹C, B = M⁻¹K and W = M exp(At), classical damping has the "physical" form ½ (vᵀWv +
+    vᵀWAq + ½ qᵀWA²q − qᵀWBq) and the "caldirola-kanai" form ½ (vᵀWv − qᵀWBq). Other damping has a
+    physical form if it passes the Helmholtz test.
 
-    `count` keeps the lowest modes, 20 by default for a large system. "bateman" needs no modes.
+    Parameters
+    ----------
+    system : System or SymbolicSystem
+        The model, in numbers or in symbols.
+    form : str, default "physical"
+        One of those two; "decoupled", in the coordinates of `decouple`; or "bateman", in q stacked
+        on as many mirror coordinates, which always exists and takes no `count`.
+    count : int, optional
+        Use only so many of the lowest modes. Default: all, or 20 of a large model.
+
+    Returns
+    -------
+    Lagrangian
+        A function of (q, v, t), with its momentum, Hamiltonian and SymPy form.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> oscillator = dp.System(M=1, C=0.4, K=4)
+    >>> round(dp.lagrangian(oscillator, form="caldirola-kanai")(q=1, v=0, t=0), 6)
+    -2.0
     """
     if form == "bateman" and count is not None:
-        raise ModelError('form="bateman" is of the whole system, and takes no number of modes.')
+        raise ModelError("Bateman's form is of the whole system, and takes no number of modes.")
     count = count_for(system, count)
     require_choice(form, "form", FORMS)
     labels = labels_of(system)
@@ -283,15 +304,15 @@ def lagrangian(
         return Lagrangian(form, "classical", full_model(numbers).dofs, system, None, count)
     if count is not None and (analysis(numbers).is_large or count < numbers.n_dofs):
         raise NoLagrangianError(
-            f'form="{form}" needs classical damping when only the lowest modes are used. '
-            f"{classify_damping(numbers, count=count).summary} {ALTERNATIVES}"
+            f"The {form} form needs classical damping when only the lowest modes are used. "
+            f"{classify_damping(numbers, count=count).summary} {alternatives()}"
         )
     if form == "caldirola-kanai":
         verdict = classify_damping(numbers)
         raise NoLagrangianError(
-            'form="caldirola-kanai" needs classical damping. '
+            "The caldirola-kanai form needs classical damping. "
             f"{_UNRESOLVED if verdict.is_classical else verdict.summary} "
-            f'form="physical" tests for another Lagrangian. {ALTERNATIVES}'
+            f"{argument('form', 'physical')} tests for another Lagrangian. {alternatives()}"
         )
     return Lagrangian(form, "helmholtz", labels, system, find_multiplier(numbers))
 
@@ -324,7 +345,7 @@ def _oscillator_labels(system: System, count: int | None) -> tuple[str, ...]:
         return decouple(system, count=count).system.dofs
     except ModelError as error:
         raise NoLagrangianError(
-            f'{error} form="bateman" always works, and form="physical" may.'
+            f"{error} {argument('form', 'bateman')} always works, and the physical form may."
         ) from None
 
 

@@ -77,9 +77,9 @@ class ModalValues:
         size = np.abs(states.v) + rates * np.abs(states.q)
         noise = np.where(size > 0, modal.rate_noise + rates * modal.y_noise, 0.0)
         noise, size = (self._grow(x, states.t).max(axis=0) for x in (noise, size))
-        if (is_doubtful := noise > _TRUSTED * size).any():
+        if (is_noise := noise > _TRUSTED * size).any():
             warn(
-                f"From t = {states.t[is_doubtful][0]:.6g} a strongly damped y is far smaller than "
+                f"From t = {states.t[is_noise][0]:.6g} a strongly damped y is far smaller than "
                 "the others. If y was transformed from q, exp(d t) magnifies its rounding and the "
                 "values are noise; they stand if each y was computed on its own."
             )

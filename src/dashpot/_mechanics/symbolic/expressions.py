@@ -11,8 +11,14 @@ import sympy as sp
 from dashpot._errors import DashpotError, ModelError
 from dashpot._mechanics.lagrangian.helmholtz import singular_mass_error
 from dashpot._mechanics.source import Source, algebra_limit
-from dashpot._mechanics.symbolic.matrices import Terms, reduced, tidy_matrix
-from dashpot._mechanics.symbolic.model import TIME, Part, SymbolicModel, functions_of_time
+from dashpot._mechanics.symbolic.matrices import (
+    TIME,
+    Terms,
+    functions_of_time,
+    reduced,
+    tidy_matrix,
+)
+from dashpot._mechanics.symbolic.model import Part, SymbolicModel
 from dashpot._modes.decoupling import decouple
 
 

@@ -8,8 +8,14 @@ import sympy as sp
 
 from dashpot._linalg.arrays import EPS, Array
 
+TIME = sp.Symbol("t")
 # Σ factor(t) · matrix, kept apart so that each function of time is written once.
 Terms: TypeAlias = list[tuple[Any, Any]]
+
+
+def functions_of_time(names: Any) -> tuple[Any, ...]:
+    """name(t) for each name."""
+    return tuple(sp.Function(name)(TIME) for name in names)
 
 
 def tidy_number(value: float) -> Any:

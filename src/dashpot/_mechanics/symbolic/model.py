@@ -10,13 +10,13 @@ import sympy as sp
 from dashpot._errors import ModelError, NoLagrangianError
 from dashpot._linalg.arrays import dense
 from dashpot._mechanics.lagrangian.helmholtz import (
-    ALTERNATIVES,
     Multiplier,
     failed_test_error,
     singular_mass_error,
 )
 from dashpot._mechanics.source import Source, in_numbers, labels_of
 from dashpot._mechanics.symbolic.matrices import (
+    TIME,
     Terms,
     exponential,
     is_zero,
@@ -27,18 +27,17 @@ from dashpot._mechanics.symbolic.matrices import (
     tidy_number,
     with_tidy_numbers,
 )
+from dashpot._messages import advice
 from dashpot._model.system import System
 from dashpot._modes.decoupling import decouple
 
-TIME = sp.Symbol("t")
 LARGEST_EXPRESSION = 50  # DOFs; a modal expression has n² numbers
 _LARGEST_EXACT = 8
-_GIVE_VALUES = "Give the parameters values with .system(name=value, ...), and pass that System."
 
 
-def functions_of_time(names: Any) -> tuple[Any, ...]:
-    """name(t) for each name."""
-    return tuple(sp.Function(name)(TIME) for name in names)
+def _give_values() -> str:
+    python = "Give the parameters values with .system(name=value, ...), and pass that System."
+    return advice(python, "To use the file's values, add --numeric.", needs="numeric")
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ class SymbolicModel:
         if any(symbol.name == TIME.name for X in given for symbol in X.free_symbols):
             raise ModelError(
                 "A parameter is named t, which in these formulas is the time, so it needs another "
-                f"name or a value. {_GIVE_VALUES}"
+                f"name or a value. {_give_values()}"
             )
         return tuple(sp.Matrix(X).applyfunc(with_tidy_numbers) for X in given)
 
@@ -144,11 +143,10 @@ class SymbolicModel:
     def _no_closed_form(self) -> ModelError:
         return ModelError(
             f"No closed form is known for these {len(self.names)} coordinates with symbolic "
-            'parameters; there is one for one or two, and form="bateman" has no limit. '
-            + _GIVE_VALUES
+            f"parameters; there is one for one or two. {_give_values()}"
         )
 
-    def classical_parts(self) -> list[Part]:
+    def classical_parts(self, way_round: str = "") -> list[Part]:
         """The exact matrices if they commute and have a closed form, else the modes in floats."""
         whole = self._required_whole() if self.parameters else self.whole
         is_usable = whole is not None and whole.is_classical
@@ -162,7 +160,7 @@ class SymbolicModel:
             raise self._no_closed_form()
         raise NoLagrangianError(
             "The damping is not classical for general values of the parameters, and this needs "
-            f"classical damping. {_GIVE_VALUES} {ALTERNATIVES}"
+            f"classical damping. {_give_values()} {way_round}".rstrip()
         )
 
     def modal_parts(self, *, physical: bool) -> list[Part]:
@@ -202,7 +200,7 @@ class SymbolicModel:
                 return _with_multiplier(whole, S)
         raise NoLagrangianError(
             f"{failed_test_error(len(basis))} That is for general values of the parameters. "
-            + _GIVE_VALUES
+            + _give_values()
         )
 
     def multiplied_part(self, found: Multiplier) -> Part:

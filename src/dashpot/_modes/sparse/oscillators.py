@@ -9,7 +9,7 @@ from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, times
 from dashpot._linalg.dense.staircase import equilibrate
 from dashpot._linalg.tolerances import LARGEST_CONDITION, NEARLY_DOUBLE
-from dashpot._messages import modes_named, warn
+from dashpot._messages import argument, modes_named, warn
 from dashpot._model.system import System, analysis, transposed
 from dashpot._model.view import ReducedView
 from dashpot._modes.complex import ComplexModes, complex_modes
@@ -69,7 +69,7 @@ def _from_damped_modes(system: System, count: int) -> LowestOscillators:
             "made an oscillator: it is critically damped, or its second pole was not found."
         )
         if not len(rows):
-            raise ModelError(f"{cause} Raise count.")
+            raise ModelError(f"{cause} Raise {argument('count')}.")
         warn(f"{cause} The oscillators are those of the other {len(rows)}.")
     d, stiffness, right = _motions(system, modes, rows)
     other, left = system, right
@@ -116,5 +116,5 @@ def _inverse(square: Array) -> tuple[Array, float]:
             return np.linalg.inv(scaled) * columns[:, None] * rows, condition
     raise AccuracyError(
         "The lowest modes do not separate from the others: a pole is defective, or the count ends "
-        "among repeated poles. Change count, or change a damper or a spring slightly."
+        f"among repeated poles. Change {argument('count')}, or a damper or a spring slightly."
     )

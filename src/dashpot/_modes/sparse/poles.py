@@ -13,7 +13,7 @@ from dashpot._linalg.pencil import LowRank
 from dashpot._linalg.sparse.lowest_modes import GUARD, Refinement, lowest_modes, rounding_warning
 from dashpot._linalg.sparse.subspace import Subspace
 from dashpot._linalg.tolerances import accepted_error
-from dashpot._messages import collected_warnings, warn
+from dashpot._messages import advice, collected_warnings, warn
 from dashpot._model.system import System, analysis, stored
 from dashpot._modes.chooser import solve_all
 from dashpot._modes.pairing import pair_real_poles
@@ -21,7 +21,7 @@ from dashpot._modes.sparse.projection import FEW_DAMPERS, Projection, project
 from dashpot._progress import progress
 
 _SEARCHES = 4
-_SETTLED = 1e-10  # relative change of the poles in one round
+_CONVERGED = 1e-10  # relative change of the poles in one round
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class _Trial:
 
 
 class _ModalFactors:
-    """Holds modal damping still once the poles have settled.
+    """Holds modal damping still once the poles have converged.
 
     It acts on the basis's own modes, and the highest of those change with every new vector. The
     poles soon cease to feel that, but their residuals would chase it without end.
@@ -60,8 +60,8 @@ class _ModalFactors:
             moved = float((nearest / np.maximum(np.abs(poles), np.finfo(float).tiny)).max())
         if self.held is None:
             self._poles = poles
-            self.held = projection.pencil.modal if moved < _SETTLED else None
-        elif moved > 100 * _SETTLED:
+            self.held = projection.pencil.modal if moved < _CONVERGED else None
+        elif moved > 100 * _CONVERGED:
             self.held, self._poles = None, np.zeros(0)
             return False
         return True
@@ -121,7 +121,7 @@ def solve_lowest(system: System, count: int | None, limit: float) -> tuple[Certi
     if n_unlisted > 0:
         warn(
             f"K is not positive: the model buckles, and {n_unlisted} of its unstable poles are "
-            "faster than those listed. real_modes shows the modes that buckle."
+            "faster than those listed." + advice(" real_modes shows the modes that buckle.")
         )
     worst, tolerance = solution.errors.max(initial=0.0), accepted_error(system.precision)
     if not worst <= tolerance:

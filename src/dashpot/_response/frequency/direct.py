@@ -69,8 +69,8 @@ class DirectSolver:
             for start in range(0, len(omega), step):
                 lines = slice(start, start + step)
                 right[lines] = self._solve_dense(omega[lines], scale[lines], right[lines])
-        doubt = np.linalg.norm(rounding * right[:, :, -1], axis=1)
-        return (scale[:, :, None] * right[:, :, :-1]).transpose(1, 2, 0), doubt
+        uncertainty = np.linalg.norm(rounding * right[:, :, -1], axis=1)
+        return (scale[:, :, None] * right[:, :, :-1]).transpose(1, 2, 0), uncertainty
 
     def _solve_dense(self, omega: Array, scale: Array, right: Array) -> Array:
         M, C, K = self.pencil.M, self.pencil.C, self.pencil.K

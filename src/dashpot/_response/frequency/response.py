@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.tolerances import REDUCTION_GOAL
-from dashpot._messages import warn
+from dashpot._messages import advice, warn
 from dashpot._model.checks import require_choice
 from dashpot._model.damping import angular_frequencies, law_of
+from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import Excitation, resolve_inputs
 from dashpot._model.outputs import Outputs, damper_outputs, resolve_outputs
@@ -109,25 +110,53 @@ def frequency_response(
     *,
     omega: ArrayLike | None = None,
     frequency_hz: ArrayLike | None = None,
-    inputs: object = None,
-    outputs: object = None,
-    influence: object = None,
+    inputs: OutputsLike | None = None,
+    outputs: OutputsLike | None = None,
+    influence: Influence | None = None,
     method: str = "auto",
 ) -> FrequencyResponse:
-    """Solve (K − ω² M + iω C) x = f, with f a unit force at each input, or −M ι for "ground".
+    """Find the steady response to harmonic loads, from (K − ω² M + iω C) x = f.
 
-    With no frequencies given, a grid is chosen that resolves every resonance. A large model
-    is reduced until the outputs settle, unless `method` is "direct".
+    Parameters
+    ----------
+    system : System
+        The model.
+    omega, frequency_hz : array, optional
+        The frequencies, in rad/s or in Hz. Default: a grid that resolves every resonance.
+    inputs : str, pair, mapping, or a list of them, optional
+        Where unit forces act, named like outputs, or "ground" for a unit ground acceleration.
+        Default: a force on every DOF.
+    outputs : str, pair, mapping, or a list of them, optional
+        The motions to report: a DOF, a pair (a, b) for q_a − q_b, or a mapping from DOFs to
+        weights. Default: every DOF.
+    influence : str, array or mapping, optional
+        How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
+        weight for each DOF. Default: all ones.
+    method : str, default "auto"
+        "auto" uses modes where they pay, and reduces a large model until the outputs converge.
+        "direct" factorises the whole model at each frequency.
+
+    Returns
+    -------
+    FrequencyResponse
+        Receptance, mobility, accelerance and transmissibility, as (output, input, frequency).
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> oscillator = dp.System(M=1, C=0.4, K=4)
+    >>> abs(dp.frequency_response(oscillator, omega=[0, 2]).receptance[0, 0]).round(4).tolist()
+    [0.25, 1.25]
     """
     require_choice(method, "method", METHODS)
-    seen = resolve_outputs(full_model(system), outputs)
+    wanted = resolve_outputs(full_model(system), outputs)
     excitation = resolve_inputs(full_model(system), inputs, influence)
     if omega is None and frequency_hz is None:
         lines = resolving_grid(system)
         warn_of_false_peaks(system, lines)
     else:
         lines = angular_frequencies(omega=omega, frequency_hz=frequency_hz)
-    return respond_at(system, lines, excitation, seen, method)
+    return respond_at(system, lines, excitation, wanted, method)
 
 
 def transfer_names(response: FrequencyResponse) -> tuple[str, ...]:
@@ -152,7 +181,8 @@ def respond_at(
     )
     if len(excitation) > MOST_LOADS and can_solve_lines and not excitation.loads.is_all:
         return respond_at(full, omega, excitation, outputs, "direct")
-    require_few(len(excitation), "Name the inputs that you need, or use method='direct'.")
+    direct = advice(" Or use method='direct'.")
+    require_few(len(excitation), "Name the inputs that you need." + direct)
 
     def read(view: View, watch: Watch) -> Readings:
         response = _solved(view, omega, excitation, watch.outputs, method)
@@ -168,7 +198,7 @@ def respond_at(
         return respond_at(full, omega, excitation, outputs, "direct")
     response = _solved(found.view, omega, excitation, outputs, method)
     response = replace(response, method=found.method(response.method), error_estimate=found.error)
-    found.report(response, "Take lower frequencies, or use method='direct'.")
+    found.report(response, "Take lower frequencies." + direct)
     return response
 
 
@@ -190,21 +220,21 @@ def _solved(
     view: View, omega: Array, given: Excitation, outputs: Outputs, method: str
 ) -> FrequencyResponse:
     """Solve the view's equations, for arguments on the full model's DOFs."""
-    system, excitation, seen = view.system, given.on(view), view.outputs(outputs)
+    system, excitation, wanted = view.system, given.on(view), view.outputs(outputs)
     dampers = damper_outputs(system)
-    swept = sweep(system, omega, excitation.patterns, seen, dampers, method)
+    swept = sweep(system, omega, excitation.patterns, wanted, dampers, method)
     absolute = None
     if excitation.moves_ground:
-        absolute = _absolute(system, omega, swept.values, excitation.influences, seen, method)
+        absolute = _absolute(system, omega, swept.values, excitation.influences, wanted, method)
         if view.is_reduced:  # the part of the ground's motion that the basis lacks moves along too
-            absolute += (given.carried(outputs) - excitation.carried(seen))[:, :, None]
+            absolute += (given.carried(outputs) - excitation.carried(wanted))[:, :, None]
         read_only(absolute)
     return FrequencyResponse(
         omega=read_only(omega),
         receptance=read_only(swept.values),
         damper_force=read_only(1j * omega * swept.strokes),
         inputs=excitation.loads.labels,
-        outputs=seen.labels,
+        outputs=wanted.labels,
         damper_labels=dampers.labels,
         method=swept.method,
         backward_error=swept.backward_error,
@@ -214,17 +244,19 @@ def _solved(
 
 
 def _absolute(
-    system: System, omega: Array, relative: Array, influences: Array, seen: Outputs, method: str
+    system: System, omega: Array, relative: Array, influences: Array, wanted: Outputs, method: str
 ) -> Array:
     """ι − ω² x. Where that cancels, the same from the supports' pull: Q⁻¹ (K + iω C) ι."""
-    carried = seen.of(influences)[:, :, None]
+    carried = wanted.of(influences)[:, :, None]
     absolute: Array = carried - omega**2 * relative
     is_cancelled = np.abs(absolute) < _CANCELLED * np.abs(carried)
     lines = np.flatnonzero(is_cancelled.any(axis=(0, 1)))
     if len(lines):
         _, viscous, elastic = analysis(system).pencil.products(influences)
         none = Outputs((), np.zeros((len(influences), 0)))
-        pull = sweep(system, omega[lines], np.hstack([elastic, viscous]), seen, none, method).values
+        pull = sweep(
+            system, omega[lines], np.hstack([elastic, viscous]), wanted, none, method
+        ).values
         by_springs, by_dampers = np.hsplit(pull, 2)
         exact = by_springs + 1j * omega[lines] * by_dampers
         absolute[:, :, lines] = np.where(is_cancelled[:, :, lines], exact, absolute[:, :, lines])

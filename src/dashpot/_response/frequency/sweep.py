@@ -35,7 +35,7 @@ _CHECK_STRIDE = 16
 _ENTRIES_AT_ONCE = 2**16
 _LOST = 1e-9  # an output this far below the terms of its modal sum is mostly their rounding
 _HIGHEST = 1e60  # rad/s; ω⁴ must not overflow
-_SINGULAR, _DOUBTFUL = 0.1, 1e-3
+_SINGULAR, _UNCERTAIN = 0.1, 1e-3
 
 
 class OnPoleError(ModelError):
@@ -84,10 +84,10 @@ def sweep(
         for lines in run.batches(left, at_most=max(1, 20_000 // n)):
             run.solve_directly(lines)
             advance(len(lines))
-    if run.doubt.max() > _DOUBTFUL:
+    if run.uncertainty.max() > _UNCERTAIN:
         warn(
-            f"Near {_named(omega[run.doubt.argmax()])}, rounding of the matrices may change the "
-            f"response by up to {run.doubt.max():.1%}. The frequency is very close to a pole "
+            f"Near {_named(omega[run.uncertainty.argmax()])}, rounding of the matrices may change the "
+            f"response by up to {run.uncertainty.max():.1%}. The frequency is very close to a pole "
             "with next to no damping, or the stiffnesses differ too widely."
         )
     return run.result
@@ -142,7 +142,7 @@ class _Run:
             np.empty((len(outputs), *shape), dtype=complex),
             np.empty((len(dampers), *shape), dtype=complex),
         )
-        self.doubt = np.zeros(len(omega))
+        self.uncertainty = np.zeros(len(omega))
         self.direct = DirectSolver(self.pencil)
         self._projections: dict[str, tuple[Array, Array, Array]] = {}
 
@@ -154,13 +154,13 @@ class _Run:
     def try_fast(self, solver: _FastSolver, lines: Array) -> Array:
         """Keep the lines that pass their check, and return the others."""
         if solver.name not in self._projections:
-            seen, stroked = self.outputs.of(solver.basis), self.dampers.of(solver.basis)
-            self._projections[solver.name] = (solver.project(self.loads), seen, stroked)
-        loads, seen, stroked = self._projections[solver.name]
+            readout, stroked = self.outputs.of(solver.basis), self.dampers.of(solver.basis)
+            self._projections[solver.name] = (solver.project(self.loads), readout, stroked)
+        loads, readout, stroked = self._projections[solver.name]
         omega = self.omega[lines]
-        motion, doubt = solver.solve(omega, loads)
-        self._refuse_poles(lines, doubt)
-        values = _apply(seen, motion)
+        motion, uncertainty = solver.solve(omega, loads)
+        self._refuse_poles(lines, uncertainty)
+        values = _apply(readout, motion)
 
         def errors_at(index: Array) -> Array:
             is_all = self.outputs.is_all
@@ -174,17 +174,17 @@ class _Run:
             errors = errors_at(every)
         is_good = errors <= self.tolerance
         if not (self.outputs.is_all or solver.is_free):
-            terms = _apply(np.abs(seen), np.abs(motion))
+            terms = _apply(np.abs(readout), np.abs(motion))
             is_good &= (np.abs(values) >= _LOST * terms).all(axis=(0, 1))
         self._store(solver.name, lines, values, _apply(stroked, motion), errors[is_good])
-        self.doubt[lines] = doubt
+        self.uncertainty[lines] = uncertainty
         return np.asarray(lines[~is_good])
 
     def solve_directly(self, lines: Array) -> None:
         """Solve the lines by LU; there is nothing safer to fall back on."""
         omega = self.omega[lines]
-        motion, self.doubt[lines] = self.direct.solve(omega, self.loads)
-        self._refuse_poles(lines, self.doubt[lines])
+        motion, self.uncertainty[lines] = self.direct.solve(omega, self.loads)
+        self._refuse_poles(lines, self.uncertainty[lines])
         errors = backward_errors(self.pencil, omega, self.loads, motion)
         if errors.max() > self.tolerance:
             raise AccuracyError(
@@ -206,8 +206,8 @@ class _Run:
         result.backward_error = max(result.backward_error, float(errors.max(initial=0.0)))
         result.lines_by_method[name] = result.lines_by_method.get(name, 0) + len(errors)
 
-    def _refuse_poles(self, lines: Array, doubt: Array) -> None:
-        is_singular = ~(doubt < _SINGULAR)
+    def _refuse_poles(self, lines: Array, uncertainty: Array) -> None:
+        is_singular = ~(uncertainty < _SINGULAR)
         if not is_singular.any():
             return
         omega = self.omega[lines[is_singular.argmax()]]

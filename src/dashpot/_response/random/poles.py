@@ -45,9 +45,9 @@ class PoleSum:
         m, c, k = (np.abs(matrix.diagonal()) for matrix in (frame.M, frame.C, frame.K))
         unit = np.where(m > 0, m, c / self._rate + k / self._rate**2)
         self._unit = np.sqrt(np.where(unit > 0, unit, 1.0))[:, None]
-        self._seen, self._pushed = frame.project(weights), frame.project(loads)
-        self._seen_size = np.linalg.norm(self._seen / self._unit, axis=0)[:, None]
-        self._pushed_size = np.linalg.norm(self._pushed / self._unit, axis=0)
+        self._readout, self._loads = frame.project(weights), frame.project(loads)
+        self._readout_size = np.linalg.norm(self._readout / self._unit, axis=0)[:, None]
+        self._load_size = np.linalg.norm(self._loads / self._unit, axis=0)
 
         parts = [
             _Part(model.poles, model.right[:, : len(model.poles)], model.left[: len(model.poles)])
@@ -64,7 +64,7 @@ class PoleSum:
         for start, stop in pairwise(np.cumsum([len(part.J) for part in parts])):
             for size in (self._shape_size, self._gain_size):
                 size[start:stop] = size[start:stop].max()
-        self._shapes, self._gains = self._seen.T @ self._right, self._left @ self._pushed
+        self._shapes, self._gains = self._readout.T @ self._right, self._left @ self._loads
         self._poles = _nearest(self._J.diagonal(), poles)
         self._lasts = is_undamped(self._poles)
 
@@ -80,8 +80,8 @@ class PoleSum:
     def _resonant(self, group: Array) -> Array:
         """A pole shows if any of its Laurent coefficients shapes · Nᵏ · gains is above rounding."""
         shape_size, gain_size = self._shape_size[group], self._gain_size[group, None]
-        shapes = self._cleaned(self._shapes[:, group], self._seen_size * shape_size)
-        gains = self._cleaned(self._gains[group], gain_size * self._pushed_size)
+        shapes = self._cleaned(self._shapes[:, group], self._readout_size * shape_size)
+        gains = self._cleaned(self._gains[group], gain_size * self._load_size)
         N = np.triu(self._J[np.ix_(group, group)], 1)
         if N.any():
             # A link's share of the 1/s² term: about one in a free body, in these units.
@@ -102,19 +102,19 @@ class PoleSum:
     @cached_property
     def _expansion(self) -> dict[int, tuple[Array, Array]]:
         """H(s) at large s: for each power from −2, its coefficient and the size of its rounding."""
-        size = self._seen_size * self._pushed_size
+        size = self._readout_size * self._load_size
         if not self.model.has_massless_motion:
             mass = dense(self.model.frame.M) / self._unit / self._unit.T
-            accelerations = np.linalg.solve(mass, self._pushed / self._unit) / self._unit
-            return {-2: (self._seen.T @ accelerations, size)}
+            accelerations = np.linalg.solve(mass, self._loads / self._unit) / self._unit
+            return {-2: (self._readout.T @ accelerations, size)}
         terms = {}
         for power, gains in ((-1, self._gains), (-2, self._J @ self._gains)):
             summed = np.abs(self._shapes) @ np.abs(gains)
             terms[power] = (self._shapes @ gains).real, summed + size / self._rate ** (power + 2)
         for power, term in enumerate(self.model.polynomial):
-            summed = np.abs(self._seen.T) @ np.abs(term) @ np.abs(self._pushed)
+            summed = np.abs(self._readout.T) @ np.abs(term) @ np.abs(self._loads)
             summed += 1e-4 * size / self._rate ** (power + 2)
-            terms[power] = self._seen.T @ term @ self._pushed, summed
+            terms[power] = self._readout.T @ term @ self._loads, summed
         return terms
 
     def grows(self, power: int, degree: int, constant: Array | float = 0.0) -> Array:

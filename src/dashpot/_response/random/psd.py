@@ -14,10 +14,26 @@ from dashpot._model.dofs import finite_number, finite_vector
 
 @dataclass(frozen=True, init=False)
 class KanaiTajimi:
-    """White noise of density `intensity`, filtered by a soil layer.
+    """White noise filtered by a soil layer: a spectral density of ground acceleration.
 
-    With r the ratio of a frequency to the layer's, the density is
-    intensity · (1 + 4ζ²r²) / ((1 − r²)² + 4ζ²r²).
+    With r the ratio of a frequency to that of the layer, the density is intensity · (1 + 4ζ²r²) /
+    ((1 − r²)² + 4ζ²r²).
+
+    Parameters
+    ----------
+    intensity : float
+        The density at the bedrock, one-sided and per Hz.
+    zeta : float
+        The damping ratio of the layer.
+    omega, frequency_hz, period : float, optional
+        Its frequency, in exactly one of rad/s, Hz and seconds.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> soil = dp.KanaiTajimi(intensity=0.01, zeta=0.6, frequency_hz=2.5)
+    >>> dp.random_response(dp.System(M=1, C=1, K=90), psd=soil, inputs="ground").outputs
+    ('q1',)
     """
 
     intensity: float

@@ -11,7 +11,9 @@ from scipy import sparse
 
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import EPS, Array, read_only, squared_modulus
+from dashpot._messages import command
 from dashpot._model.damping import angular_frequencies
+from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import Excitation, resolve_inputs
 from dashpot._model.outputs import Outputs, damper_outputs, resolve_outputs
@@ -169,23 +171,52 @@ def random_response(
     system: System,
     *,
     psd: ArrayLike | KanaiTajimi,
-    inputs: object,
+    inputs: OutputsLike,
     frequency_hz: ArrayLike | None = None,
-    outputs: object = None,
-    influence: object = None,
+    outputs: OutputsLike | None = None,
+    influence: Influence | None = None,
     interpolation: str = "linear",
 ) -> RandomResponse:
-    """Find rms² = ∫ |H|² psd df, for uncorrelated inputs that each have the density `psd`.
+    """Find the RMS of the stationary response to random loads: rms² = ∫ |H|² psd df.
 
-    `psd` is one-sided and per Hz: a number for white noise, a KanaiTajimi, or one value for each
-    of `frequency_hz`, joined by straight lines on "linear" or "log" axes and zero outside.
+    Parameters
+    ----------
+    system : System
+        The model.
+    psd : float, array or KanaiTajimi
+        The one-sided density per Hz of each input: a number for white noise, or one value for each
+        of `frequency_hz` and zero outside them.
+    inputs : str, pair, mapping, or a list of them
+        Where uncorrelated forces act, or "ground".
+    frequency_hz : array, optional
+        The frequencies of a tabulated `psd`, and of the densities in the result.
+    outputs : str, pair, mapping, or a list of them, optional
+        The motions to report: a DOF, a pair (a, b) for q_a − q_b, or a mapping from DOFs to
+        weights. Default: every DOF.
+    influence : str, array or mapping, optional
+        How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
+        weight for each DOF. Default: all ones.
+    interpolation : str, default "linear"
+        Whether a table is joined by straight lines on "linear" or on "log" axes.
+
+    Returns
+    -------
+    RandomResponse
+        The RMS and the spectral density of each output and damper force.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> oscillator = dp.System(M=1, C=0.4, K=4)
+    >>> dp.random_response(oscillator, psd=1, inputs="q1").rms_displacement.round(4).tolist()
+    [0.3953]
     """
     omega = None if frequency_hz is None else angular_frequencies(frequency_hz=frequency_hz)
     density = resolve_density(psd, omega, interpolation)
     full = full_model(system)
-    seen, dampers = resolve_outputs(full, outputs), damper_outputs(full)
+    wanted, dampers = resolve_outputs(full, outputs), damper_outputs(full)
     excitation = resolve_inputs(full, inputs, influence)
-    problem = _Problem(system, density, excitation, _joined(seen, dampers))
+    problem = _Problem(system, density, excitation, _joined(wanted, dampers))
 
     def read(view: View, watch: Watch) -> Readings:
         watched, count = replace(problem, rows=_joined(watch.outputs, dampers)), len(watch.outputs)
@@ -196,16 +227,16 @@ def random_response(
 
     if is_reduced(system):
         require_few(len(excitation), "Name the inputs that you need.")
-    found = converge(system, excitation, seen, read)
-    rms, method, error = _roots(problem.on(found.view), len(seen))
+    found = converge(system, excitation, wanted, read)
+    rms, method, error = _roots(problem.on(found.view), len(wanted))
     response = RandomResponse(
-        rms_displacement=rms[0, : len(seen)],
-        rms_velocity=rms[1, : len(seen)],
-        rms_acceleration=rms[2, : len(seen)],
-        rms_absolute_acceleration=rms[3, : len(seen)],
-        rms_damper_force=rms[1, len(seen) :],
+        rms_displacement=rms[0, : len(wanted)],
+        rms_velocity=rms[1, : len(wanted)],
+        rms_acceleration=rms[2, : len(wanted)],
+        rms_absolute_acceleration=rms[3, : len(wanted)],
+        rms_damper_force=rms[1, len(wanted) :],
         inputs=excitation.loads.labels,
-        outputs=seen.labels,
+        outputs=wanted.labels,
         damper_labels=dampers.labels,
         method=found.method(method),
         check_error=error,
@@ -217,9 +248,9 @@ def random_response(
     return response
 
 
-def _joined(seen: Outputs, dampers: Outputs) -> Outputs:
-    weights = sparse.hstack([sparse.csr_array(part.weights) for part in (seen, dampers)], "csr")
-    return Outputs(seen.labels + dampers.labels, weights)
+def _joined(wanted: Outputs, dampers: Outputs) -> Outputs:
+    weights = sparse.hstack([sparse.csr_array(part.weights) for part in (wanted, dampers)], "csr")
+    return Outputs(wanted.labels + dampers.labels, weights)
 
 
 def _roots(problem: _Problem, n_outputs: int) -> tuple[Array, str, float]:
@@ -236,7 +267,7 @@ def _mean_squares(problem: _Problem, is_wanted: Array) -> tuple[Array, str, floa
     if (growth := modes.poles.real[~lasting].max(initial=0.0)) > 0:
         raise ModelError(
             f"The system is unstable (a pole has real part {growth:.3g}), so it has no stationary "
-            "response. complex_modes shows which mode grows."
+            f"response. {command('complex_modes', 'analyze')} shows which mode grows."
         )
     squares = np.zeros(is_wanted.shape)
     if not isinstance(density, Tabulated) and density.intensity == 0:

@@ -9,6 +9,7 @@ import numpy as np
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import EPS, Array, Matrix, dense
 from dashpot._linalg.eigenpairs import Eigenpairs, NotSolvedError
+from dashpot._messages import command
 from dashpot._model.system import System, analysis, stored
 from dashpot._modes.complex import complex_modes, upper_pairs
 from dashpot._response.realization.frame import Frame, frame_of
@@ -154,7 +155,7 @@ def realization(system: System) -> Realization:
         failures.append(f"{name}: off by {error:.1e}")
     raise AccuracyError(
         f"No sum over the poles matches a direct solve to {tolerance:.0e} ({'; '.join(failures)}). "
-        "Look for entries of wildly different size. For a history, try method='newmark'."
+        f"Look for entries of wildly different size. For a history, try {newmark_advice()}."
     )
 
 
@@ -239,3 +240,8 @@ def _mismatch(model: Realization, rate: float) -> float:
     size += _ROUNDING * np.abs(solve(random[1] * (frame.size(rate) @ np.abs(direct)), False))
     gap, rounding, whole = (np.linalg.norm(weights * a) for a in (summed - direct, size, direct))
     return float(gap / (whole + rounding / _TOLERANCE))
+
+
+def newmark_advice() -> str:
+    """How to get a history that needs neither poles nor a reduced model."""
+    return command("time_response(method='newmark')", "respond --method newmark")

@@ -143,11 +143,11 @@ class _Cluster:
     outer: float  # and to the nearest other pole
 
 
-def _clusters(upper: Array, is_doubtful: Array) -> list[_Cluster]:
-    """Discs that hold every doubtful pole, each well clear of all poles outside it."""
+def _clusters(upper: Array, is_ill_conditioned: Array) -> list[_Cluster]:
+    """Discs that hold every ill-conditioned pole, each well clear of all poles outside it."""
     poles = np.append(upper, upper[upper.imag > 0].conj())
     clusters: list[_Cluster] = []
-    for seed in sorted(np.flatnonzero(is_doubtful), key=lambda index: abs(poles[index])):
+    for seed in sorted(np.flatnonzero(is_ill_conditioned), key=lambda index: abs(poles[index])):
         if not any(seed in cluster.members for cluster in clusters):
             new = _grown(poles, poles[seed], clusters)
             clusters = [old for old in clusters if old.members[0] not in new.members] + [new]
@@ -205,19 +205,21 @@ def _contour_block(frame: Frame, cluster: _Cluster) -> tuple[Array, Array, Array
     U, shifted = U[:, :k], np.block([[A[1], A[2]], [A[2], A[3]]])
     J = U.conj().T @ shifted @ V[:k].conj().T / singular[:k]
     X, J = _with_exact_zeros(U[:n], J, cluster.n_zero)
-    seen = probes.T @ X
-    Y = np.linalg.lstsq(np.vstack([seen, seen @ J]), np.vstack([B[0].T, B[1].T]), rcond=None)[0]
+    sampled_rows = probes.T @ X
+    Y = np.linalg.lstsq(
+        np.vstack([sampled_rows, sampled_rows @ J]), np.vstack([B[0].T, B[1].T]), rcond=None
+    )[0]
     return columns[:, None] * X, centre * np.eye(k) + radius * J, (1 if is_real else 2) * Y * rows
 
 
 def _with_exact_zeros(X: Array, J: Array, n_zero: int) -> tuple[Array, Array]:
-    """Turn J to a staircase. Rounding would split its zero poles, or join their Jordan chains."""
+    """Rotate J to a staircase. Rounding would split its zero poles, or join their Jordan chains."""
     done, noise = 0, _BLOCK_NOISE * np.abs(J).max()
     while done < n_zero:
         _, singular, right = np.linalg.svd(J[done:, done:])
-        turn = np.eye(len(J))
-        turn[done:, done:] = right[::-1].T
-        J, X = turn.T @ J @ turn, X @ turn
+        rotation = np.eye(len(J))
+        rotation[done:, done:] = right[::-1].T
+        J, X = rotation.T @ J @ rotation, X @ rotation
         stop = min(done + max(1, int(np.count_nonzero(singular <= noise))), n_zero)
         J[done:, done:stop] = 0.0
         done = stop

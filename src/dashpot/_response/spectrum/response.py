@@ -48,8 +48,28 @@ class ResponseSpectrum(Tabular):
 def response_spectrum(record: Record, *, period: ArrayLike, zeta: float = 0.05) -> ResponseSpectrum:
     """Find the peak of u'' + 2ζω u' + ω² u = −a(t) from rest, for each ω = 2π / period.
 
-    Exact for a record that is linear between samples, and peaks between samples count. Motion
-    after the record's end does not. At period 0, `psa` is the peak ground acceleration.
+    Exact for a record that is linear between samples, and peaks between samples count. Motion after
+    the record's end does not.
+
+    Parameters
+    ----------
+    record : Record
+        The ground motion.
+    period : array
+        The periods in seconds. At 0, `psa` is the peak ground acceleration.
+    zeta : float, default 0.05
+        The damping ratio, as a fraction.
+
+    Returns
+    -------
+    ResponseSpectrum
+        The displacement `sd`, pseudo-velocity `psv` and pseudo-acceleration `psa`.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> dp.response_spectrum(dp.example_record(), period=[0, 0.5]).psa.round(2).tolist()
+    [0.3, 0.84]
     """
     if not isinstance(record, Record):
         raise ModelError(

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from dashpot._linalg.arrays import Array, Matrix, column_dots, read_only
 from dashpot._linalg.pencil import LowRank
-from dashpot._messages import warn
+from dashpot._messages import argument, warn
 from dashpot._model.system import analysis, damper_labels
 from dashpot._response.time.steppers.base import Stepper, require_finite
 from dashpot._response.time.steppers.exact import RealizedStepper
@@ -16,7 +16,7 @@ from dashpot._response.time.steppers.variational import VariationalStepper
 from dashpot._table import Table, Tabular
 
 _CLOSED = 1e-11
-_DOUBTFUL = 1e-6
+_WARN_ABOVE = 1e-6
 _COARSE = 1e-2  # for the variational method, whose balance closes only to O(h²)
 _MAX_PANELS = 4096
 _MAX_WORK = 2e8  # panels × steps × states
@@ -96,9 +96,9 @@ def energy_balance(stepper: Stepper, t: Array) -> EnergyBalance:
             warn(
                 f"The energy balance closes only to {balance.residual:.1e}. That of the "
                 "variational method closes as the square of the step, unless a load on a "
-                "constraint gives impulses. Take shorter steps, or use method='exact'."
+                f"constraint gives impulses. Take shorter steps, or {argument('method', 'exact')}."
             )
-    elif balance.residual > _DOUBTFUL:
+    elif balance.residual > _WARN_ABOVE:
         warn(
             f"The energy balance closes only to {balance.residual:.1e}: the motion within a step "
             "is too fast to integrate, or a load on a constraint gives impulses. "

@@ -1,6 +1,6 @@
 """The motion in time under forces, ground motion and an initial state."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dashpot._linalg.arrays import Array, read_only
-from dashpot._messages import warn
+from dashpot._messages import argument, warn
 from dashpot._model.checks import require_choice
+from dashpot._model.dofs import Influence, OutputsLike, Weights
 from dashpot._model.entry import public_analysis
 from dashpot._model.outputs import resolve_outputs
+from dashpot._model.record import Record
 from dashpot._model.reduced_system import full_model, view_of
 from dashpot._model.system import System, analysis, dof_table
 from dashpot._model.view import View
@@ -26,6 +28,7 @@ from dashpot._reduction.converge import (
     is_reduced,
 )
 from dashpot._response.quantities import MOTIONS, Quantities
+from dashpot._response.realization.build import newmark_advice
 from dashpot._response.time.energy import EnergyBalance, energy_balance
 from dashpot._response.time.loads import Loads, resolve_loads
 from dashpot._response.time.peaks import Peaks, by_quantity, running_peaks
@@ -115,10 +118,7 @@ class TimeResponse(Tabular):
         """The input, kinetic, strain and dissipated energy at each time."""
         stepper = self._stepper
         stepper = stepper.inner if isinstance(stepper, ReducedStepper) else stepper
-        return energy_balance(
-            stepper,
-            self.t,
-        )
+        return energy_balance(stepper, self.t)
 
     @cached_property
     def _peaks(self) -> tuple[Peaks, Peaks]:
@@ -159,20 +159,52 @@ def time_response(
     system: System,
     t: ArrayLike | None = None,
     *,
-    force: object = None,
-    ground: object = None,
-    influence: object = None,
-    q0: object = None,
-    v0: object = None,
-    outputs: object = None,
+    force: ArrayLike | Mapping[Any, ArrayLike] | None = None,
+    ground: Record | ArrayLike | None = None,
+    influence: Influence | None = None,
+    q0: ArrayLike | Weights | None = None,
+    v0: ArrayLike | Weights | None = None,
+    outputs: OutputsLike | None = None,
     method: str = "exact",
 ) -> TimeResponse:
-    """Solve M q'' + C q' + K q = f − M ι a_g, from q0 and v0 at the first time.
+    """Find the motion in time, from M q'' + C q' + K q = f − M ι a_g.
 
-    `force` is an (n_dofs, n_t) array or {dof: samples}. `ground` is a Record, or accelerations on
-    `t`, and `influence` is ι. Loads are linear between samples, and for such loads "exact" has no
-    error from the step size. "newmark" is the average-acceleration rule. A large model is
-    reduced until the outputs settle, except under "newmark".
+    Loads are linear between their samples. A large model is reduced until the outputs converge,
+    except under "newmark".
+
+    Parameters
+    ----------
+    system : System
+        The model.
+    t : array, optional
+        The rising times in seconds. Default: those of the record.
+    force : array or mapping, optional
+        Forces at the times, as (dof, time) or as {dof: samples}.
+    ground : Record or array, optional
+        The ground's acceleration: a record, or values at the times in the model's units.
+    influence : str, array or mapping, optional
+        How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
+        weight for each DOF. Default: all ones.
+    q0, v0 : array or mapping, optional
+        Displacements and velocities at the first time. Default: at rest.
+    outputs : str, pair, mapping, or a list of them, optional
+        The motions to report: a DOF, a pair (a, b) for q_a − q_b, or a mapping from DOFs to
+        weights. Default: every DOF.
+    method : str, default "exact"
+        "exact" has no error from the step size. "newmark" is the average-acceleration rule, and
+        "variational" steps each mode's discrete Lagrangian.
+
+    Returns
+    -------
+    TimeResponse
+        Histories as (output, time), relative to the ground, with their peaks and energies.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> oscillator = dp.System(M=1, C=0.4, K=4)
+    >>> dp.time_response(oscillator, [0, 1, 2], q0=[1]).displacement.round(4).tolist()
+    [[1.0, -0.2581, -0.4983]]
     """
     require_choice(method, "method", STEPPERS)
     full = full_model(system)
@@ -210,7 +242,7 @@ def time_response(
         _quantities=quantities,
         error_estimate=found.error,
     )
-    found.report(response, "Smooth sudden loads, or use method='newmark' with short steps.")
+    found.report(response, f"Smooth sudden loads, or use {newmark_advice()} with short steps.")
     return response
 
 
@@ -248,8 +280,7 @@ def _warn_of_undamped_modes(stepper: Stepper, quantities: Quantities, rate: floa
     n_damped = len(analysis(system).damped_modes.eigenvalues)
     if missed := [f"{name} {error:.1e}" for name, error in errors.items() if error > _FELT]:
         warn(
-            "With method='newmark', the modal damping of a large model reaches its lowest "
-            f"{n_damped} modes, and this motion feels the others. "
-            f"Estimated errors, as shares of the peaks: {', '.join(missed)}. Use method='exact', "
-            "or list more ratios in zeta."
+            f"Under Newmark's rule, the modal damping of a large model reaches its lowest "
+            f"{n_damped} modes, and this motion feels the others. Errors, as shares of the peaks: "
+            f"{', '.join(missed)}. Use {argument('method', 'exact')}, or list more ratios in zeta."
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
-from dashpot._model.dofs import GROUND
+from dashpot._model.dofs import GROUND, Influence, OutputsLike
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import Excitation, resolve_inputs
 from dashpot._model.outputs import resolve_outputs
@@ -20,7 +20,7 @@ from dashpot._model.view import View
 from dashpot._progress import progress
 from dashpot._reduction.converge import Readings, Watch, converge, error_note
 from dashpot._response.quantities import QUANTITIES, Quantities
-from dashpot._response.realization.build import realization
+from dashpot._response.realization.build import newmark_advice, realization
 from dashpot._response.time.loads import even_loads
 from dashpot._response.time.start import resolve_start
 from dashpot._response.time.steppers.base import Probe, Stepper
@@ -126,10 +126,36 @@ def peak_responses(
     system: System,
     records: Record | Iterable[Record],
     *,
-    influence: object = None,
-    outputs: object = None,
+    influence: Influence | None = None,
+    outputs: OutputsLike | None = None,
 ) -> PeakResponses:
-    """The largest absolute values at the samples under each ground motion, from rest and exact."""
+    """Find the peak response to each of several ground motions, exactly and from rest.
+
+    Parameters
+    ----------
+    system : System
+        The model.
+    records : Record or list of Record
+        The ground motions.
+    influence : str, array or mapping, optional
+        How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
+        weight for each DOF. Default: all ones.
+    outputs : str, pair, mapping, or a list of them, optional
+        The motions to report: a DOF, a pair (a, b) for q_a − q_b, or a mapping from DOFs to
+        weights. Default: every DOF.
+
+    Returns
+    -------
+    PeakResponses
+        The largest absolute values at the samples, as (output, record).
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> building = dp.load_example("building")
+    >>> dp.peak_responses(building, [dp.example_record()], outputs="floor3").displacement.shape
+    (1, 1)
+    """
     given = list(records) if isinstance(records, Iterable) else [records]
     if not given:
         raise ModelError("records is empty. Give at least one Record.")
@@ -159,7 +185,7 @@ def peak_responses(
         _shaken=shaken,
         error_estimate=found.error,
     )
-    found.report(peaks, "Check a record with time_response(method='newmark') and short steps.")
+    found.report(peaks, f"Check a record with {newmark_advice()} and short steps.")
     return peaks
 
 

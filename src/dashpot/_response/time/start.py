@@ -7,8 +7,10 @@ import numpy as np
 
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array
+from dashpot._messages import advice, argument
 from dashpot._model.dofs import finite_number, finite_vector
 from dashpot._model.system import System, analysis, dof_table
+from dashpot._response.realization.build import newmark_advice
 
 _TOLERANCE = 1e-6
 
@@ -36,17 +38,17 @@ class Start:
         if not (is_off := is_off & self.is_stated).any():
             return
         row, at = np.argwhere(is_off)[0]
-        name, dof = ("q0", "v0")[row], system.dofs[at]
+        name, dof = argument(("q0", "v0")[row]), system.dofs[at]
         given, needed = self.values[row, at], reached[row, at]
         if not is_constrained:
             raise AccuracyError(
                 f"The sum over the poles starts {dof} at {needed:.8g}, where {name} is "
-                f"{given:.8g}. Look for entries of wildly different size, or try method='newmark'."
+                f"{given:.8g}. Look for wildly different entries, or try {newmark_advice()}."
             )
         raise ModelError(
             f"{name} gives {dof} the value {given:.8g}, which it cannot have: with no mass of its "
             f"own, or under a constraint, it follows the other DOFs and the load, to {needed:.8g}. "
-            f"Give that value, or give {name} as a mapping that leaves {dof} out."
+            f"Give that value, or leave {dof} out of {name}{advice(', as a mapping')}."
         )
 
 

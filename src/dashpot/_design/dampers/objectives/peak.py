@@ -39,12 +39,14 @@ class Peak(Objective):
     ) -> None:
         system = candidates.system
         loads = resolve_inputs(system, "ground", request["influence"]).loads
-        seen = resolve_outputs(system, request["outputs"])
-        columns = (candidates.on_small(x.weights) for x in (loads, seen))
+        wanted = resolve_outputs(system, request["outputs"])
+        columns = (candidates.on_small(x.weights) for x in (loads, wanted))
         self.candidates, self._records, self._request = candidates, records, request
         self._model = state_model(candidates, *columns, may_drift=True)
         self._motions = [(r.dt, acceleration_in(r, system.length_unit)) for r in records]
-        self._n_windows = min(max(_MOST_TERMS // (2 * len(seen) * len(records)), 1), _MOST_WINDOWS)
+        self._n_windows = min(
+            max(_MOST_TERMS // (2 * len(wanted) * len(records)), 1), _MOST_WINDOWS
+        )
 
     def terms(self, c: Array) -> tuple[Array, Array]:
         return self.terms_among(c, np.ones(len(c), dtype=bool))

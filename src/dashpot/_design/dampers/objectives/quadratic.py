@@ -77,8 +77,8 @@ class Rms(_Quadratic):
     def __init__(self, candidates: Candidates, density: Density, request: dict[str, Any]) -> None:
         system = candidates.system
         loads = resolve_inputs(system, request["inputs"], request["influence"]).loads
-        seen = resolve_outputs(system, request["outputs"])
-        model = state_model(candidates, *(candidates.on_small(x.weights) for x in (loads, seen)))
+        wanted = resolve_outputs(system, request["outputs"])
+        model = state_model(candidates, *(candidates.on_small(x.weights) for x in (loads, wanted)))
         self.candidates, self._request, self._model = candidates, request, model
         self.integral: Any = partial(spectral_integral, model, density)
         self.method, self._level = "quadrature", 1.0

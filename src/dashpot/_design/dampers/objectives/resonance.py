@@ -32,7 +32,7 @@ class Resonance(Objective):
         position, self._omega = _first_frequency(system)
         self.modes = np.array([position])
         self._loads = resolve_inputs(system, request["inputs"], request["influence"]).loads
-        self._seen = resolve_outputs(system, request["outputs"])
+        self._wanted = resolve_outputs(system, request["outputs"])
         strokes = dense(location_directions(system, candidates.dampers))
         loads = np.hstack([strokes, dense(self._loads.weights)])
         everywhere = resolve_outputs(system, None)
@@ -43,12 +43,12 @@ class Resonance(Objective):
                 f"No location damps mode {position + 1} ({self._omega / (2 * np.pi):.6g} Hz), so "
                 "the resonance is infinite. Add a location whose ends move apart in that mode."
             ) from None
-        self._strokes, self._outputs = strokes.T @ motion, self._seen.of(motion)
+        self._strokes, self._outputs = strokes.T @ motion, self._wanted.of(motion)
 
-    def _solved(self, c: Array, loads: Outputs, seen: Outputs) -> Array:
+    def _solved(self, c: Array, loads: Outputs, wanted: Outputs) -> Array:
         system, line = self.candidates.fitted(c), np.array([self._omega])
         return respond_at(
-            system, line, excitation_of(system, loads.weights), seen, "direct"
+            system, line, excitation_of(system, loads.weights), wanted, "direct"
         ).receptance[:, :, 0]
 
     def terms(self, c: Array) -> tuple[Array, Array]:
@@ -65,7 +65,7 @@ class Resonance(Objective):
 
     def checked(self, c: Array) -> float:
         try:
-            return float(np.abs(self._solved(c, self._loads, self._seen)).sum())
+            return float(np.abs(self._solved(c, self._loads, self._wanted)).sum())
         except OnPoleError:
             return np.inf
 

@@ -10,6 +10,7 @@ from scipy import sparse
 from dashpot._errors import AccuracyError
 from dashpot._linalg.arrays import Array, Matrix, read_only
 from dashpot._linalg.memory import require_memory
+from dashpot._messages import advice, command
 from dashpot._model.system import System
 from dashpot._progress import progress
 from dashpot._response.time.loads import Loads
@@ -86,7 +87,7 @@ def require_room(n_histories: int, n_times: int) -> None:
     require_memory(
         8.0 * n_histories * n_times,
         f"Keeping {n_histories:,} histories of {n_times:,} times",
-        "Name the outputs that you need, or use peak_responses.",
+        "Name the outputs that you need." + advice(" Or use peak_responses."),
     )
 
 
@@ -95,6 +96,6 @@ def require_finite(values: Array, times: Array, name: str) -> None:
     if not (is_finite := np.isfinite(values).all(axis=1)).all():
         raise AccuracyError(
             f"The {name} overflows at t = {times[is_finite.argmin()]:.6g}: the system is unstable, "
-            "or its loads are enormous. complex_modes shows which modes grow. "
-            "Ask for a shorter time."
+            f"or its loads are enormous. {command('complex_modes', 'analyze')} shows which modes "
+            "grow. Ask for a shorter time."
         )

@@ -13,6 +13,7 @@ from dashpot._linalg.factorising import factorise
 from dashpot._linalg.factorising.factor import Solve
 from dashpot._linalg.factorising.lu import factorise_lu
 from dashpot._linalg.pencil import LowRank
+from dashpot._messages import argument
 from dashpot._model.system import System, analysis
 from dashpot._response.time.loads import Loads
 from dashpot._response.time.recurrence import trapezoid_rule
@@ -31,7 +32,7 @@ def newmark_stepper(system: System, loads: Loads, start: Start) -> Stepper:
         if analysis(system).is_large:
             raise ModelError(
                 "Newmark's rule on a large model needs every motion without mass to be a single "
-                "DOF, and no Lagrange multipliers. Use method='exact'."
+                f"DOF, and no Lagrange multipliers. Use {argument('method', 'exact')}."
             ) from None
         return RealizedStepper(system, loads, start, trapezoid_rule)
 
@@ -89,7 +90,7 @@ class NewmarkStepper(Stepper):
         except np.linalg.LinAlgError:
             raise ModelError(
                 f"Newmark's step of {h:.6g} has no solution, because the system has an unstable "
-                "pole at 2 / step. Take shorter steps, or use method='exact'."
+                f"pole at 2 / step. Take shorter steps, or use {argument('method', 'exact')}."
             ) from None
         return (lambda loads: solve(loads[:, None])[:, 0]) if self._pencil.is_large else solve
 

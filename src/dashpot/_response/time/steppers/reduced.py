@@ -13,6 +13,7 @@ from dashpot._model.view import View
 from dashpot._reduction.converge import Readings, Watch, require_few
 from dashpot._reduction.reduce import sampled
 from dashpot._response.quantities import MOTIONS, OF_OUTPUTS, QUANTITIES, Quantities
+from dashpot._response.realization.build import newmark_advice
 from dashpot._response.time.loads import Loads
 from dashpot._response.time.start import Start
 from dashpot._response.time.steppers.base import Probe, Stepper
@@ -70,7 +71,7 @@ def compressed(system: System, loads: Loads) -> Loads:
     scaled = loads.histories[:, :count] / np.where(peaks > 0, peaks, 1.0)
     histories, sizes, mixes = np.linalg.svd(scaled, full_matrices=False)
     rank = int(np.count_nonzero(sizes > 1e-12 * sizes[0]))
-    require_few(rank, "Use method='newmark' on the full model.")
+    require_few(rank, f"Use {newmark_advice()}.")
     forces = loads.patterns[:, :count] @ (peaks[:, None] * mixes[:rank].T * sizes[:rank])
     return replace(
         loads,

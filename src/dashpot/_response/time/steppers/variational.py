@@ -6,7 +6,7 @@ import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
-from dashpot._messages import modes_named, warn
+from dashpot._messages import argument, modes_named, warn
 from dashpot._model.system import System
 from dashpot._modes.decoupling import decouple, static_shapes
 from dashpot._response.time.loads import Loads
@@ -47,7 +47,7 @@ class VariationalStepper(Stepper):
             parts = decouple(system)
         except ModelError as error:
             raise ModelError(
-                f"method='variational' steps each mode alone; method='exact' need not. {error}"
+                f"This rule steps each mode alone; {argument('method', 'exact')} need not. {error}"
             ) from None
         self._d, self._stiffness = parts.system.C.diagonal(), parts.system.K.diagonal()
         by_mode = np.arange(2 * len(self._d)).reshape(2, -1).T.ravel()
@@ -67,16 +67,15 @@ class VariationalStepper(Stepper):
             raise ModelError(
                 f"A variational step of {h:.6g} cannot follow a mode with the negative stiffness "
                 f"{lowest:.6g}. Keep steps well under {2 / np.sqrt(-lowest):.3g}, or use "
-                "method='exact'."
+                f"{argument('method', 'exact')}."
             )
         decays = np.abs(self._d) * h
         if decays.max() > 1 and len(coarse := np.flatnonzero((decays > 1) & self._is_excited())):
             worst = decays[coarse].max()
             warn(
                 f"The variational step of {h:.6g} is too long for the damping d of "
-                f"{modes_named(coarse)}: d h is up "
-                f"to {worst:.3g}, and above 1 a mode decays at the wrong rate. Take steps under "
-                f"{h / worst:.3g}, or use method='exact'."
+                f"{modes_named(coarse)}: d h is up to {worst:.3g}, and above 1 the decay is wrong. "
+                f"Take steps under {h / worst:.3g}, or use {argument('method', 'exact')}."
             )
 
     def _is_excited(self) -> Array:
