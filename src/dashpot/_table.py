@@ -110,13 +110,7 @@ class Tabular:
 
     def to_dataframe(self) -> Any:
         """The table as a pandas DataFrame."""
-        try:
-            import pandas
-        except ImportError as error:
-            raise DashpotError(
-                "to_dataframe needs pandas: pip install pandas. to_dict works without."
-            ) from error
-        return pandas.DataFrame(dict(self._table().columns))
+        return data_frame(self._table().columns)
 
     def __str__(self) -> str:
         return str(self._table())
@@ -131,3 +125,12 @@ class Tabular:
 def table_of(result: Tabular) -> Table:
     """A result's table, for the command line and the reports."""
     return result._table()
+
+
+def data_frame(columns: Mapping[str, Any]) -> Any:
+    """Named columns as a pandas DataFrame."""
+    try:
+        import pandas
+    except ImportError as error:
+        raise DashpotError("to_dataframe needs pandas: pip install pandas.") from error
+    return pandas.DataFrame(dict(columns))

@@ -92,7 +92,7 @@ def test_each_warning_is_one_line_of_standard_error(cli, before_solving):
     ("error", "code", "clue"),
     [
         (dp.AccuracyError("The error is 0.1.", result=None), 3, "The error is 0.1."),
-        (MemoryError(), 2, "--modes N"),
+        (MemoryError(), 2, "Out of memory"),
         (PermissionError(13, "Permission denied", "K.mtx"), 2, "K.mtx: Permission denied"),
     ],
 )

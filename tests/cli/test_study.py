@@ -86,4 +86,4 @@ def test_an_unreachable_scheduler_is_named(cli_error, monkeypatch, listens):
 
 def test_without_dask_the_extra_is_named(cli_error, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "'dashpot[dask]'" in cli_error("study", "--example", "building", "--workers", 2)
+    assert "pip install distributed" in cli_error("study", "--example", "building", "--workers", 2)

@@ -212,7 +212,7 @@ def test_sparse_models_and_saving(form, tmp_path):
         (building(3), {"form": "rayleigh", "modes": [1, 1]}, "two modes"),
         (building(3), {"form": "rayleigh", "middle_spring": 1}, "two lumped masses"),
         (building(2), {"form": "rayleigh", "middle_spring": 1e9}, "at most"),
-        (building(2), {"form": "rayleigh", "branch": "first"}, "Give a middle spring"),
+        (building(2), {"form": "rayleigh", "branch": "first"}, "middle_spring too"),
         (random_damped(0, 3), {"form": "layout"}, "diagonal M"),
         (
             dp.System(**MASSLESS, dampers=[dp.Damper(0, 1, c=1), dp.Damper(2, c=1)]),

@@ -5,7 +5,8 @@ from scipy.sparse.linalg import splu
 
 import dashpot as dp
 from dashpot._linalg import memory
-from dashpot._linalg.factorising import banded, choice, factorise, pardiso, superlu
+from dashpot._linalg.factorising import banded, choice, pardiso, superlu
+from dashpot._linalg.factorising.choice import factorise
 
 
 def laplacian(*sizes):

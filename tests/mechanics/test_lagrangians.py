@@ -112,7 +112,7 @@ def test_the_verdict_does_not_depend_on_units(time, mass, length):
         M, C, K = (mass * X * units * units[:, None] for X in (system.M, system.C, system.K))
         return dp.System(M=M, C=C * time, K=K * time**2)
 
-    with pytest.raises(dp.NoLagrangianError, match=r'Helmholtz.*"decoupled".*"bateman"'):
+    with pytest.raises(dp.NoLagrangianError, match=r"Helmholtz.*decoupled.*bateman"):
         dp.lagrangian(rescaled(dp.System(**COUPLED)))
     for seed in range(5):
         for kind in ("gyroscopic", "mixed"):

@@ -173,7 +173,7 @@ def test_a_failed_check_is_recomputed_or_raised(monkeypatch):
 
 def test_a_dense_solve_too_large_is_refused():
     big = dp.shear_building(masses=np.ones(300_000), stiffnesses=np.ones(300_000))
-    with pytest.raises(dp.ModelError, match=r"300,000 DOFs.*GB.*--modes N"):
+    with pytest.raises(dp.ModelError, match=r"300,000 DOFs.*GB.*count=N"):
         dp.complex_modes(big)
 
 

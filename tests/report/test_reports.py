@@ -151,7 +151,7 @@ def test_a_bad_path_is_refused_before_the_model_is_read(run, option, reason):
         ("analyze", "a.PNG", b"\x89PNG"),
         ("frf", "a.pdf", b"%PDF"),
         ("respond --energy", "a.svg", b"Energy balance"),
-        ("equivalent", "a.svg", b"<!-- equivalent -->"),
+        ("equivalent", "a.svg", b">equivalent</text>"),
         ("optimize --budget 1", "a.svg", b"Dampers to add"),
         ("lagrangian", "a.svg", b"invariant, mode 1"),
         ("study", "a.svg", b"Base shear"),

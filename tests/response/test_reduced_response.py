@@ -126,10 +126,10 @@ def test_peaks_and_a_spread_load(large):
     assert_within_estimate(ours, exact, HISTORIES)
 
 
-def test_a_response_that_does_not_settle_says_so(large, monkeypatch):
+def test_a_response_that_does_not_converge_says_so(large, monkeypatch):
     monkeypatch.setattr("dashpot._reduction.converge._LARGEST", 60)
     system = chain("held").replace(damping=None)
-    with pytest.warns(dp.DashpotWarning, match="not settled.*acceleration"):
+    with pytest.warns(dp.DashpotWarning, match="not converged.*acceleration"):
         response = dp.time_response(system, T, force={N - 1: np.ones(len(T))}, outputs=N - 1)
     assert response.error_estimate > 1e-4
 

@@ -98,7 +98,7 @@ def test_mistakes_are_named(monkeypatch):
     with pytest.raises(dp.ModelError, match="quantity is one of"):
         dp.state_space(SYSTEMS["free"], quantity="drift")
     monkeypatch.setitem(sys.modules, "control", None)
-    with pytest.raises(dp.DashpotError, match=r"dashpot\[control\]"):
+    with pytest.raises(dp.DashpotError, match=r"pip install control"):
         dp.state_space(SYSTEMS["free"]).to_control()
 
 

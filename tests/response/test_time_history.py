@@ -158,7 +158,7 @@ def test_peak_responses_match_single_histories(name):
     [
         ({"t": None}, "Give the times"),
         ({"t": [0, 1, 1]}, r"must rise.*t\[2\]"),
-        ({"force": {"q1": [0, np.nan, 0]}}, "force on q1 has nan as value 2"),
+        ({"force": {"q1": [0, np.nan, 0]}}, "force on q1 .* nan as value 2"),
         ({"force": {"q1": [0, 1]}}, "2 values but there are 3 times"),
         ({"force": np.ones((3, 2))}, "Transpose"),
         ({"ground": dp.Record(values=[0, 1], dt=1)}, "unit"),

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+import typer
 from typer.core import TyperCommand
 
 
@@ -24,3 +25,9 @@ class PlainHelpCommand(TyperCommand):
         for heading, rows in sections.items():
             with formatter.section(heading):
                 formatter.write_dl(rows)
+
+
+def option(usage: str, help: str, **checks: Any) -> Any:
+    """An option that takes a value, from its flag and the name of that value: "--modes N"."""
+    flag, metavar = usage.split()
+    return typer.Option(flag, metavar=metavar, help=help, **checks)

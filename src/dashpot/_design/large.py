@@ -8,9 +8,8 @@ import numpy as np
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._messages import collected_warnings, warn
-from dashpot._model import System
 from dashpot._model.reduced_system import ReducedSystem, full_model, view_of
-from dashpot._model.system import analysis, dof_table
+from dashpot._model.system import System, analysis, dof_table
 from dashpot._model.view import ReducedView, View
 from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.selection import selected

@@ -8,11 +8,10 @@ import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Matrix
-from dashpot._model import Damper, System
-from dashpot._model.elements import acts_on, direction_matrix, with_labels
+from dashpot._model.elements import Damper, acts_on, direction_matrix, with_labels
 from dashpot._model.outputs import as_outputs
 from dashpot._model.reduced_system import full_model
-from dashpot._model.system import dof_table
+from dashpot._model.system import System, dof_table
 
 
 def resolve_locations(system: System, locations: object) -> tuple[Damper, ...]:

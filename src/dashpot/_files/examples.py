@@ -6,7 +6,7 @@ from pathlib import Path
 from dashpot._errors import ModelError
 from dashpot._files.model_file.reader import read_model
 from dashpot._files.text import suggestion
-from dashpot._model import System
+from dashpot._model.system import System
 
 _FOLDER = files("dashpot") / "examples"
 

@@ -13,7 +13,7 @@ from dashpot._files.model_file.reader import read_model, read_symbolic
 from dashpot._files.text import InputFile, PathLike, as_path, opened
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._messages import warns_once
-from dashpot._model import System
+from dashpot._model.system import System
 
 _TOML_START = re.compile(r"#|\[+\s*\w|\w+\s*=")
 

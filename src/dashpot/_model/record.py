@@ -1,6 +1,8 @@
 """A record of ground acceleration."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -79,3 +81,17 @@ def acceleration_in(record: Record, length_unit: str) -> Array:
             f"{np.abs(record.values).max():.4g}. State it, such as g, m/s2 or cm/s2: {how}."
         )
     return record.values * (METRES_PER_S2_IN[record.unit] / METRES_IN[length_unit])
+
+
+def as_records(records: object) -> list[Record]:
+    """One Record or many, as a list."""
+    given: list[Any] = list(records) if isinstance(records, Iterable) else [records]
+    if not given:
+        raise ModelError("records is empty. Give at least one Record.")
+    for number, record in enumerate(given, start=1):
+        if not isinstance(record, Record):
+            raise ModelError(
+                f"Record {number} is a {type(record).__name__}. Make each with "
+                "Record(values=..., dt=..., unit=...), or read it with read_record(path)."
+            )
+    return given

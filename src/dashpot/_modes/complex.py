@@ -174,7 +174,7 @@ def mode_table(view: View, solution: Certified, wanted: Selection) -> ComplexMod
     pencil = analysis(system).explicit if is_partial else analysis(system).whole_pencil
     half = solution.pairs.poles
     upper = np.flatnonzero(half.imag > 0)
-    real_rows = np.array(pair_real_poles(pencil, solution), dtype=int).reshape(-1, 2)
+    real_rows = pair_real_poles(pencil, solution)
     poles = np.append(half, half[upper].conj())
     source = np.append(np.arange(len(half)), upper)
     rows = np.vstack([np.column_stack([upper, len(half) + np.arange(len(upper))]), real_rows])

@@ -11,8 +11,12 @@ _SAME_SHAPE = 0.9
 _SAME_POLE = 1e-5
 
 
-def pair_real_poles(pencil: Pencil, solution: Certified) -> list[tuple[int, int]]:
-    """Each real pole's position once, beside its partner's or −1."""
+def pair_real_poles(pencil: Pencil, solution: Certified) -> Array:
+    """Rows that hold each real pole's position once, beside its partner's or −1."""
+    return np.array(_rows(pencil, solution), dtype=int).reshape(-1, 2)
+
+
+def _rows(pencil: Pencil, solution: Certified) -> list[tuple[int, int]]:
     if solution.real_rows is not None:
         return solution.real_rows
     pairs = solution.pairs

@@ -5,9 +5,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from dashpot._design.dampers import DamperDesign
-from dashpot._design.dampers.result import meaning_of, notes_of
-from dashpot._modes import ComplexModes
+from dashpot._design.dampers.result import DamperDesign, meaning_of, notes_of
+from dashpot._modes.complex import ComplexModes
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Check, Facts, Grid, Section, Verdict
 from dashpot._report.findings import Missing, need

@@ -14,9 +14,10 @@ from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._mechanics.invariant.drift import InvariantDrift
 from dashpot._mechanics.lagrangian.lagrangian import Lagrangian
 from dashpot._messages import warn
-from dashpot._model import System
-from dashpot._modes import ComplexModes, DampingVerdict
+from dashpot._model.system import System
+from dashpot._modes.complex import ComplexModes
 from dashpot._modes.decoupling import Decoupling
+from dashpot._modes.verdict import DampingVerdict
 
 T = TypeVar("T")
 

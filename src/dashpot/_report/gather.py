@@ -20,10 +20,11 @@ from dashpot._mechanics.lagrangian import lagrangian as lagrangians
 from dashpot._mechanics.lagrangian.lagrangian import Lagrangian
 from dashpot._mechanics.source import Source, algebra_limit, in_numbers
 from dashpot._messages import collected_warnings
-from dashpot._model import System
-from dashpot._model.system import analysis
-from dashpot._modes import ComplexModes, classify_damping, complex_modes, decouple
+from dashpot._model.system import System, analysis
+from dashpot._modes.complex import ComplexModes, complex_modes
+from dashpot._modes.decoupling import decouple
 from dashpot._modes.selection import mode_count
+from dashpot._modes.verdict import classify_damping
 from dashpot._report.findings import Findings, Formulas, Missing, attempt, need
 from dashpot._response.time.energy import EnergyBalance
 from dashpot._response.time.history import TimeResponse, time_response

@@ -8,9 +8,10 @@ from scipy import sparse
 from dashpot._errors import ModelError
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, default_values
 from dashpot._mechanics.source import algebra_limit
-from dashpot._model import Caughey, Damper, ModalDamping, Rayleigh, Spring, System
 from dashpot._model.assembly import links_of
-from dashpot._model.system import analysis, plain_damping
+from dashpot._model.damping import Caughey, ModalDamping, Rayleigh
+from dashpot._model.elements import Damper, Spring
+from dashpot._model.system import System, analysis, plain_damping
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Facts, Formula, Grid, Section
 from dashpot._report.wording import NO_VALUE, clipped, given, left_out, number

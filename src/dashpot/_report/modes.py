@@ -7,7 +7,8 @@ import numpy as np
 
 from dashpot._design.comparison.shortcut import ShortcutVerdict
 from dashpot._linalg.arrays import Array
-from dashpot._modes import ComplexModes, DampingVerdict
+from dashpot._modes.complex import ComplexModes
+from dashpot._modes.verdict import DampingVerdict
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Check, Grid, Section, Verdict
 from dashpot._report.findings import Findings, Missing, need

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from dashpot._design.dampers import DamperDesign
-from dashpot._model import System
-from dashpot._modes import ComplexModes
+from dashpot._design.dampers.result import DamperDesign
+from dashpot._model.system import System
+from dashpot._modes.complex import ComplexModes
 from dashpot._report.blocks import Report, Section, Verdict
 from dashpot._report.design import design_section, design_verdict
 from dashpot._report.equivalent import equivalent_section, equivalent_verdict

@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from dashpot import plot
-from dashpot._design.dampers import DamperDesign
+from dashpot._design.dampers.result import DamperDesign
 from dashpot._design.equivalent.result import EquivalentStructure, paired_poles
 from dashpot._files.atomic import write_files
 from dashpot._linalg.arrays import Array
 from dashpot._mechanics.invariant.drift import InvariantDrift
-from dashpot._model import Rayleigh, System
-from dashpot._modes import ComplexModes, DampingVerdict
+from dashpot._model.damping import Rayleigh
+from dashpot._model.system import System
+from dashpot._modes.complex import ComplexModes
+from dashpot._modes.verdict import DampingVerdict
 from dashpot._report.blocks import Picture
 from dashpot._report.findings import Missing
 from dashpot._response.frequency.response import FrequencyResponse

@@ -214,7 +214,7 @@ def _from_poles(
         if term.any():
             output, load = np.argwhere(term)[0]
             raise ModelError(
-                f"The {quantity} of {readout.labels[output]} follows the rate of change of the input "
+                f"The {quantity} of {readout.labels[output]} follows the rate of the input "
                 f"at {loads.labels[load]}, because M is singular, and A, B, C and D cannot express "
                 "that. Leave out that input or output, or ask for its displacement."
             )

@@ -11,7 +11,8 @@ from dashpot._errors import AccuracyError, DashpotError, ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.threads import threads_for_worker
 from dashpot._messages import collected_warnings, using_flags
-from dashpot._model import Record, System
+from dashpot._model.record import Record
+from dashpot._model.system import System
 from dashpot._reduction.converge import is_reduced
 from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._response.realization.build import realization

@@ -8,11 +8,10 @@ from typing import Any, TypeVar
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._messages import listed, warn
-from dashpot._model import Record, System
 from dashpot._model.outputs import Outputs, as_outputs, resolve_outputs
-from dashpot._model.record import acceleration_in
+from dashpot._model.record import Record, acceleration_in
 from dashpot._model.reduced_system import full_model
-from dashpot._model.system import dof_table
+from dashpot._model.system import System, dof_table
 
 _Item = TypeVar("_Item", System, Record)
 _WAYS = {

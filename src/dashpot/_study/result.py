@@ -2,20 +2,19 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
-from dashpot._model import System
-from dashpot._model.system import damper_labels
+from dashpot._model.system import System, damper_labels
 from dashpot._reduction.converge import error_note
 from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._study.batch import Outcome
 from dashpot._study.folder import STORED, Case
-from dashpot._table import Table, Tabular, jsonable
+from dashpot._table import Table, Tabular, data_frame, jsonable
 
 _FAILURES_SHOWN = 10
 
@@ -30,14 +29,6 @@ class FailedCase:
 
     def __str__(self) -> str:
         return f"{self.system} under {self.record}: {self.reason}"
-
-
-@dataclass(frozen=True)
-class _Rows(Tabular):
-    table: Table
-
-    def _table(self) -> Table:
-        return self.table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -78,20 +69,10 @@ class Study(Tabular):
             )
         return self._drift
 
-    def _quantities(self) -> list[tuple[str, tuple[str, ...], Array]]:
-        """The name, row labels and (system, row, record) peaks of each quantity that has rows."""
-        found = [(name, self.outputs, getattr(self, name)) for name in OF_OUTPUTS]
-        found += [
-            ("drift", self.drift_labels, self._drift),
-            ("damper_force", self.damper_labels, self.damper_force),
-            ("base_shear", ("base",), self.base_shear[:, None]),
-        ]
-        return [quantity for quantity in found if quantity[1]]
-
     def _table(self) -> Table:
         """Each system's largest peaks. With a failed case, the largest is not known."""
         rows: list[tuple[object, ...]] = []
-        quantities = self._quantities()
+        quantities = peaks_by_quantity(self)
         for at, system in enumerate(self.systems):
             for name, labels, peaks in quantities:
                 if self.failed[at].any():
@@ -114,43 +95,13 @@ class Study(Tabular):
             notes.append(f"... and {len(self.failures) - _FAILURES_SHOWN} more failures.")
         return notes
 
-    def _columns(self) -> dict[str, Array]:
-        """One row for each peak."""
-        quantities = self._quantities()
-        peaks = np.concatenate([values for _, _, values in quantities], axis=1).swapaxes(1, 2)
-        system, record, row = np.indices(peaks.shape).reshape(3, -1)
-        return {
-            "system": np.array(self.systems)[system],
-            "record": np.array(self.records)[record],
-            "quantity": np.array([name for name, labels, _ in quantities for _ in labels])[row],
-            "output": np.array([label for _, labels, _ in quantities for label in labels])[row],
-            "peak": peaks.ravel(),
-            "failed": self.failed[system, record],
-        }
-
-    def _arrays(self) -> dict[str, Any]:
-        """Every field but the failures, by name."""
-        fields = {name.lstrip("_"): value for name, value in vars(self).items()}
-        del fields["failures"]
-        return fields
-
     def to_dataframe(self) -> Any:
         """Every peak as a row of system, record, quantity, output, peak and failed."""
-        return _Rows(Table("", self._columns())).to_dataframe()
+        return data_frame(peak_columns(self))
 
     def to_dict(self) -> dict[str, Any]:
         """Every field as JSON-ready data, with None for NaN."""
-        return {**jsonable(self._arrays()), "failures": [asdict(f) for f in self.failures]}
-
-
-def peaks_by_quantity(study: Study) -> list[tuple[str, tuple[str, ...], Array]]:
-    """The name, row labels and (system, row, record) peaks of each quantity that has rows."""
-    return study._quantities()
-
-
-def exported(study: Study) -> tuple[dict[str, Array], dict[str, Any]]:
-    """The peaks as columns with one row for each, and as the study's own arrays."""
-    return study._columns(), study._arrays()
+        return {**jsonable(study_arrays(self)), "failures": [asdict(f) for f in self.failures]}
 
 
 def gathered(
@@ -216,3 +167,35 @@ def _merged(
             rows[labels].append(places.setdefault((label, seen[label]), len(places)))
             seen[label] += 1
     return tuple(label for label, _ in places), rows
+
+
+def peaks_by_quantity(study: Study) -> list[tuple[str, tuple[str, ...], Array]]:
+    """The name, row labels and (system, row, record) peaks of each quantity that has rows."""
+    found = [(name, study.outputs, getattr(study, name)) for name in OF_OUTPUTS]
+    found += [
+        ("drift", study.drift_labels, study._drift),
+        ("damper_force", study.damper_labels, study.damper_force),
+        ("base_shear", ("base",), study.base_shear[:, None]),
+    ]
+    return [quantity for quantity in found if quantity[1]]
+
+
+def peak_columns(study: Study) -> dict[str, Array]:
+    """One row for each peak."""
+    quantities = peaks_by_quantity(study)
+    peaks = np.concatenate([values for _, _, values in quantities], axis=1).swapaxes(1, 2)
+    system, record, row = np.indices(peaks.shape).reshape(3, -1)
+    return {
+        "system": np.array(study.systems)[system],
+        "record": np.array(study.records)[record],
+        "quantity": np.array([name for name, labels, _ in quantities for _ in labels])[row],
+        "output": np.array([label for _, labels, _ in quantities for label in labels])[row],
+        "peak": peaks.ravel(),
+        "failed": study.failed[system, record],
+    }
+
+
+def study_arrays(study: Study) -> dict[str, Any]:
+    """Every field but the failures, by name."""
+    names = (field.name for field in fields(study) if field.name != "failures")
+    return {name.lstrip("_"): getattr(study, name) for name in names}

@@ -14,9 +14,9 @@ from typing import Any, TypeAlias
 from dashpot._errors import ModelError
 from dashpot._linalg.threads import threads_for_worker
 from dashpot._messages import current_flags, listed, warn
-from dashpot._model import Record, System
 from dashpot._model.dofs import Influence, OutputsLike
-from dashpot._model.system import damper_labels
+from dashpot._model.record import Record
+from dashpot._model.system import System, damper_labels
 from dashpot._progress import progress
 from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._study.batch import Batch, Outcome, reason_of, solve_here, solve_on_worker

@@ -13,8 +13,9 @@ from dashpot._design.comparison.approximation import is_shortcut_of
 from dashpot._design.comparison.compare import Comparison, compared_systems
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
-from dashpot._model import Rayleigh
-from dashpot._modes import ComplexModes, DampingVerdict
+from dashpot._model.damping import Rayleigh
+from dashpot._modes.complex import ComplexModes
+from dashpot._modes.verdict import DampingVerdict
 from dashpot.plot import _canvas as canvas
 from dashpot.plot._text import counted, number, plain
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from dashpot._design.dampers import DamperDesign
+from dashpot._design.dampers.result import DamperDesign
 from dashpot._errors import ModelError
 from dashpot._model.checks import require_choice
 from dashpot._response.quantities import QUANTITIES

@@ -8,7 +8,7 @@ from matplotlib.axis import Axis
 
 from dashpot._design.paths.paths import PolePaths
 from dashpot._linalg.arrays import Array
-from dashpot._modes import ComplexModes
+from dashpot._modes.complex import ComplexModes
 from dashpot.plot import _canvas as canvas
 from dashpot.plot._text import number, percent, plain
 

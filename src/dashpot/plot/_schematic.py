@@ -10,12 +10,12 @@ from matplotlib.patches import Polygon
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import is_symmetric
-from dashpot._model import Rayleigh, System, elements_of
-from dashpot._model.assembly import links_of
+from dashpot._model.assembly import elements_of, links_of
+from dashpot._model.damping import Rayleigh
 from dashpot._model.dofs import FE_LABEL, GROUND
 from dashpot._model.elements import ForceOnlyDamper
 from dashpot._model.reduced_system import full_model
-from dashpot._model.system import plain_damping, require_system
+from dashpot._model.system import System, plain_damping, require_system
 from dashpot.plot import _canvas as canvas
 from dashpot.plot._series import is_building
 from dashpot.plot._text import counted, number, plain

@@ -12,7 +12,8 @@ from matplotlib.patches import Circle
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._model.dofs import Dof
-from dashpot._modes import ComplexModes, RealModes
+from dashpot._modes.complex import ComplexModes
+from dashpot._modes.real import RealModes
 from dashpot.plot import _canvas as canvas
 from dashpot.plot import _series as series
 from dashpot.plot._stations import Stations, stations

@@ -7,6 +7,7 @@ import numpy as np
 import typer
 
 from dashpot._cli.failures import fail
+from dashpot._cli.help_page import option
 from dashpot._cli.options.model import (
     DampingOption,
     ExampleOption,
@@ -20,8 +21,9 @@ from dashpot._cli.options.presenting import PlotOption, ReportOption, save_repor
 from dashpot._cli.output import ROWS_SHOWN, JsonOption, one_line, print_json, print_text
 from dashpot._design.comparison.shortcut import shortcut_verdict
 from dashpot._model.system import analysis
-from dashpot._modes import ComplexModes, classify_damping, complex_modes
+from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.selection import DEFAULT_COUNT
+from dashpot._modes.verdict import classify_damping
 from dashpot._table import table_of
 
 
@@ -33,9 +35,7 @@ def analyze(
     stiffness: StiffnessOption = None,
     damping: DampingOption = None,
     count: ModesOption = None,
-    max_hz: Annotated[
-        float | None, typer.Option("--max-hz", metavar="F", help="Only the modes up to F Hz.")
-    ] = None,
+    max_hz: Annotated[float | None, option("--max-hz F", "Only the modes up to F Hz.")] = None,
     as_json: JsonOption = False,
     report: ReportOption = None,
     plot: PlotOption = None,

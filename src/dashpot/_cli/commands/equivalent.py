@@ -7,6 +7,7 @@ import numpy as np
 import typer
 
 from dashpot._cli.failures import fail
+from dashpot._cli.help_page import option
 from dashpot._cli.options import model as given
 from dashpot._cli.options.presenting import PlotOption, ReportOption, save_report
 from dashpot._cli.output import ROWS_SHOWN, JsonOption, one_line, print_json, print_text
@@ -18,10 +19,9 @@ from dashpot._files.examples import load_example
 from dashpot._files.loading import load
 from dashpot._files.matrices.writing import write_matrices
 from dashpot._files.model_file.writer import save
-from dashpot._model import System
 from dashpot._model.elements import link_label
-from dashpot._model.system import analysis
-from dashpot._modes import complex_modes
+from dashpot._model.system import System, analysis
+from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import DEFAULT_COUNT, mode_count
 from dashpot._table import Table, table_of
 
@@ -36,42 +36,38 @@ def equivalent(
     mass: given.MassOption = None,
     stiffness: given.StiffnessOption = None,
     damping: given.DampingOption = None,
-    form: Annotated[
-        str, typer.Option("--form", metavar="FORM", help="auto, rayleigh, modal or layout.")
-    ] = "auto",
+    form: Annotated[str, option("--form FORM", "auto, rayleigh, modal or layout.")] = "auto",
     count: Annotated[
         int | None,
-        typer.Option(
-            "--modes",
-            metavar="N",
+        option(
+            "--modes N",
+            f"Reduce to the lowest N modes first. A large model gets {DEFAULT_COUNT}.",
             min=1,
-            help=f"Reduce to the lowest N modes first. A large model gets {DEFAULT_COUNT}.",
         ),
     ] = None,
     fit_modes: Annotated[
         str | None,
-        typer.Option(metavar="N,N", help="Rayleigh form: the modes to fit, from 1. Default: all."),
+        option("--fit-modes N,N", "Rayleigh form: the modes to fit, from 1. Default: all."),
     ] = None,
     middle_spring: Annotated[
         float | None,
-        typer.Option(metavar="K", help="Rayleigh form of two masses: the spring between them."),
+        option("--middle-spring K", "Rayleigh form of two masses: the spring between them."),
     ] = None,
     branch: Annotated[
         str | None,
-        typer.Option(metavar="MASS", help="With --middle-spring: first or second is held stiffer."),
+        option("--branch MASS", "With --middle-spring: first or second is held stiffer."),
     ] = None,
     beside: Annotated[
-        Path | None, typer.Option(metavar="MODEL", help="Another model to show side by side.")
+        Path | None, option("--beside MODEL", "Another model to show side by side.")
     ] = None,
     compare: Annotated[
         bool, typer.Option("--compare", help="Also compare the shapes and the response peaks.")
     ] = False,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE.toml", help="Save the result as a model file.")
+        Path | None, option("--out FILE.toml", "Save the result as a model file.")
     ] = None,
     matrices: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Save the result's M, C and K: .mtx, .mat or .pch."),
+        Path | None, option("--matrices FILE", "Save the result's M, C and K: .mtx, .mat or .pch.")
     ] = None,
     as_json: JsonOption = False,
     report: ReportOption = None,

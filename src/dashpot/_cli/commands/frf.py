@@ -4,9 +4,9 @@ import math
 from typing import Annotated, Any
 
 import numpy as np
-import typer
 
 from dashpot._cli.failures import fail
+from dashpot._cli.help_page import option
 from dashpot._cli.options.model import (
     DampingOption,
     ExampleOption,
@@ -29,8 +29,8 @@ from dashpot._cli.options.response import (
 from dashpot._cli.output import ROWS_SHOWN, JsonOption, print_json, print_text
 from dashpot._files.results import Results, labelled_columns, write_results
 from dashpot._linalg.arrays import Array
-from dashpot._model import System
 from dashpot._model.dofs import GROUND
+from dashpot._model.system import System
 from dashpot._response.frequency.grid import resolving_grid, warn_of_false_peaks
 from dashpot._response.frequency.response import (
     FrequencyResponse,
@@ -48,29 +48,23 @@ def frf(
     damping: DampingOption = None,
     inputs: Annotated[
         list[str] | None,
-        typer.Option(
-            "--input",
-            metavar="DOF",
-            help="A unit force on a DOF, or A-B for an opposed pair. May be repeated. "
+        option(
+            "--input DOF",
+            "A unit force on a DOF, or A-B for an opposed pair. May be repeated. "
             "Default: ground, a unit ground acceleration.",
         ),
     ] = None,
     outputs: OutputsOption = None,
     drifts: DriftsOption = False,
     influence: InfluenceOption = None,
-    low: Annotated[
-        float | None, typer.Option("--min-hz", metavar="HZ", help="The lowest frequency.")
-    ] = None,
-    high: Annotated[
-        float | None, typer.Option("--max-hz", metavar="HZ", help="The highest frequency.")
-    ] = None,
+    low: Annotated[float | None, option("--min-hz HZ", "The lowest frequency.")] = None,
+    high: Annotated[float | None, option("--max-hz HZ", "The highest frequency.")] = None,
     points: Annotated[
         int | None,
-        typer.Option(
-            "--points",
-            metavar="N",
+        option(
+            "--points N",
+            "N evenly spaced frequencies, in place of a grid that resolves every resonance.",
             min=1,
-            help="N evenly spaced frequencies, in place of a grid that resolves every resonance.",
         ),
     ] = None,
     out: OutOption = None,

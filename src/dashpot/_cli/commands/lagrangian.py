@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from dashpot._cli.failures import fail
+from dashpot._cli.help_page import option
 from dashpot._cli.options.model import (
     DampingOption,
     ExampleOption,
@@ -25,7 +26,7 @@ from dashpot._mechanics.invariant import invariant as invariants
 from dashpot._mechanics.lagrangian import lagrangian as lagrangians
 from dashpot._mechanics.lagrangian.lagrangian import FORMS, Lagrangian, formula_of
 from dashpot._mechanics.source import algebra_limit, in_numbers
-from dashpot._model import System
+from dashpot._model.system import System
 from dashpot._modes.selection import reduced_note
 
 _LARGEST_WRITTEN = 6  # DOFs; above this an expression runs to pages
@@ -44,9 +45,7 @@ def lagrangian(
     mass: MassOption = None,
     stiffness: StiffnessOption = None,
     damping: DampingOption = None,
-    form: Annotated[
-        str, typer.Option("--form", metavar="FORM", help=f"One of {', '.join(FORMS)}.")
-    ] = "physical",
+    form: Annotated[str, option("--form FORM", f"One of {', '.join(FORMS)}.")] = "physical",
     count: ModesOption = None,
     numeric: Annotated[
         bool, typer.Option("--numeric", help="Put the file's values in place of its parameters.")

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from dashpot._cli.failures import fail
+from dashpot._cli.help_page import option
 from dashpot._cli.options.model import (
     DampingOption,
     ExampleOption,
@@ -18,6 +19,7 @@ from dashpot._cli.options.presenting import PlotOption, ReportOption, save_repor
 from dashpot._cli.options.record import (
     ChannelOption,
     DtOption,
+    GroundsOption,
     ScaleOption,
     UnitOption,
     load_record,
@@ -34,24 +36,19 @@ from dashpot._cli.options.response import (
     spring_ends,
 )
 from dashpot._cli.output import JsonOption, one_line, print_json, print_text
-from dashpot._design.dampers import optimize_dampers
+from dashpot._design.dampers.optimize import optimize_dampers
 from dashpot._design.dampers.request import OBJECTIVES
 from dashpot._files.model_file.writer import save
-from dashpot._model import System
-from dashpot._model.system import analysis
+from dashpot._model.system import System, analysis
 from dashpot._modes.real import lowest_of_either
 
 _RIGID_AT_MOST = 12
 
 
-def _option(flag: str, metavar: str, help: str, **limits: Any) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, **limits)
-
-
 def optimize(
     context: typer.Context,
     budget: Annotated[
-        float, _option("--budget", "C", "The most that the new coefficients may add up to.")
+        float, option("--budget C", "The most that the new coefficients may add up to.")
     ],
     model: ModelArgument = None,
     example: ExampleOption = None,
@@ -59,60 +56,49 @@ def optimize(
     stiffness: StiffnessOption = None,
     damping: DampingOption = None,
     objective: Annotated[
-        str, _option("--objective", "NAME", "energy, rms, resonance, damping or peak.")
+        str, option("--objective NAME", "energy, rms, resonance, damping, or peak under --ground.")
     ] = "energy",
     locations: Annotated[
         list[str] | None,
-        _option(
-            "--location",
-            "A-B",
+        option(
+            "--location A-B",
             "Where a damper may go; one DOF means to the ground. May be repeated. "
             "Default: beside every spring.",
         ),
     ] = None,
-    max_c: Annotated[float | None, _option("--max-c", "C", "The largest single damper.")] = None,
+    max_c: Annotated[float | None, option("--max-c C", "The largest single damper.")] = None,
     max_count: Annotated[
-        int | None, _option("--max-count", "N", "The most dampers to add.", min=1)
+        int | None, option("--max-count N", "The most dampers to add.", min=1)
     ] = None,
     modes: Annotated[
         int | None,
-        _option("--modes", "N", "For energy and damping: count only the lowest N modes.", min=1),
+        option("--modes N", "For energy and damping: count only the lowest N modes.", min=1),
     ] = None,
     chosen: Annotated[
-        list[int] | None,
-        _option("--mode", "N", "Or count mode N, from 1. May be repeated.", min=1),
+        list[int] | None, option("--mode N", "Or count mode N, from 1. May be repeated.", min=1)
     ] = None,
     outputs: OutputsOption = None,
     drifts: DriftsOption = False,
     inputs: Annotated[
         list[str] | None,
-        _option(
-            "--input",
-            "DOF",
+        option(
+            "--input DOF",
             "For rms and resonance: a force on a DOF, or A-B. May be repeated. Default: ground.",
         ),
     ] = None,
     influence: InfluenceOption = None,
     psd: Annotated[
-        float | None, _option("--psd", "LEVEL", "For rms: white noise per Hz. Default: 1.")
+        float | None, option("--psd LEVEL", "For rms: white noise per Hz. Default: 1.")
     ] = None,
-    grounds: Annotated[
-        list[Path] | None,
-        _option(
-            "--ground",
-            "FILE",
-            "For peak: a record of ground acceleration, a folder of them, or a pattern in quotes. "
-            "May be repeated.",
-        ),
-    ] = None,
+    grounds: GroundsOption = None,
     unit: UnitOption = None,
     dt: DtOption = None,
     channel: ChannelOption = None,
     scale: ScaleOption = None,
-    restarts: Annotated[int, _option("--restarts", "N", "The number of random starts.", min=0)] = 3,
-    seed: Annotated[int, _option("--seed", "N", "Chooses the random starts.", min=0)] = 0,
+    restarts: Annotated[int, option("--restarts N", "The number of random starts.", min=0)] = 3,
+    seed: Annotated[int, option("--seed N", "Chooses the random starts.", min=0)] = 0,
     out: Annotated[
-        Path | None, _option("--out", "FILE.toml", "Save the model with its new dampers.")
+        Path | None, option("--out FILE.toml", "Save the model with its new dampers.")
     ] = None,
     as_json: JsonOption = False,
     report: ReportOption = None,

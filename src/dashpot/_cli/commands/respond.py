@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
+from dashpot._cli.help_page import option
 from dashpot._cli.options.loads import force_table, forces_on, run_times
 from dashpot._cli.options.model import (
     DampingOption,
@@ -39,7 +40,8 @@ from dashpot._cli.options.response import (
 from dashpot._cli.output import JsonOption, one_line, print_json, print_text
 from dashpot._files.results import Results, labelled_columns, write_results
 from dashpot._messages import warn
-from dashpot._model import Record, System
+from dashpot._model.record import Record
+from dashpot._model.system import System
 from dashpot._response.time.history import TimeResponse, quantities_of, time_response
 from dashpot._table import jsonable, table_of
 
@@ -51,14 +53,6 @@ def _positive_time(seconds: float | None) -> float | None:
     if seconds is not None and not 0 < seconds < math.inf:
         raise typer.BadParameter(f"{seconds:g} is not a positive number of seconds.")
     return seconds
-
-
-def _repeated(flag: str, metavar: str, help: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=f"{help} May be repeated.")
-
-
-def _seconds(flag: str, help: str) -> Any:
-    return typer.Option(flag, metavar="SECONDS", callback=_positive_time, help=help)
 
 
 def respond(
@@ -76,26 +70,29 @@ def respond(
     influence: InfluenceOption = None,
     forces: Annotated[
         list[str] | None,
-        _repeated(
-            "--force",
-            "[DOF=]FILE",
-            "A table of time and forces, with columns named after their DOFs, or one for DOF.",
+        option(
+            "--force [DOF=]FILE",
+            "A table of time and forces, with columns named after their DOFs, or one for DOF. "
+            "May be repeated.",
         ),
     ] = None,
-    q0: Annotated[list[str] | None, _repeated("--q0", "DOF=VALUE", "Initial displacement.")] = None,
-    v0: Annotated[list[str] | None, _repeated("--v0", "DOF=VALUE", "Initial velocity.")] = None,
+    q0: Annotated[list[str] | None, option("--q0 DOF=VALUE", "An initial displacement.")] = None,
+    v0: Annotated[list[str] | None, option("--v0 DOF=VALUE", "An initial velocity.")] = None,
     duration: Annotated[
-        float | None, _seconds("--duration", "The length of the run. Default: that of the loads.")
+        float | None,
+        option("--duration SECONDS", "Default: that of the loads.", callback=_positive_time),
     ] = None,
     step: Annotated[
         float | None,
-        _seconds("--step", "The longest time step. Default: the record's, or duration/1000."),
+        option(
+            "--step SECONDS",
+            "The longest time step. Default: the record's, or duration/1000.",
+            callback=_positive_time,
+        ),
     ] = None,
     outputs: OutputsOption = None,
     drifts: DriftsOption = False,
-    method: Annotated[
-        str, typer.Option("--method", metavar="NAME", help="exact, newmark or variational.")
-    ] = "exact",
+    method: Annotated[str, option("--method NAME", "exact, newmark or variational.")] = "exact",
     energy: Annotated[bool, typer.Option("--energy", help="Add the energy balance.")] = False,
     out: OutOption = None,
     as_json: JsonOption = False,

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from dashpot._cli.failures import ACCURACY_NOT_REACHED, fail
+from dashpot._cli.help_page import option
 from dashpot._cli.options.cluster import dask_client
 from dashpot._cli.options.model import (
     DampingOption,
@@ -20,6 +21,7 @@ from dashpot._cli.options.presenting import PlotOption
 from dashpot._cli.options.record import (
     ChannelOption,
     DtOption,
+    GroundsOption,
     ScaleOption,
     UnitOption,
     expanded,
@@ -38,11 +40,11 @@ from dashpot._cli.options.response import (
 from dashpot._cli.output import JsonOption, print_json, print_text
 from dashpot._errors import ModelError
 from dashpot._files.results import Results, write_results
-from dashpot._model import Record, System
 from dashpot._model.dofs import Output
-from dashpot._model.system import dof_table
+from dashpot._model.record import Record
+from dashpot._model.system import System, dof_table
 from dashpot._study.inputs import distinct
-from dashpot._study.result import Study, exported
+from dashpot._study.result import Study, peak_columns, study_arrays
 from dashpot._study.run import study as run_study
 
 
@@ -53,25 +55,14 @@ def study(
     ] = None,
     examples: Annotated[
         list[str] | None,
-        typer.Option(
-            "--example",
-            metavar="NAME",
-            autocompletion=complete_example,
-            help="A bundled model. May be repeated.",
+        option(
+            "--example NAME", "A bundled model. May be repeated.", autocompletion=complete_example
         ),
     ] = None,
     mass: MassOption = None,
     stiffness: StiffnessOption = None,
     damping: DampingOption = None,
-    grounds: Annotated[
-        list[Path] | None,
-        typer.Option(
-            "--ground",
-            metavar="FILE",
-            help="A record of ground acceleration, a folder of them, or a pattern in quotes. "
-            "May be repeated.",
-        ),
-    ] = None,
+    grounds: GroundsOption = None,
     unit: UnitOption = None,
     dt: DtOption = None,
     channel: ChannelOption = None,
@@ -80,20 +71,13 @@ def study(
     outputs: OutputsOption = None,
     drifts: DriftsOption = False,
     folder: Annotated[
-        Path | None,
-        typer.Option(
-            "--folder", metavar="FOLDER", help="Keep finished cases here, and resume from them."
-        ),
+        Path | None, option("--folder FOLDER", "Keep finished cases here, and resume from them.")
     ] = None,
     workers: Annotated[
-        int | None,
-        typer.Option(
-            "--workers", metavar="N", min=1, help="Start a local Dask cluster of N processes."
-        ),
+        int | None, option("--workers N", "Start a local Dask cluster of N processes.", min=1)
     ] = None,
     scheduler: Annotated[
-        str | None,
-        typer.Option("--scheduler", metavar="ADDRESS", help="Join a running Dask cluster."),
+        str | None, option("--scheduler ADDRESS", "Join a running Dask cluster.")
     ] = None,
     out: OutOption = None,
     as_json: JsonOption = False,
@@ -175,5 +159,4 @@ def _checked_outputs(
 
 def _results(result: Study) -> Results:
     reasons = [str(failure) for failure in result.failures]
-    columns, arrays = exported(result)
-    return Results(columns, arrays | {"failures": reasons})
+    return Results(peak_columns(result), study_arrays(result) | {"failures": reasons})

@@ -9,8 +9,8 @@ import numpy as np
 from dashpot._cli.failures import fail
 from dashpot._files.tables.forces import ForceTable, read_forces
 from dashpot._linalg.arrays import Array
-from dashpot._model import Record, System
-from dashpot._model.system import dof_table
+from dashpot._model.record import Record
+from dashpot._model.system import System, dof_table
 
 _DEFAULT_STEPS = 1000
 _MOST_STEPS = 10**8

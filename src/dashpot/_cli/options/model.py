@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from dashpot._cli.failures import fail
+from dashpot._cli.help_page import option
 from dashpot._files.examples import example_names, load_example
 from dashpot._files.loading import load
 from dashpot._files.matrices.reader import read_system
-from dashpot._model import System
+from dashpot._model.system import System
 from dashpot._modes.selection import DEFAULT_COUNT
 
 
@@ -25,31 +26,24 @@ ModelArgument = Annotated[
 ]
 ModesOption = Annotated[
     int | None,
-    typer.Option(
-        "--modes",
-        metavar="N",
+    option(
+        "--modes N",
+        f"Only the lowest N modes. Default: all, or {DEFAULT_COUNT} of a large model.",
         min=1,
-        help=f"Only the lowest N modes. Default: all, or {DEFAULT_COUNT} of a large model.",
     ),
 ]
 ExampleOption = Annotated[
     str | None,
-    typer.Option(
-        "--example",
-        metavar="NAME",
+    option(
+        "--example NAME",
+        "A bundled model; 'dashpot example' lists them.",
         autocompletion=complete_example,
-        help="A bundled model; 'dashpot example' lists them.",
     ),
 ]
-MassOption = Annotated[
-    Path | None, typer.Option("--mass", metavar="FILE", help="The mass matrix M, or 'identity'.")
-]
-StiffnessOption = Annotated[
-    Path | None, typer.Option("--stiffness", metavar="FILE", help="The stiffness matrix K.")
-]
+MassOption = Annotated[Path | None, option("--mass FILE", "The mass matrix M, or 'identity'.")]
+StiffnessOption = Annotated[Path | None, option("--stiffness FILE", "The stiffness matrix K.")]
 DampingOption = Annotated[
-    Path | None,
-    typer.Option("--damping", metavar="FILE", help="The damping matrix C; zero if left out."),
+    Path | None, option("--damping FILE", "The damping matrix C; zero if left out.")
 ]
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dashpot._cli.help_page import option
 from dashpot._files.text import file_error
 
 if TYPE_CHECKING:
@@ -39,20 +40,18 @@ def _writable(*suffixes: str) -> Callable[[Path | None], Path | None]:
 
 ReportOption = Annotated[
     Path | None,
-    typer.Option(
-        "--report",
-        metavar="FILE.html",
+    option(
+        "--report FILE.html",
+        "Also write a report: one page that opens offline and prints well.",
         callback=_writable(".html", ".htm"),
-        help="Also write a report: one page that opens offline and prints well.",
     ),
 ]
 PlotOption = Annotated[
     Path | None,
-    typer.Option(
-        "--plot",
-        metavar="FILE",
+    option(
+        "--plot FILE",
+        "Also draw the result, in a .png, .svg or .pdf file.",
         callback=_writable(".png", ".svg", ".pdf"),
-        help="Also draw the result, in a .png, .svg or .pdf file.",
     ),
 ]
 

@@ -6,14 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from dashpot._cli.failures import fail
+from dashpot._cli.help_page import option
 from dashpot._files.example_motion import example_record
 from dashpot._files.records.reader import read_record
 from dashpot._messages import listed, warn
-from dashpot._model import Record
 from dashpot._model.dofs import finite_number
+from dashpot._model.record import Record
 
 # What comes with a download: notes, pictures, the archive, and PEER's velocities and displacements.
 _STRAY = re.compile(
@@ -22,26 +21,25 @@ _STRAY = re.compile(
     re.IGNORECASE,
 )
 
-GroundOption = Annotated[
-    Path | None, typer.Option("--ground", metavar="FILE", help="A record of ground acceleration.")
-]
-UnitOption = Annotated[
-    str | None,
-    typer.Option(
-        "--unit", metavar="UNIT", help="The record's unit, such as g or m/s2, if it states none."
+GroundOption = Annotated[Path | None, option("--ground FILE", "A record of ground acceleration.")]
+GroundsOption = Annotated[
+    list[Path] | None,
+    option(
+        "--ground FILE",
+        "A record of ground acceleration, a folder of them, or a pattern in quotes. "
+        "May be repeated.",
     ),
 ]
+UnitOption = Annotated[
+    str | None, option("--unit UNIT", "The record's unit, such as g or m/s2, if it states none.")
+]
 DtOption = Annotated[
-    float | None,
-    typer.Option("--dt", metavar="SECONDS", help="The record's time step, if it states none."),
+    float | None, option("--dt SECONDS", "The record's time step, if it states none.")
 ]
 ChannelOption = Annotated[
-    int | None,
-    typer.Option("--channel", metavar="N", help="Which series in the record's file, from 0."),
+    int | None, option("--channel N", "Which series in the record's file, from 0.")
 ]
-ScaleOption = Annotated[
-    float | None, typer.Option("--scale", metavar="FACTOR", help="Multiply the ground motion.")
-]
+ScaleOption = Annotated[float | None, option("--scale FACTOR", "Multiply the ground motion.")]
 
 
 def expanded(paths: list[Path]) -> list[Path]:

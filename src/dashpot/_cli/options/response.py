@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 
 from dashpot._cli.failures import fail
+from dashpot._cli.help_page import option
 from dashpot._errors import ModelError
 from dashpot._files.numbers import parse_number
 from dashpot._files.results import check_results_path
 from dashpot._messages import warn
-from dashpot._model import System
 from dashpot._model.assembly import links_of
 from dashpot._model.dofs import GROUND, Output, finite_number
-from dashpot._model.system import analysis, dof_table
+from dashpot._model.system import System, analysis, dof_table
 from dashpot._modes.real import liveliest_dofs
 
 _MODES_SHOWN = 6
@@ -28,10 +28,9 @@ def _checked_out(path: Path | None) -> Path | None:
 
 OutputsOption = Annotated[
     list[str] | None,
-    typer.Option(
-        "--output",
-        metavar="DOF",
-        help="A DOF, or A-B for the difference of two. May be repeated. "
+    option(
+        "--output DOF",
+        "A DOF, or A-B for the difference of two. May be repeated. "
         "Default: all, or a few of a large model.",
     ),
 ]
@@ -40,20 +39,16 @@ DriftsOption = Annotated[
 ]
 InfluenceOption = Annotated[
     str | None,
-    typer.Option(
-        "--influence",
-        metavar="DIRECTION",
-        help="How the ground moves the DOFs: x, y or z; a number for each DOF, as 1,0,1; "
+    option(
+        "--influence DIRECTION",
+        "How the ground moves the DOFs: x, y or z; a number for each DOF, as 1,0,1; "
         "or DOF=WEIGHT,... Default: all alike.",
     ),
 ]
 OutOption = Annotated[
     Path | None,
-    typer.Option(
-        "--out",
-        metavar="FILE",
-        callback=_checked_out,
-        help="Write the full result to a .csv, .json or .npz file.",
+    option(
+        "--out FILE", "Write the full result to a .csv, .json or .npz file.", callback=_checked_out
     ),
 ]
 

@@ -8,8 +8,8 @@ import numpy as np
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.tolerances import SAME_POLE
-from dashpot._model import System
-from dashpot._modes import complex_modes
+from dashpot._model.system import System
+from dashpot._modes.complex import complex_modes
 from dashpot._response.random.poles import PoleSum, is_undamped
 from dashpot._response.realization.build import Realization, realization
 

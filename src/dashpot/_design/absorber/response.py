@@ -81,7 +81,7 @@ class Trial:
                 offsets[active] -= step
                 moved = np.abs(offsets[active])
                 enough = 1e-5 * np.minimum(np.abs(s.real), moved) + 100 * EPS * moved
-                # The absorber's own anchors are rounded, so their offsets cannot converge below that.
+                # The absorber's own anchors are rounded, which limits how far offsets converge.
                 enough += (active >= len(poles)) * 1e-7 * np.abs(s.real)
                 active = active[np.abs(step) > enough]
                 if not len(active):

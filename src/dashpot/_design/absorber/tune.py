@@ -18,13 +18,12 @@ from dashpot._linalg.arrays import Array, Matrix
 from dashpot._linalg.pencil import LowRank
 from dashpot._linalg.tolerances import DESIGN_GOAL
 from dashpot._messages import collected_warnings, warn
-from dashpot._model import Damper, Mass, Rayleigh, Spring, System
-from dashpot._model.damping import law_of
+from dashpot._model.damping import Rayleigh, law_of
 from dashpot._model.dofs import FE_LABEL, GROUND, Dof, Influence, finite_number, finite_vector
-from dashpot._model.elements import direction_matrix
+from dashpot._model.elements import Damper, Mass, Spring, direction_matrix
 from dashpot._model.entry import public_analysis
-from dashpot._model.system import analysis, dof_table, plain_damping
-from dashpot._modes import complex_modes
+from dashpot._model.system import System, analysis, dof_table, plain_damping
+from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import checked_count
 from dashpot._reduction.reduce import reduced_view
 from dashpot._table import Table, Tabular, jsonable

@@ -20,13 +20,13 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.tolerances import BAND_MARGIN
 from dashpot._messages import listed, warns_once
-from dashpot._model import Record, System
 from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.outputs import Outputs, damper_directions, damper_outputs, resolve_outputs
+from dashpot._model.record import Record
 from dashpot._model.reduced_system import full_model, view_of
-from dashpot._model.system import analysis, dof_table, require_system
+from dashpot._model.system import System, analysis, dof_table, require_system
 from dashpot._model.view import View
-from dashpot._modes import complex_modes
+from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import mode_count, reduced_note
 from dashpot._reduction.converge import is_reduced
 from dashpot._reduction.reduce import MOST_LOADS, reduced_view
@@ -59,7 +59,7 @@ class Comparison(Tabular):
     other_method: str
     _systems: tuple[System, System]
     _wanted: Quantities  # of the reference
-    _outputs: object
+    _outputs: OutputsLike | None
     _ground: Record | None
     _unpaired: tuple[int, int]
     reduced_to: int | None = None
@@ -155,7 +155,7 @@ class Comparison(Tabular):
     def _shaken(self) -> list[PeakResponses]:
         return [self._shake(system, self._outputs) for system in self._systems]
 
-    def _shake(self, system: System, outputs: object) -> PeakResponses:
+    def _shake(self, system: System, outputs: OutputsLike | None) -> PeakResponses:
         if self._ground is None:
             raise ModelError("Peaks in time need a ground motion: compare(..., ground=record).")
         return peak_responses(

@@ -7,7 +7,7 @@ import numpy as np
 from dashpot._design.mac import mac
 from dashpot._linalg.arrays import Array, Matrix, chains, column_dots, times
 from dashpot._linalg.tolerances import SAME_POLE
-from dashpot._modes import ComplexModes
+from dashpot._modes.complex import ComplexModes
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ import numpy as np
 
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.tolerances import UNDAMPED
-from dashpot._model import System
 from dashpot._model.excitation import excitation_of, resolve_inputs
 from dashpot._model.outputs import Outputs
-from dashpot._modes import complex_modes
+from dashpot._model.system import System
+from dashpot._modes.complex import complex_modes
 from dashpot._response.frequency.grid import resolving_grid
 from dashpot._response.frequency.response import respond_at
 from dashpot._table import Table, Tabular

@@ -9,9 +9,8 @@ from dashpot._design.comparison.approximation import shortcut_modes
 from dashpot._design.comparison.modes import ModeRows, pair_by_shape, rows_with_mass
 from dashpot._design.large import SPARE_MODES
 from dashpot._errors import DashpotError
-from dashpot._model import System
-from dashpot._model.system import analysis
-from dashpot._modes import ComplexModes
+from dashpot._model.system import System, analysis
+from dashpot._modes.complex import ComplexModes
 from dashpot._modes.sparse.damping import lowest_damping
 from dashpot._table import Table
 

@@ -10,11 +10,10 @@ from dashpot._design.locations import location_directions, resolve_locations
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense
 from dashpot._messages import advice, collected_warnings
-from dashpot._model import Damper, System
-from dashpot._model.elements import acts_on, link_label
+from dashpot._model.elements import Damper, acts_on, link_label
 from dashpot._model.outputs import as_outputs
 from dashpot._model.reduced_system import view_of
-from dashpot._model.system import dof_table
+from dashpot._model.system import System, dof_table
 from dashpot._model.view import View
 
 

@@ -8,12 +8,7 @@ from numpy.typing import ArrayLike
 
 from dashpot._design.dampers.candidates import Candidates, resolve_candidates, resolve_modes
 from dashpot._design.dampers.objectives.base import Objective
-from dashpot._design.dampers.request import (
-    Request,
-    resolve_limits,
-    resolve_records,
-    whole_number,
-)
+from dashpot._design.dampers.request import Request, resolve_limits, whole_number
 from dashpot._design.dampers.result import DamperDesign
 from dashpot._design.dampers.search import Limits, Search
 from dashpot._errors import AccuracyError, ModelError
@@ -21,13 +16,13 @@ from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.threads import threads_for_search
 from dashpot._linalg.tolerances import DESIGN_GOAL, UNDAMPED, UNUSABLE
 from dashpot._messages import advice, argument, collected_warnings, listed, warn, warns_once
-from dashpot._model import Record, System
 from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.excitation import resolve_inputs
 from dashpot._model.outputs import as_outputs
+from dashpot._model.record import Record, as_records
 from dashpot._model.reduced_system import full_model
-from dashpot._model.system import analysis, plain_damping, require_system
-from dashpot._modes import complex_modes
+from dashpot._model.system import System, analysis, plain_damping, require_system
+from dashpot._modes.complex import complex_modes
 from dashpot._modes.real import lowest_of_either
 from dashpot._reduction.reduce import MOST_LOADS, reduced_view
 from dashpot._response.random.psd import KanaiTajimi
@@ -112,7 +107,7 @@ def optimize_dampers(
     system = full_model(system)
     # Outputs and inputs are read more than once, which an iterator would not survive.
     outputs, inputs = (list(x) if isinstance(x, Iterator) else x for x in (outputs, inputs))
-    spectrum, motions = (psd, frequency_hz, interpolation), resolve_records(records)
+    spectrum, motions = (psd, frequency_hz, interpolation), as_records(records) if records else None
     request = Request(
         objective, outputs, resolve_modes(modes), inputs, influence, *spectrum, motions
     )

@@ -1,6 +1,5 @@
 """Check what a user asks of `optimize_dampers`, and make the objective for it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from numbers import Integral
 from typing import Any
@@ -17,10 +16,10 @@ from dashpot._design.dampers.search import Limits
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._messages import advice, argument
-from dashpot._model import Record
 from dashpot._model.checks import require_choice
 from dashpot._model.damping import angular_frequencies
 from dashpot._model.dofs import GROUND, finite_number, finite_vector
+from dashpot._model.record import Record
 from dashpot._response.random.psd import resolve_density
 
 # The arguments that each objective takes.
@@ -90,18 +89,6 @@ class Request:
         return Rms(candidates, resolve_density(psd, omega, joining), request)
 
 
-def resolve_records(records: object) -> list[Record] | None:
-    """One Record or many, as a list."""
-    if records is None:
-        return None
-    given: list[Any] = list(records) if isinstance(records, Iterable) else [records]
-    if not all(isinstance(record, Record) for record in given):
-        raise ModelError(
-            "records takes a Record or a list of them. Read each with read_record(path)."
-        )
-    return given
-
-
 def whole_number(value: Any, name: str, least: int) -> int:
     """`value` as an int, or a ModelError that names it."""
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
@@ -114,7 +101,7 @@ def resolve_limits(budget: object, max_c: Any, max_count: object, n_locations: i
     total = finite_number(budget, name := argument("budget"))
     if total <= 0:
         raise ModelError(
-            f"{name} is the most that the coefficients may add up to. It must exceed 0: {total:g}."
+            f"{name} is the most for all dampers, so it must be above 0, not {total:g}."
         )
     caps = np.full(n_locations, total)
     if max_c is not None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from dashpot._linalg.arrays import Array
-from dashpot._model import System
+from dashpot._model.system import System
 from dashpot._table import Table, Tabular
 
 

@@ -14,14 +14,15 @@ from dashpot._design.large import on_basis_of, reduce_keeping_poles
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._messages import argument, warn
-from dashpot._model import Rayleigh, System
 from dashpot._model.checks import require_choice
+from dashpot._model.damping import Rayleigh
 from dashpot._model.entry import public_analysis
-from dashpot._model.reduced_system import view_of
-from dashpot._model.system import analysis
+from dashpot._model.reduced_system import ReducedSystem, view_of
+from dashpot._model.system import System, analysis
 from dashpot._model.view import ReducedView
-from dashpot._modes import ComplexModes, ReducedSystem, classify_damping, complex_modes
+from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.selection import mode_count
+from dashpot._modes.verdict import classify_damping
 
 FORMS = ("auto", "rayleigh", "modal", "layout")
 _SOLVE_AGAIN_UP_TO = 200  # DOFs; larger twins are measured by their residuals where those suffice

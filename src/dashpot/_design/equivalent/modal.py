@@ -9,10 +9,9 @@ from scipy.linalg import blas, lapack
 
 from dashpot._design.equivalent.poles import SAME_FREQUENCY, Oscillators, roots_of
 from dashpot._linalg.arrays import Array, Matrix, column_dots, dense, times
-from dashpot._model import ModalDamping, System
-from dashpot._model.damping import computed_ratios
-from dashpot._model.system import analysis
-from dashpot._modes import ComplexModes
+from dashpot._model.damping import ModalDamping, computed_ratios
+from dashpot._model.system import System, analysis
+from dashpot._modes.complex import ComplexModes
 
 _BAND_RATIO = 30.0
 _BAND_MODES = 100

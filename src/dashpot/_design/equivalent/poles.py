@@ -7,9 +7,8 @@ import numpy as np
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, chains
 from dashpot._linalg.dense.classical import scalar_roots
-from dashpot._model import System
-from dashpot._model.system import analysis
-from dashpot._modes import ComplexModes
+from dashpot._model.system import System, analysis
+from dashpot._modes.complex import ComplexModes
 
 EXACT = 1e-7  # rounding alone splits a critical pair by 1e-8
 SAME_FREQUENCY = 1e-7

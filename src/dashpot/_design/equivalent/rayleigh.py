@@ -11,8 +11,9 @@ from dashpot._design.equivalent.poles import SAME_FREQUENCY, Oscillators, roots_
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import EPS, Array
 from dashpot._messages import advice, collected_warnings, listed, warn
-from dashpot._model import Caughey, Rayleigh, System
+from dashpot._model.damping import Caughey, Rayleigh
 from dashpot._model.dofs import finite_number
+from dashpot._model.system import System
 
 BRANCHES = ("first", "second")
 _MOST_TERMS = 12  # no longer series survives rounding

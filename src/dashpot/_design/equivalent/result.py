@@ -11,10 +11,11 @@ from dashpot._design.equivalent.modal import is_lumped
 from dashpot._design.equivalent.poles import EXACT, Oscillators, oscillators_of
 from dashpot._design.equivalent.rayleigh import trusted_caughey
 from dashpot._linalg.arrays import Array
-from dashpot._model import Caughey, Damper, Rayleigh, Spring, System
 from dashpot._model.assembly import links_of
-from dashpot._model.elements import link_label
-from dashpot._modes import ComplexModes
+from dashpot._model.damping import Caughey, Rayleigh
+from dashpot._model.elements import Damper, Spring, link_label
+from dashpot._model.system import System
+from dashpot._modes.complex import ComplexModes
 from dashpot._table import Table, Tabular, jsonable
 
 _NAMED = 5

@@ -12,11 +12,10 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense, read_only
 from dashpot._linalg.tolerances import DESIGN_GOAL
 from dashpot._messages import collected_warnings, warn
-from dashpot._model import Damper, System
 from dashpot._model.dofs import Output, finite_vector
-from dashpot._model.elements import ForceOnlyDamper, acts_on, link_label
+from dashpot._model.elements import Damper, ForceOnlyDamper, acts_on, link_label
 from dashpot._model.entry import public_analysis
-from dashpot._model.system import dof_table
+from dashpot._model.system import System, dof_table
 from dashpot._modes.selection import checked_count
 from dashpot._reduction.reduce import reduced_view
 from dashpot._table import Table, Tabular

@@ -10,13 +10,12 @@ from dashpot._design.locations import location_directions, resolve_locations
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, column_dots, dense, read_only
 from dashpot._messages import listed, warn
-from dashpot._model import System
 from dashpot._model.dofs import OutputsLike
 from dashpot._model.elements import link_label
 from dashpot._model.entry import public_analysis
 from dashpot._model.reduced_system import full_model, view_of
-from dashpot._model.system import analysis, transposed
-from dashpot._modes import ComplexModes, complex_modes
+from dashpot._model.system import System, analysis, transposed
+from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.selection import checked_count
 from dashpot._table import Table, Tabular, jsonable
 

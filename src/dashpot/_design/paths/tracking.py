@@ -7,10 +7,10 @@ import numpy as np
 from dashpot._design.mac import mac
 from dashpot._linalg.arrays import Array, dense
 from dashpot._messages import collected_warnings
-from dashpot._model import Damper, System
-from dashpot._model.system import analysis
-from dashpot._modes import complex_modes
+from dashpot._model.elements import Damper
+from dashpot._model.system import System, analysis
 from dashpot._modes.chooser import SMALL
+from dashpot._modes.complex import complex_modes
 from dashpot._modes.pairing import best_assignment
 
 _LONGEST_STEP, _SHORTEST_STEP = np.log(10) / 12, 1e-3  # in log c

@@ -15,7 +15,7 @@ from dashpot._files.matrices.picking import pick_named, pick_only, pick_role
 from dashpot._files.matrices.stored import Array, StoredMatrix
 from dashpot._files.text import PathLike, as_path, errors_in, opened
 from dashpot._linalg.digits import evident_precision
-from dashpot._model import System
+from dashpot._model.system import System
 
 
 def read_matrix(path: PathLike, *, name: str | None = None) -> Array:

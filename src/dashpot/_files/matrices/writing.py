@@ -11,8 +11,7 @@ from dashpot._files.matrices.plain import matrix_market
 from dashpot._files.matrices.stored import Array
 from dashpot._files.text import PathLike, as_path, file_error
 from dashpot._messages import advice
-from dashpot._model import System
-from dashpot._model.system import require_system
+from dashpot._model.system import System, require_system
 
 WRITTEN_SUFFIXES = (".mtx", ".mat", ".pch", ".dmig")
 _MOST_MATLAB_BYTES = 2**31

@@ -16,19 +16,18 @@ from dashpot._files.model_file.elements import (
 from dashpot._files.model_file.structures import Structure
 from dashpot._files.model_file.table import Table
 from dashpot._files.text import suggestion
-from dashpot._model import (
+from dashpot._model.assembly import elements_of
+from dashpot._model.damping import (
     Caughey,
-    Mass,
+    Damping,
     ModalDamping,
     Rayleigh,
-    Spring,
-    System,
-    elements_of,
     fit_caughey,
     fit_rayleigh,
 )
-from dashpot._model.damping import Damping
 from dashpot._model.dofs import GROUND
+from dashpot._model.elements import Mass, Spring
+from dashpot._model.system import System
 
 _FIT_POINTS = ("modes", "omega", "frequency_hz", "period")
 _KEYS = {
@@ -91,7 +90,7 @@ def _fit_arguments(table: Table, system: System) -> dict[str, Any]:
 
 
 def _omega_of_modes(table: Table, system: System) -> list[float]:
-    from dashpot._modes import real_modes
+    from dashpot._modes.real import real_modes
 
     numbers = table.numbers("modes")
     for number in numbers:

@@ -5,9 +5,8 @@ from typing import Any, TypeAlias
 
 from dashpot._files.model_file.table import Table
 from dashpot._files.text import unknown_dof
-from dashpot._model import Damper, Mass, Spring
 from dashpot._model.dofs import GROUND
-from dashpot._model.elements import ForceOnlyDamper
+from dashpot._model.elements import Damper, ForceOnlyDamper, Mass, Spring
 
 Ends: TypeAlias = tuple[Any, Any]
 

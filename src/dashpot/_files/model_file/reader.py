@@ -12,7 +12,7 @@ from dashpot._files.model_file.structures import STRUCTURE_READERS, Structure, r
 from dashpot._files.model_file.table import Table
 from dashpot._files.text import file_error, line_at
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
-from dashpot._model import System
+from dashpot._model.system import System
 
 _KEYS = ("format", "title", "length_unit", "precision", "dofs", "damping", "damper")
 _SYNTAX_ADVICE = (

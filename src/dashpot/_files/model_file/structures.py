@@ -19,8 +19,10 @@ from dashpot._files.model_file.table import Table
 from dashpot._files.text import suggestion
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, from_energies
 from dashpot._messages import warn
-from dashpot._model import Damper, Mass, Spring, System, assemble, shear_building
+from dashpot._model.assembly import assemble, shear_building
 from dashpot._model.dofs import GROUND
+from dashpot._model.elements import Damper, Mass, Spring
+from dashpot._model.system import System
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from dashpot._files.model_file.table import Table
 from dashpot._files.text import PathLike, as_path, file_error
 from dashpot._linalg.arrays import dense
 from dashpot._messages import advice
-from dashpot._model import System, elements_of
-from dashpot._model.system import plain_damping, require_system
+from dashpot._model.assembly import elements_of
+from dashpot._model.system import System, plain_damping, require_system
 
 # Beyond these sizes nobody reads or edits the numbers by hand.
 _MOST_INLINE_DOFS = 30

@@ -9,7 +9,7 @@ from dashpot._files.tables.series import time_series
 from dashpot._files.tables.table import TextTable, read_table
 from dashpot._files.text import ContentError, opened, unknown_dof
 from dashpot._linalg.arrays import Array
-from dashpot._model import System
+from dashpot._model.system import System
 from dashpot._response.time.grid import even_step
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from dashpot._linalg.arrays import Array
-from dashpot._linalg.factorising import factorise
+from dashpot._linalg.factorising.choice import factorise
 from dashpot._linalg.pencil import Pencil
 
 

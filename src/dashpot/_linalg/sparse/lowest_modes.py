@@ -14,7 +14,7 @@ from dashpot._linalg.dense.undamped import (
     unstated_rounding_warning,
 )
 from dashpot._linalg.digits import apparent_digits
-from dashpot._linalg.factorising import Factor
+from dashpot._linalg.factorising.factor import Factor
 from dashpot._linalg.sparse.subspace import Ritz, Subspace
 from dashpot._linalg.tolerances import rounding_level
 from dashpot._messages import warn

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from dashpot._linalg.arrays import EPS, Array, Matrix, column_dots
-from dashpot._linalg.factorising import Factor, factorise
+from dashpot._linalg.factorising.choice import factorise
+from dashpot._linalg.factorising.factor import Factor
 from dashpot._linalg.pencil import Pencil, quadratic
 from dashpot._linalg.sparse.constraints import Constraints
 

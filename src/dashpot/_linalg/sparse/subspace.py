@@ -10,7 +10,7 @@ from scipy import sparse
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import EPS, Array, Matrix, column_dots, times
 from dashpot._linalg.dense.undamped import UndampedBasis, stiffness_margins, undamped_basis
-from dashpot._linalg.factorising import Factor
+from dashpot._linalg.factorising.factor import Factor
 from dashpot._linalg.memory import require_memory
 from dashpot._linalg.sparse.shifted import VERY_LARGE, ShiftedPencil
 from dashpot._linalg.threads import one_openblas_thread

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from dashpot._errors import ModelError
 from dashpot._mechanics.time_limit import time_limit
-from dashpot._model import System
 from dashpot._model.dofs import finite_number
+from dashpot._model.system import System
 
 if TYPE_CHECKING:
     from dashpot._mechanics.energies.linearised import Linearised

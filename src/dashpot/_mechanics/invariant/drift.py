@@ -1,7 +1,6 @@
 """How well a computed free motion conserves each mode's invariant."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -36,6 +35,9 @@ class InvariantDrift(Tabular):
     method: str | None  # of the response, if it was Dashpot's
     reduced_to: int | None = None  # the number of modes, if they are the lowest only
 
+    _FIELDS = ("method", "reduced_to")
+    _ROWS = "modes"
+
     def _table(self) -> Table:
         names = ("damping", "drift", "noise", "damping_error", "trusted_until")
         columns = {"mode": np.arange(1, len(self.drift) + 1)}
@@ -46,14 +48,6 @@ class InvariantDrift(Tabular):
         notes += [reduced_note(self.reduced_to)] if self.reduced_to else []
         title = "Drift of the invariant" + (f" (method: {self.method})" if self.method else "")
         return Table(title, columns, notes)
-
-    def to_dict(self) -> dict[str, Any]:
-        """The table as JSON-ready data."""
-        return {
-            "method": self.method,
-            "reduced_to": self.reduced_to,
-            "modes": self._table().records(),
-        }
 
 
 def free_states(system: System, response: object) -> States:

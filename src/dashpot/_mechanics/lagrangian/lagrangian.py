@@ -236,11 +236,6 @@ class Lagrangian:
         with algebra_limit(self._source):
             return as_latex(self.to_sympy(quantity, force=force))
 
-    @property
-    def _formula(self) -> str:
-        """L in matrices, as MATLAB would spell it."""
-        return _FORMULAS[self.form if self.method == "classical" else self.method]
-
     def _shown(self, *, latex: bool) -> str | None:
         if len(labels_of(self._source)) > _LARGEST_SHOWN:
             return None
@@ -249,7 +244,7 @@ class Lagrangian:
         return displayed(self.to_sympy, self._source, latex=latex)
 
     def __repr__(self) -> str:
-        text = f"Lagrangian, {self.form} form\nL = {self._shown(latex=False) or self._formula}"
+        text = f"Lagrangian, {self.form} form\nL = {self._shown(latex=False) or formula_of(self)}"
         return f"{text}\n{reduced_note(self.reduced_to)}" if self.reduced_to else text
 
     def _repr_latex_(self) -> str | None:
@@ -364,4 +359,4 @@ def _new_names(pattern: str, labels: tuple[str, ...], source: Source) -> tuple[s
 
 def formula_of(found: Lagrangian) -> str:
     """The Lagrangian's general form, in terms of matrices or modes."""
-    return found._formula
+    return _FORMULAS[found.form if found.method == "classical" else found.method]

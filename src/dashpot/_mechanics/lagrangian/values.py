@@ -9,7 +9,8 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from dashpot._linalg.arrays import EPS, Array, Matrix, column_dots, dense, unit_diagonal_scale
 from dashpot._linalg.dense.staircase import equilibrate
-from dashpot._linalg.factorising import Factor, factorise
+from dashpot._linalg.factorising.choice import factorise
+from dashpot._linalg.factorising.factor import Factor
 from dashpot._mechanics.lagrangian.helmholtz import Multiplier, singular_mass_error
 from dashpot._mechanics.modal_state import States, magnified, modal_map
 from dashpot._messages import warn

@@ -8,7 +8,7 @@ from dashpot._linalg.arrays import Array, times
 from dashpot._linalg.dense.classical import NormalModes, normal_modes
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._linalg.dense.undamped import leading_signs
-from dashpot._linalg.factorising import factorise
+from dashpot._linalg.factorising.choice import factorise
 from dashpot._linalg.pencil import LowRank, Pencil
 from dashpot._linalg.sparse.lowest_modes import Refinement, converged_modes
 from dashpot._linalg.sparse.shifted import ShiftedPencil

@@ -170,9 +170,7 @@ def _trial(space: Subspace, projection: Projection, count: int | None, limit: fl
         solution = replace(solution, n_pairs=None)
     poles = solution.pairs.poles
     upper = np.flatnonzero(poles.imag > 0)
-    real = np.array(
-        pair_real_poles(analysis(projection.system).pencil, solution), dtype=int
-    ).reshape(-1, 2)
+    real = pair_real_poles(analysis(projection.system).pencil, solution)
     real = _with_rigid_partners(projection.system, solution.pairs, real)
     is_swapped = (real[:, 1] >= 0) & (np.abs(poles[real[:, 1]]) < np.abs(poles[real[:, 0]]))
     real[is_swapped] = real[is_swapped, ::-1]

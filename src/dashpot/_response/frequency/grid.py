@@ -6,10 +6,9 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.tolerances import UNDAMPED
 from dashpot._messages import collected_warnings, listed, warn
-from dashpot._model import System
 from dashpot._model.reduced_system import view_of
-from dashpot._model.system import analysis, stored
-from dashpot._modes import ComplexModes, complex_modes
+from dashpot._model.system import System, analysis, stored
+from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._reduction.reduce import reduced_view
 
 _UNDAMPED_WIDTH = 1e-3

@@ -14,9 +14,8 @@ from dashpot._linalg.memory import require_memory
 from dashpot._linalg.pencil import Pencil, quadratic
 from dashpot._linalg.tolerances import accepted_error
 from dashpot._messages import warn
-from dashpot._model import System
 from dashpot._model.outputs import Outputs
-from dashpot._model.system import analysis
+from dashpot._model.system import System, analysis
 from dashpot._progress import progress
 from dashpot._response.frequency.direct import DirectSolver
 from dashpot._response.frequency.modal import ModalSolver, has_few_dampers
@@ -86,9 +85,9 @@ def sweep(
             advance(len(lines))
     if run.uncertainty.max() > _UNCERTAIN:
         warn(
-            f"Near {_named(omega[run.uncertainty.argmax()])}, rounding of the matrices may change the "
-            f"response by up to {run.uncertainty.max():.1%}. The frequency is very close to a pole "
-            "with next to no damping, or the stiffnesses differ too widely."
+            f"Near {_named(omega[run.uncertainty.argmax()])}, rounding of the matrices may change "
+            f"the response by up to {run.uncertainty.max():.1%}. The frequency is very close to a "
+            "pole with next to no damping, or the stiffnesses differ too widely."
         )
     return run.result
 

@@ -9,8 +9,8 @@ import scipy.linalg
 
 from dashpot._linalg.arrays import Array, Matrix, dense
 from dashpot._linalg.tolerances import SAME_POLE
-from dashpot._model import System
-from dashpot._modes import complex_modes
+from dashpot._model.system import System
+from dashpot._modes.complex import complex_modes
 from dashpot._response.realization.build import realization
 
 _NO_DAMPING = 1e-12  # a damping ratio that rounding alone can give

@@ -20,7 +20,7 @@ from dashpot._model.outputs import Outputs, damper_outputs, resolve_outputs
 from dashpot._model.reduced_system import full_model
 from dashpot._model.system import System, analysis
 from dashpot._model.view import View
-from dashpot._modes import complex_modes
+from dashpot._modes.complex import complex_modes
 from dashpot._reduction.converge import (
     Readings,
     Watch,

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
-from dashpot._model import Record
 from dashpot._model.damping import warn_of_percent
 from dashpot._model.dofs import finite_number, finite_vector
+from dashpot._model.record import Record
 from dashpot._model.units import METRES_IN, METRES_PER_S2_IN
 from dashpot._response.spectrum.oscillator_peaks import peak_displacements
 from dashpot._table import Table, Tabular

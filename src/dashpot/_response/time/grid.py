@@ -6,8 +6,8 @@ import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import EPS, Array
-from dashpot._model import Record
 from dashpot._model.dofs import finite_vector
+from dashpot._model.record import Record
 
 _FEWEST_TO_JUDGE = 8  # times; fewer can lie near a line by chance
 _COARSEST_PRINT = 0.05  # the last printed digit, as a share of the step

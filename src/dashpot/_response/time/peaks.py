@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._model.dofs import GROUND, Influence, OutputsLike
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import Excitation, resolve_inputs
 from dashpot._model.outputs import resolve_outputs
-from dashpot._model.record import Record, acceleration_in
+from dashpot._model.record import Record, acceleration_in, as_records
 from dashpot._model.reduced_system import full_model
 from dashpot._model.system import System
 from dashpot._model.view import View
@@ -156,15 +155,7 @@ def peak_responses(
     >>> dp.peak_responses(building, [dp.example_record()], outputs="floor3").displacement.shape
     (1, 1)
     """
-    given = list(records) if isinstance(records, Iterable) else [records]
-    if not given:
-        raise ModelError("records is empty. Give at least one Record.")
-    for number, record in enumerate(given, start=1):
-        if not isinstance(record, Record):
-            raise ModelError(
-                f"Record {number} is a {type(record).__name__}. Make each with "
-                "Record(values=..., dt=..., unit=...), or read it with read_record(path)."
-            )
+    given = as_records(records)
     motions = [(record.dt, acceleration_in(record, system.length_unit)) for record in given]
     full = full_model(system)
     excitation = resolve_inputs(full, GROUND, influence)

@@ -7,10 +7,9 @@ from dashpot._design.dampers.objectives.base import Objective
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, column_dots, dense
 from dashpot._messages import collected_warnings
-from dashpot._model import System
-from dashpot._model.system import analysis
-from dashpot._modes import ComplexModes, complex_modes
+from dashpot._model.system import System, analysis
 from dashpot._modes.chooser import SMALL
+from dashpot._modes.complex import ComplexModes, complex_modes
 
 NO_DAMPING = 1e-12  # a ratio that rounding could have made
 _NEAR_DOUBLE = 1e-4  # two poles this close have derivatives that cancel or mix

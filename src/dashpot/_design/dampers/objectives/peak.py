@@ -12,10 +12,9 @@ from dashpot._design.dampers.candidates import Candidates
 from dashpot._design.dampers.objectives.base import Objective
 from dashpot._design.dampers.state import state_model
 from dashpot._linalg.arrays import Array, column_dots
-from dashpot._model import Record
 from dashpot._model.excitation import resolve_inputs
 from dashpot._model.outputs import resolve_outputs
-from dashpot._model.record import acceleration_in
+from dashpot._model.record import Record, acceleration_in
 from dashpot._response.time.peaks import peak_responses
 
 _MOST_TERMS = 600

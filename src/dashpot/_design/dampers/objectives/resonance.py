@@ -9,11 +9,10 @@ from dashpot._design.dampers.objectives.base import Objective, one_term
 from dashpot._design.locations import location_directions
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
-from dashpot._model import System
 from dashpot._model.excitation import excitation_of, resolve_inputs
 from dashpot._model.outputs import Outputs, resolve_outputs
-from dashpot._model.system import analysis
-from dashpot._modes import real_modes
+from dashpot._model.system import System, analysis
+from dashpot._modes.real import real_modes
 from dashpot._response.frequency.response import respond_at
 from dashpot._response.frequency.sweep import OnPoleError
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix, unit_diagonal_scale
-from dashpot._linalg.factorising import factorise
+from dashpot._linalg.factorising.choice import factorise
 from dashpot._linalg.factorising.factor import Solve
 from dashpot._linalg.factorising.lu import factorise_lu
 from dashpot._linalg.pencil import LowRank
