@@ -10,6 +10,7 @@ import pytest
 import dashpot as dp
 from dashpot._cli.options.cluster import dask_client
 from dashpot._progress import shown_by
+from dashpot._study.result import peaks_by_quantity
 
 SYSTEMS = [
     dp.shear_building(masses=[2e5] * 8, stiffnesses=[4e8] * 8, dampers=[dp.Damper("floor1", c=c)])
@@ -39,7 +40,7 @@ def in_process():
 def assert_same(found, expected):
     assert found.failures == ()
     for (_, labels, peaks), (_, names, wanted) in zip(
-        found._quantities(), expected._quantities(), strict=True
+        peaks_by_quantity(found), peaks_by_quantity(expected), strict=True
     ):
         assert labels == names
         np.testing.assert_allclose(peaks, wanted, rtol=1e-11, equal_nan=False)

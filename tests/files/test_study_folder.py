@@ -15,6 +15,7 @@ from scipy import sparse
 import dashpot as dp
 from dashpot._messages import warn
 from dashpot._study import batch as study_batch
+from dashpot._study.result import peaks_by_quantity
 
 FORMAT_1 = Path(__file__).parents[1] / "cases" / "study_format_1"
 M, K = np.diag([2.0, 1.0]), np.array([[300.0, -100.0], [-100.0, 100.0]])
@@ -50,7 +51,7 @@ def test_a_format_1_folder_still_opens_and_resumes(tmp_path, solved):
     assert (found.n_reused, solved) == (4, [records[1]] * 4)
     expected = dp.study(SYSTEMS, records)
     for (_, labels, peaks), (_, names, wanted) in zip(
-        found._quantities(), expected._quantities(), strict=True
+        peaks_by_quantity(found), peaks_by_quantity(expected), strict=True
     ):
         assert labels == names
         np.testing.assert_allclose(peaks, wanted, rtol=1e-9)

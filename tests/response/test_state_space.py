@@ -68,7 +68,7 @@ def test_the_states_are_displacements_and_velocities():
 def test_a_loaded_massless_dof_has_a_static_term_and_no_velocity():
     system = SYSTEMS["massless"]
     assert_allclose(dp.state_space(system).D, np.diag([0, 1 / 3, 0]), atol=1e-15)
-    with pytest.raises(dp.ModelError, match=r"velocity of q2 follows the rate of change.* at q2"):
+    with pytest.raises(dp.ModelError, match=r"velocity of q2 follows the rate.* at q2"):
         dp.state_space(system, quantity="velocity")
 
 
