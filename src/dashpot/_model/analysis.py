@@ -1,12 +1,4 @@
-"""The equations of one model, and what has been solved for it.
-
-A solution is stored whole or not at all, under all that it depends on, and every use repeats its
-warnings. So no result depends on an earlier call, on another thread or on an interrupt.
-"""
-
-from collections.abc import Callable, Hashable
-from functools import wraps
-from typing import Any, TypeVar
+"""The equations of one model, and what has been solved for it."""
 
 import numpy as np
 
@@ -18,18 +10,14 @@ from dashpot._linalg.recognition import sparse_recognised
 from dashpot._linalg.sparse.lowest_modes import LowestModes, lowest_modes
 from dashpot._linalg.sparse.shifted import ShiftedPencil
 from dashpot._linalg.sparse.subspace import Subspace
-from dashpot._messages import recorded_warnings, warn
+from dashpot._messages import warn
 from dashpot._model.damping import DampingLaw
+from dashpot._model.store import Store, stored_method
 
-_T = TypeVar("_T")
 _MODES_DAMPED = 100  # of a large model with modal damping, unless more ratios are listed
 
 
-def _stored_property(solve: Callable[["Analysis"], _T]) -> Callable[["Analysis"], _T]:
-    return wraps(solve)(lambda self: self.recall(solve.__name__, lambda: solve(self)))
-
-
-class Analysis:
+class Analysis(Store):
     """Made by `analysis(system)`, once for each system.
 
     `explicit` is the pencil with all the damping that needs no modes. It costs nothing, and it
@@ -38,19 +26,6 @@ class Analysis:
 
     def __init__(self, explicit: Pencil, damping: DampingLaw) -> None:
         self.explicit, self.damping = explicit, damping
-        self._solutions: dict[Hashable, tuple[Any, list[str]]] = {}
-
-    def recall(self, key: Hashable, solve: Callable[[], _T]) -> _T:
-        """The solution stored under `key`, which is solved for first if there is none."""
-        solution: _T
-        if key in self._solutions:
-            solution, warnings = self._solutions[key]
-            warn(*warnings)
-            return solution
-        with recorded_warnings() as warnings:
-            solution = solve()
-        self._solutions[key] = solution, warnings
-        return solution
 
     def share_basis(self, other: "Analysis") -> None:
         """Take over the undamped solution of a model with the same M, K and precision."""
@@ -78,7 +53,7 @@ class Analysis:
             )
 
     @property
-    @_stored_property
+    @stored_method
     def basis(self) -> UndampedBasis:
         """Every undamped mode, by the dense solver."""
         self.require_real_modes()
@@ -87,7 +62,7 @@ class Analysis:
         return basis
 
     @property
-    @_stored_property
+    @stored_method
     def shifted(self) -> ShiftedPencil:
         """The factorisation that every sparse solve shares."""
         return ShiftedPencil(sparse_recognised(self.explicit))
@@ -95,7 +70,7 @@ class Analysis:
     def lowest_modes(self, count: int | None, limit: float = np.inf) -> LowestModes:
         """The lowest undamped modes by the sparse solver: `count`, or those with ω² ≤ limit."""
         self.require_real_modes()
-        return self.recall(
+        return self._recall(
             (lowest_modes, count, limit), lambda: lowest_modes(Subspace(self.shifted), count, limit)
         )
 
@@ -107,20 +82,20 @@ class Analysis:
         return self.lowest_modes(max(len(self.damping.zeta), _MODES_DAMPED))
 
     @property
-    @_stored_property
+    @stored_method
     def pencil(self) -> Pencil:
         """The pencil with its modal damping, which in a large model reaches the lowest modes."""
         return self._damped(self.damped_modes) if self.damping.needs_modes else self.explicit
 
     @property
-    @_stored_property
+    @stored_method
     def whole_pencil(self) -> Pencil:
         """The pencil for the dense solvers, in which modal damping reaches every mode."""
         is_partial = self.is_large and self.damping.needs_modes
         return self._damped(self.basis) if is_partial else self.pencil
 
     @property
-    @_stored_property
+    @stored_method
     def modal_form(self) -> ModalForm | None:
         """The system in undamped modal coordinates, or None where those do not span it."""
         if not self.has_real_modes or self.basis.loose.size:

@@ -259,7 +259,7 @@ def stored(solve: Callable[Concatenate[System, _P], _T]) -> Callable[Concatenate
     @wraps(solve)
     def recall(system: System, /, *arguments: _P.args, **options: _P.kwargs) -> _T:
         key = (solve, *arguments, *options.items())
-        return analysis(system).recall(key, lambda: solve(system, *arguments, **options))
+        return analysis(system)._recall(key, lambda: solve(system, *arguments, **options))
 
     return recall
 

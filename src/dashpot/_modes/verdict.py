@@ -150,7 +150,7 @@ def _sparse_verdict(system: System, count: int) -> DampingVerdict | None:
 
 
 def _uncoupled(rayleigh: Rayleigh | None, n_modes: int, method: str) -> DampingVerdict:
-    coupling = np.zeros((n_modes, n_modes))
+    coupling = read_only(np.zeros((n_modes, n_modes)))
     return DampingVerdict(True, rayleigh, coupling, classical_summary(rayleigh), method)
 
 

@@ -47,14 +47,14 @@ def reduce(
     system : System
         The model.
     count : int, optional
-        The number of modes to keep. Default: 20.
+        The number of modes to keep. Default: 20, unless a frequency is given.
     max_omega, max_frequency_hz : float, optional
         Keep only the modes up to this frequency, in rad/s or in Hz.
     inputs : str, pair, mapping, or a list of them, optional
         Where forces will act, or "ground".
     influence : str, array or mapping, optional
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
-        weight for each DOF. Default: all ones.
+        weight for each DOF. Default: all ones, but such labels need a direction.
 
     Returns
     -------

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from dashpot._errors import ModelError
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, default_values
 from dashpot._mechanics.source import algebra_limit
 from dashpot._model.assembly import links_of
@@ -35,11 +34,7 @@ def model_section(system: System, symbolic: SymbolicSystem | None) -> Section:
 
 def schematic(system: System, caption: str) -> Block:
     """The drawing of a lumped model."""
-    try:
-        return sheets.schematic(system).picture(caption)
-    except ModelError as error:
-        # Its last sentence is advice for a programmer.
-        raise ModelError(str(error).partition(" Draw its")[0]) from None
+    return sheets.schematic(system).picture(caption)
 
 
 def _facts(system: System) -> Facts:

@@ -172,12 +172,8 @@ def modes_verdict(found: Findings) -> Verdict:
         )
     else:
         headline = "The damping is not classical, but ordinary modal analysis gives close modes."
-    # The headline has said whether it is classical.
-    details[0] = details[0].replace("Damping is not classical. It", "The damping")
-    details[0] = details[0].replace("Damping is classical: it is", "The model has")
     if shortcut is not None:
-        lines = " ".join(line.strip() for line in shortcut.lines)
-        details.append(lines.replace("; dashpot.compare gives them", ""))
+        details.append(" ".join(line.strip() for line in shortcut.lines))
     if alarm := instability(modes):
         return Verdict(alarm, details, key_figures(modes), is_alarming=True)
     scope = f"None of the lowest {len(modes.omega):,} modes" if _is_partial(modes) else "No mode"

@@ -64,7 +64,7 @@ def study(
         weights. Default: every DOF.
     influence : str, array or mapping, optional
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
-        weight for each DOF. Default: all ones.
+        weight for each DOF. Default: all ones, but such labels need a direction.
     executor : concurrent.futures.Executor or distributed.Client, optional
         Where to run the cases. It is left running. Default: in this process.
     folder : str or path-like, optional

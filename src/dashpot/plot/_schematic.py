@@ -10,6 +10,7 @@ from matplotlib.patches import Polygon
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import is_symmetric
+from dashpot._messages import advice
 from dashpot._model.assembly import elements_of, links_of
 from dashpot._model.damping import Rayleigh
 from dashpot._model.dofs import FE_LABEL, GROUND
@@ -24,7 +25,6 @@ _MOST_DOFS = 40
 _MOST_LANES = 8
 _WALL = -1  # the place of the ground; masses are at 0, 1, …
 _SMALLEST_FONT = 5.0
-_INSTEAD = "Draw its mode_shapes instead."
 
 # Strokes as (along, across), each from −1 to 1.
 _ZIGZAG = [(-1, 0), *((-0.875 + 0.25 * i, (-1) ** i) for i in range(8)), (1, 0)]
@@ -81,7 +81,7 @@ def schematic(system: System, ax: Axes | None = None) -> Axes:
     n_lanes = max((link.lane for link in links), default=0)
     if n_lanes > _MOST_LANES:
         raise ModelError(
-            f"The {len(links)} springs and dampers of this model cross too much to draw. {_INSTEAD}"
+            f"The {len(links)} springs and dampers cross too much to draw.{_instead()}"
         )
     size = (5.0 + 0.8 * n_lanes, min(2.2 + 0.5 * n, 12))
     ax = canvas.axes(ax, size if is_upright else (min(3.5 + 1.5 * n, 16), 2.8 + 0.5 * n_lanes))
@@ -100,14 +100,14 @@ def _elements(system: System) -> tuple[list[tuple[str, str, str, float]], list[s
     if system.n_dofs > _MOST_DOFS:
         raise ModelError(
             f"A schematic holds {_MOST_DOFS} DOFs at most, and this model has "
-            f"{system.n_dofs:,}. {_INSTEAD}"
+            f"{system.n_dofs:,}.{_instead()}"
         )
     if all(FE_LABEL.fullmatch(label) for label in system.dofs):
-        raise ModelError(f"An FE model is not made of masses and springs. {_INSTEAD}")
+        raise ModelError(f"An FE model is not made of masses and springs.{_instead()}")
     try:
         springs = elements_of(system)[1]
     except ModelError as error:
-        raise ModelError(f"{error} {_INSTEAD}") from None
+        raise ModelError(f"{error}{_instead()}") from None
     elements = [("k", str(spring.a), str(spring.b), spring.k) for spring in springs]
     dampers = [d for d in system.dampers if d.c and not isinstance(d, ForceOnlyDamper)]
     paired = [d for d in dampers if not isinstance(d.a, Mapping)]
@@ -247,3 +247,7 @@ class _Pen:
             self.write(
                 f"{link.kind} = {number(link.value, 4)}", middle, across + side * width, side
             )
+
+
+def _instead() -> str:
+    return advice(" Draw its mode_shapes instead.")

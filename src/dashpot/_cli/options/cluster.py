@@ -19,6 +19,9 @@ _OWN_CLUSTER = {
     "distributed.worker.profile.enabled": False,
     # Each process would wake 50 times a second, only to measure how late it woke.
     "distributed.admin.tick.interval": "500ms",
+    # With Dask's 64 kB, glibc returns every temporary array, and a study takes three times as long.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 2**28,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 2**25,
 }
 
 

@@ -130,7 +130,7 @@ def tune_absorber(
         A "force" at `dof`, or "ground" acceleration.
     influence : str, array or mapping, optional
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
-        weight for each DOF. Default: all ones.
+        weight for each DOF. Default: all ones, but such labels need a direction.
     mode : int, optional
         Count only the frequencies nearest to this mode, from 0.
     band_hz : pair of float, optional

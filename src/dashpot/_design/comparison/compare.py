@@ -24,6 +24,7 @@ from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.outputs import Outputs, damper_directions, damper_outputs, resolve_outputs
 from dashpot._model.record import Record
 from dashpot._model.reduced_system import full_model, view_of
+from dashpot._model.store import Store, stored_method
 from dashpot._model.system import System, analysis, dof_table, require_system
 from dashpot._model.view import View
 from dashpot._modes.complex import complex_modes
@@ -36,7 +37,7 @@ from dashpot._table import Table, Tabular
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Tabular):
+class Comparison(Tabular, Store):
     """One row for each pair of modes that are alike in shape, and the errors in peak responses.
 
     `index` and `other_index` are the rows in each system's `complex_modes`. The peaks are computed
@@ -64,7 +65,8 @@ class Comparison(Tabular):
     _unpaired: tuple[int, int]
     reduced_to: int | None = None
 
-    @cached_property
+    @property
+    @stored_method
     def _views(self) -> list[View]:
         """Both systems as dense solvers can take them. A large one is reduced for the outputs."""
         count = self.reduced_to and self.reduced_to + SPARE_MODES
@@ -151,7 +153,8 @@ class Comparison(Tabular):
         speed = self._shake(self._systems[1], places).velocity[:, 0]
         return peak_errors("damper_force", ours.labels, reference, np.abs(coefficients) * speed)
 
-    @cached_property
+    @property
+    @stored_method
     def _shaken(self) -> list[PeakResponses]:
         return [self._shake(system, self._outputs) for system in self._systems]
 
@@ -227,7 +230,7 @@ def compare(
         The motions to compare. Default: every DOF, or those that move most in a large model.
     influence : str, array or mapping, optional
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
-        weight for each DOF. Default: all ones.
+        weight for each DOF. Default: all ones, but such labels need a direction.
     count : int, optional
         Use only so many of the lowest modes. Default: all, or 20 of a large model.
 

@@ -95,7 +95,7 @@ def _sentences(table: Table) -> list[str]:
             f"{_SHORTCUT} is close in {_named(columns['mode'])}:",
             f"  damping ratios within {_percent(zeta_error.max())} of their values, frequencies "
             f"within {_percent(omega_error.max())}, MAC at least {columns['mac'].min():.3f}.",
-            "  Peak responses can be further off than the modes; dashpot.compare gives them.",
+            "  Peak responses can be further off than the modes.",
         ]
     # The lowest mode that is off matters most in practice, even where higher ones are worse.
     shares = [zeta_error / _ZETA_LIMIT, omega_error / _OMEGA_LIMIT]

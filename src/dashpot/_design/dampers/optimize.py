@@ -67,8 +67,7 @@ def optimize_dampers(
         "energy" and "damping" are about modes. "rms", "resonance" and "peak" are about outputs
         under a load.
     outputs : str, pair, mapping, or a list of them, optional
-        The motions to report: a DOF, a pair (a, b) for q_a − q_b, or a mapping from DOFs to
-        weights. Default: every DOF.
+        For "rms", "resonance" and "peak": the motions to keep small. Default: every DOF.
     max_c : float or array, optional
         The largest coefficient, for all locations or for each.
     max_count : int, optional
@@ -79,7 +78,7 @@ def optimize_dampers(
         For "rms" and "resonance": where forces act. Default: "ground".
     influence : str, array or mapping, optional
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
-        weight for each DOF. Default: all ones.
+        weight for each DOF. Default: all ones, but such labels need a direction.
     psd, frequency_hz, interpolation : optional
         For "rms": the load's density, as in `random_response`. Default: white noise of 1.
     records : Record or list of Record, optional

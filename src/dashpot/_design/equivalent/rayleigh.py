@@ -10,7 +10,7 @@ from dashpot._design.equivalent.modal import is_lumped
 from dashpot._design.equivalent.poles import SAME_FREQUENCY, Oscillators, roots_of
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import EPS, Array
-from dashpot._messages import advice, collected_warnings, listed, warn
+from dashpot._messages import advice, argument, collected_warnings, listed, warn
 from dashpot._model.damping import Caughey, Rayleigh
 from dashpot._model.dofs import finite_number
 from dashpot._model.system import System
@@ -32,7 +32,9 @@ def two_mass_stiffness(
     masses, (low, high) = system.M.diagonal(), target.stiffness
     mean_mass = np.sqrt(masses.prod())
     largest = mean_mass * (high - low) / 2
-    k1 = largest if middle_spring is None else finite_number(middle_spring, "The middle spring")
+    k1 = finite_number(
+        largest if middle_spring is None else middle_spring, argument("middle_spring")
+    )
     if abs(k1) > largest * (1 + 1e-12):
         raise ModelError(
             f"No structure with a middle spring of {k1:.12g} has these poles. Choose one of at "

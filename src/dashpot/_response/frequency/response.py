@@ -131,7 +131,7 @@ def frequency_response(
         weights. Default: every DOF.
     influence : str, array or mapping, optional
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
-        weight for each DOF. Default: all ones.
+        weight for each DOF. Default: all ones, but such labels need a direction.
     method : str, default "auto"
         "auto" uses modes where they pay, and reduces a large model until the outputs converge.
         "direct" factorises the whole model at each frequency.

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
+from dashpot._messages import argument
 from dashpot._model.damping import angular_frequencies, warn_of_percent
 from dashpot._model.dofs import finite_number, finite_vector
 
@@ -129,9 +130,9 @@ def resolve_density(
         raise ModelError(f"interpolation is 'linear' or 'log', not {interpolation!r}.")
     if isinstance(psd, KanaiTajimi):
         return psd
-    values = finite_vector(psd, "psd")
+    values = finite_vector(psd, argument("psd"))
     if np.ndim(psd) == 0:
-        return White(_level(values[0], "psd"))
+        return White(_level(values[0], argument("psd")))
     if omega is None or len(omega) != len(values) or len(values) < 2:
         raise ModelError(
             f"A tabulated psd needs two or more values and a frequency_hz for each, but has "

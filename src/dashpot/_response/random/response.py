@@ -195,7 +195,7 @@ def random_response(
         weights. Default: every DOF.
     influence : str, array or mapping, optional
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
-        weight for each DOF. Default: all ones.
+        weight for each DOF. Default: all ones, but such labels need a direction.
     interpolation : str, default "linear"
         Whether a table is joined by straight lines on "linear" or on "log" axes.
 

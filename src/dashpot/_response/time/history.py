@@ -184,7 +184,7 @@ def time_response(
         The ground's acceleration: a record, or values at the times in the model's units.
     influence : str, array or mapping, optional
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
-        weight for each DOF. Default: all ones.
+        weight for each DOF. Default: all ones, but such labels need a direction.
     q0, v0 : array or mapping, optional
         Displacements and velocities at the first time. Default: at rest.
     outputs : str, pair, mapping, or a list of them, optional

@@ -19,7 +19,7 @@ from dashpot._model.view import View
 from dashpot._progress import progress
 from dashpot._reduction.converge import Readings, Watch, converge, error_note
 from dashpot._response.quantities import QUANTITIES, Quantities
-from dashpot._response.realization.build import newmark_advice, realization
+from dashpot._response.realization.build import realization
 from dashpot._response.time.loads import even_loads
 from dashpot._response.time.start import resolve_start
 from dashpot._response.time.steppers.base import Probe, Stepper
@@ -138,7 +138,7 @@ def peak_responses(
         The ground motions.
     influence : str, array or mapping, optional
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
-        weight for each DOF. Default: all ones.
+        weight for each DOF. Default: all ones, but such labels need a direction.
     outputs : str, pair, mapping, or a list of them, optional
         The motions to report: a DOF, a pair (a, b) for q_a − q_b, or a mapping from DOFs to
         weights. Default: every DOF.
@@ -176,7 +176,8 @@ def peak_responses(
         _shaken=shaken,
         error_estimate=found.error,
     )
-    found.report(peaks, f"Check a record with {newmark_advice()} and short steps.")
+    # A study folder keeps this warning, so it is worded for Python and the shell alike.
+    found.report(peaks, "Check one record's history with the newmark method and short steps.")
     return peaks
 
 
