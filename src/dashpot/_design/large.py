@@ -13,10 +13,10 @@ from dashpot._model.system import System, analysis, dof_table
 from dashpot._model.view import ReducedView, View
 from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.selection import selected
+from dashpot._modes.sparse.damping import SPARE_MODES
 from dashpot._reduction.reduce import reduce_for
 from dashpot._reduction.reducer import Reducer
 
-SPARE_MODES = 4  # damping reorders modes, so a mode's partner may lie just past the count
 _POLE_LIMIT = 1e-6
 _FAINT = 1e-7  # share of a shape whose loss moves no pole by as much
 

@@ -15,7 +15,13 @@ from dashpot._model.reduced_system import view_of
 from dashpot._model.system import System, analysis, stored
 from dashpot._modes.chooser import normal_modes_of
 from dashpot._modes.selection import Selection, mode_count, reduced_note
-from dashpot._modes.sparse.damping import commutes, leaves_the_modes, lowest_damping, may_couple
+from dashpot._modes.sparse.damping import (
+    SPARE_MODES,
+    commutes,
+    leaves_the_modes,
+    lowest_damping,
+    may_couple,
+)
 from dashpot._table import Table, Tabular, jsonable
 
 _PAIRS_LISTED = 10
@@ -127,7 +133,7 @@ def _sparse_verdict(system: System, count: int) -> DampingVerdict | None:
         terms = Rayleigh(alpha=space.pencil.alpha, beta=space.pencil.beta)
         shown = min(count, int(np.count_nonzero(system.M.diagonal())))
         return _uncoupled(None if has_modal else terms, shown, "structure")
-    lowest = lowest_damping(system, count)
+    lowest = lowest_damping(system, count + SPARE_MODES)  # as many as the shortcut needs
     normal, shown = lowest.normal, min(count, lowest.form.n_modes)
     assert normal.D is not None
     coupling = coupling_matrix(normal.D, normal.damping)

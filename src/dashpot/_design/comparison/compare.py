@@ -15,7 +15,7 @@ from dashpot._design.comparison.peaks import (
     receptance_peaks,
     transmissibility_peaks,
 )
-from dashpot._design.large import SPARE_MODES, held_influence, lowest_with_spares, sound_count
+from dashpot._design.large import held_influence, lowest_with_spares, sound_count
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.tolerances import BAND_MARGIN
@@ -29,6 +29,7 @@ from dashpot._model.system import System, analysis, dof_table, require_system
 from dashpot._model.view import View
 from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import mode_count, reduced_note
+from dashpot._modes.sparse.damping import SPARE_MODES
 from dashpot._reduction.converge import is_reduced
 from dashpot._reduction.reduce import MOST_LOADS, reduced_view
 from dashpot._response.quantities import Quantities

@@ -7,11 +7,10 @@ import numpy as np
 
 from dashpot._design.comparison.approximation import shortcut_modes
 from dashpot._design.comparison.modes import ModeRows, pair_by_shape, rows_with_mass
-from dashpot._design.large import SPARE_MODES
 from dashpot._errors import DashpotError
 from dashpot._model.system import System, analysis
 from dashpot._modes.complex import ComplexModes
-from dashpot._modes.sparse.damping import lowest_damping
+from dashpot._modes.sparse.damping import SPARE_MODES, lowest_damping
 from dashpot._table import Table
 
 _ZETA_LIMIT, _OMEGA_LIMIT, _MAC_LIMIT = 0.05, 0.01, 0.95

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dashpot._design.large import SPARE_MODES, own_full_model, sound_count
+from dashpot._design.large import own_full_model, sound_count
 from dashpot._design.locations import location_directions, resolve_locations
 from dashpot._design.paths.tracking import Step, Tracker, locked_poles
 from dashpot._errors import ModelError
@@ -17,6 +17,7 @@ from dashpot._model.elements import Damper, ForceOnlyDamper, acts_on, link_label
 from dashpot._model.entry import public_analysis
 from dashpot._model.system import System, dof_table
 from dashpot._modes.selection import checked_count
+from dashpot._modes.sparse.damping import SPARE_MODES
 from dashpot._reduction.reduce import reduced_view
 from dashpot._table import Table, Tabular
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dashpot._design.large import SPARE_MODES, sound_count
+from dashpot._design.large import sound_count
 from dashpot._design.locations import location_directions, resolve_locations
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, column_dots, dense, read_only
@@ -17,6 +17,7 @@ from dashpot._model.reduced_system import full_model, view_of
 from dashpot._model.system import System, analysis, transposed
 from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.selection import checked_count
+from dashpot._modes.sparse.damping import SPARE_MODES
 from dashpot._table import Table, Tabular, jsonable
 
 _REPEATED = 1e-8

@@ -16,6 +16,7 @@ from dashpot._linalg.sparse.subspace import Subspace
 from dashpot._model.system import System, analysis, stored
 from dashpot._progress import progress
 
+SPARE_MODES = 4  # damping reorders modes, so a mode's partner may lie just past the count
 _CLOSE = 1e-4  # relative gap in ω² within which modes are kept or left out together
 _MOST_EXTENSIONS = 6
 
