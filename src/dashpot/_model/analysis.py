@@ -12,7 +12,7 @@ from dashpot._linalg.sparse.shifted import ShiftedPencil
 from dashpot._linalg.sparse.subspace import Subspace
 from dashpot._messages import warn
 from dashpot._model.damping import DampingLaw
-from dashpot._model.store import Store, stored_method
+from dashpot._store import Store, stored_method
 
 _MODES_DAMPED = 100  # of a large model with modal damping, unless more ratios are listed
 

@@ -24,7 +24,6 @@ from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.outputs import Outputs, damper_directions, damper_outputs, resolve_outputs
 from dashpot._model.record import Record
 from dashpot._model.reduced_system import full_model, view_of
-from dashpot._model.store import Store, stored_method
 from dashpot._model.system import System, analysis, dof_table, require_system
 from dashpot._model.view import View
 from dashpot._modes.complex import complex_modes
@@ -34,6 +33,7 @@ from dashpot._reduction.converge import is_reduced
 from dashpot._reduction.reduce import MOST_LOADS, reduced_view
 from dashpot._response.quantities import Quantities
 from dashpot._response.time.peaks import PeakResponses, peak_responses
+from dashpot._store import Store, stored_method
 from dashpot._table import Table, Tabular
 
 
