@@ -1,4 +1,12 @@
-"""The equations of one model, and what has been solved for it."""
+"""The equations of one model, and what has been solved for it.
+
+A solution is stored whole or not at all, under all that it depends on, and every use repeats its
+warnings. So no result depends on an earlier call, on another thread or on an interrupt.
+"""
+
+from collections.abc import Callable, Hashable
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,11 +18,37 @@ from dashpot._linalg.recognition import sparse_recognised
 from dashpot._linalg.sparse.lowest_modes import LowestModes, lowest_modes
 from dashpot._linalg.sparse.shifted import ShiftedPencil
 from dashpot._linalg.sparse.subspace import Subspace
-from dashpot._messages import warn
+from dashpot._messages import recorded_warnings, warn
 from dashpot._model.damping import DampingLaw
-from dashpot._store import Store, stored_method
 
+_T = TypeVar("_T")
+_S = TypeVar("_S", bound="Store")
 _MODES_DAMPED = 100  # of a large model with modal damping, unless more ratios are listed
+
+
+class Store:
+    """An object that keeps what has been solved for it."""
+
+    @cached_property
+    def _solutions(self) -> dict[Hashable, tuple[Any, list[str]]]:
+        return {}
+
+    def _recall(self, key: Hashable, solve: Callable[[], _T]) -> _T:
+        """The solution stored under `key`, which is solved for first if there is none."""
+        solution: _T
+        if key in self._solutions:
+            solution, warnings = self._solutions[key]
+            warn(*warnings)
+            return solution
+        with recorded_warnings() as warnings:
+            solution = solve()
+        self._solutions[key] = solution, warnings
+        return solution
+
+
+def stored_method(solve: Callable[[_S], _T]) -> Callable[[_S], _T]:
+    """Keep the result of a method that takes no arguments."""
+    return wraps(solve)(lambda self: self._recall(solve.__name__, lambda: solve(self)))
 
 
 class Analysis(Store):

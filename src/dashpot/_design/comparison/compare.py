@@ -20,6 +20,7 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.tolerances import BAND_MARGIN
 from dashpot._messages import listed, warns_once
+from dashpot._model.analysis import Store, stored_method
 from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.outputs import Outputs, damper_directions, damper_outputs, resolve_outputs
 from dashpot._model.record import Record
@@ -33,7 +34,6 @@ from dashpot._reduction.converge import is_reduced
 from dashpot._reduction.reduce import MOST_LOADS, reduced_view
 from dashpot._response.quantities import Quantities
 from dashpot._response.time.peaks import PeakResponses, peak_responses
-from dashpot._store import Store, stored_method
 from dashpot._table import Table, Tabular
 
 
