@@ -108,20 +108,20 @@ def argument(name: str, value: object = None) -> str:
     if value is None:
         return flag or name
     if flag:
-        return flag if value is True else f"{flag} {value}"
+        return f"{flag} {value}"
     is_placeholder = isinstance(value, str) and value.isupper()
     return f"{name}={value}" if is_placeholder else f"{name}={value!r}"
 
 
-def advice(python: str, shell: str = "", *, needs: str = "", otherwise: str = "") -> str:
+def advice(python: str, shell: str = "", *, needs: str = "") -> str:
     """The wording that suits the user: `python`, or `shell` on the command line.
 
-    A command that has no flag for the argument `needs` gets `otherwise`.
+    A command that has no flag for the argument `needs` gets nothing.
     """
     flags = _flags.get()
     if flags is None:
         return python
-    return shell if not needs or needs in flags else otherwise
+    return shell if not needs or needs in flags else ""
 
 
 def listed(labels: Sequence[str], limit: int = 6) -> str:

@@ -13,7 +13,7 @@ from dashpot._linalg.pencil import Pencil, quadratic
 
 _BLOCK = 256  # columns: enough for fast products, few enough to spare memory
 _NEARLY_UNDAMPED = 1e-7
-_NOISY_GROWTH = 1e-2  # with symmetric matrices, settling is safe for any growth that may be noise
+_NOISY_GROWTH = 1e-2  # with symmetric matrices, refining is safe for any growth that may be noise
 _SKETCH_ABOVE = 500  # DOFs
 _SURELY_ACCURATE = 5e-13  # an estimate this far inside the tolerance needs no exact measurement
 
@@ -45,7 +45,7 @@ def certify(
         x, s = np.ascontiguousarray(pairs.pole_vectors(block)), poles[block]
         inertia, viscous, elastic = pencil.products(x)
         if not is_classical:
-            _settle_real_parts(pencil, bounds, s, x, (inertia, viscous, elastic), method)
+            _refine_real_parts(pencil, bounds, s, x, (inertia, viscous, elastic), method)
             vectors[:, block] = _normalised(x, inertia, bounds[:, 0])
         residuals = quadratic(s, inertia, viscous, elastic)
         errors[block] = scaled_residuals(bounds, moduli[block], x, residuals)
@@ -58,7 +58,7 @@ def _needs_refining(poles: Array, method: str, window: float) -> Array:
     return np.asarray((poles.real > least * poles.imag) & (poles.real < window * poles.imag))
 
 
-def _settle_real_parts(
+def _refine_real_parts(
     pencil: Pencil,
     bounds: Array,
     poles: Array,

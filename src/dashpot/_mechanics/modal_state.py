@@ -53,11 +53,11 @@ def checked_states(q: object, v: object, t: object, n_dofs: int) -> States:
         positions, velocities = np.atleast_1d(positions, velocities)
     for name, values in (("q", positions), ("v", velocities)):
         if values.ndim not in (1, 2) or len(values) != n_dofs:
-            is_rotated = values.ndim == 2 and values.shape[1] == n_dofs
+            is_transposed = values.ndim == 2 and values.shape[1] == n_dofs
             raise ModelError(
                 f"{name} has shape {values.shape}, but a state has shape ({n_dofs},) and a history "
                 f"({n_dofs}, n_times). "
-                + ("Transpose it." if is_rotated else "Give a row for every DOF.")
+                + ("Transpose it." if is_transposed else "Give a row for every DOF.")
             )
     if positions.shape != velocities.shape:
         raise ModelError(f"q has shape {positions.shape} but v has {velocities.shape}.")

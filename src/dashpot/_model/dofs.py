@@ -5,7 +5,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -142,7 +141,7 @@ class DofTable:
         """The motion of each DOF under a unit motion of the ground."""
         size = len(self.labels)
         if influence is None:
-            if any(FE_LABEL.fullmatch(label) for label in self.labels):
+            if self._has_components:
                 raise ModelError(
                     "The DOFs are node:component labels, so the direction of the ground motion "
                     f"must be given: {argument('influence', 'x')}, y or z."
@@ -162,9 +161,11 @@ class DofTable:
 
     def influence_if_known(self, influence: object) -> Array | None:
         """The same, but None where it was not given and the labels allow no default."""
-        with suppress(*([ModelError] if influence is None else [])):
-            return self.influence(influence)
-        return None
+        return None if influence is None and self._has_components else self.influence(influence)
+
+    @cached_property
+    def _has_components(self) -> bool:
+        return any(FE_LABEL.fullmatch(label) for label in self.labels)
 
     def _direction(self, direction: str) -> Array:
         axis = direction.lower()

@@ -9,7 +9,7 @@ from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, default_
 from dashpot._mechanics.source import algebra_limit
 from dashpot._model.assembly import links_of
 from dashpot._model.damping import Caughey, ModalDamping, Rayleigh
-from dashpot._model.elements import Damper, Spring
+from dashpot._model.elements import Damper, Spring, link_label
 from dashpot._model.system import System, analysis, plain_damping
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Facts, Formula, Grid, Section
@@ -139,8 +139,10 @@ def links_grid(caption: str, springs: Sequence[Spring], dampers: Sequence[Damper
     for part in links:
         ends = (part.a, part.b)
         is_pair = isinstance(part.a, str)
-        name = " – ".join(clipped(str(end)) for end in ends) if is_pair else clipped(part._name)
-        amounts = places.setdefault(frozenset(ends) if is_pair else part._name, (name, {}))[1]
+        name = (
+            " – ".join(clipped(str(end)) for end in ends) if is_pair else clipped(link_label(part))
+        )
+        amounts = places.setdefault(frozenset(ends) if is_pair else link_label(part), (name, {}))[1]
         kind, amount = ("k", part.k) if isinstance(part, Spring) else ("c", part.c)
         amounts[kind] = amounts.get(kind, 0.0) + amount
     rows = list(places.values())[:_MOST_LINKS]

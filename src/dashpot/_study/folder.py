@@ -15,14 +15,21 @@ import numpy as np
 from dashpot._files.atomic import write_files
 from dashpot._files.text import file_error
 from dashpot._linalg.arrays import Array
-from dashpot._response.quantities import MOTIONS
 
 FORMAT = 1
 
 _MARKER = "study.json"
 _KIND = "dashpot study"
 # The arrays of a case in format 1. A new quantity is no part of it.
-STORED = (*MOTIONS, "absolute_acceleration", "drift", "damper_force", "base_shear")
+STORED = (
+    "displacement",
+    "velocity",
+    "acceleration",
+    "absolute_acceleration",
+    "drift",
+    "damper_force",
+    "base_shear",
+)
 # The draft of a write that was killed, and what file browsers leave behind.
 _LITTER = re.compile(r"\.[0-9a-f]{16}\.part|\.DS_Store|Thumbs\.db|desktop\.ini")
 

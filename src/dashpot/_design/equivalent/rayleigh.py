@@ -10,7 +10,7 @@ from dashpot._design.equivalent.modal import is_lumped
 from dashpot._design.equivalent.poles import SAME_FREQUENCY, Oscillators, roots_of
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import EPS, Array
-from dashpot._messages import advice, argument, collected_warnings, listed, warn
+from dashpot._messages import advice, argument, collected_warnings, modes_named, warn
 from dashpot._model.damping import Caughey, Rayleigh
 from dashpot._model.dofs import finite_number
 from dashpot._model.system import System
@@ -95,11 +95,11 @@ def fitted_twin(bare: System, fit: Rayleigh, target: Oscillators) -> System:
     rounding = 1e-12 * (abs(fit.alpha) + np.abs(fit.beta * target.stiffness))
     is_spoilt = (rate < -rounding) & (target.poles.real <= 0).all(axis=1)
     if is_spoilt.any():
-        numbers = [str(row + 1) for row in np.sort(target.rows[is_spoilt])]
+        named = modes_named(np.sort(target.rows[is_spoilt]))
         warn(
-            f"The Rayleigh fit gives negative damping to mode{'s' * (len(numbers) > 1)} "
-            f"{listed(numbers)}, unlike the original. Fit to stable modes that span them all"
-            f"{advice('', ' with --fit-modes', needs='fit_modes')}, or use the modal form."
+            f"The Rayleigh fit gives negative damping to {named}, unlike the original. Fit to "
+            f"stable modes that span them all{advice('', ' with --fit-modes', needs='fit_modes')}, "
+            "or use the modal form."
         )
     return twin
 

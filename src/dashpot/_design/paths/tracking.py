@@ -61,12 +61,12 @@ class Tracker:
         start = min(self._start(), stops[stops > 0].min(initial=np.inf))
         steps = [self.first, self.advance(self.first, start)[0]]
         end = max(start, self._scale()) * 10.0**_MOST_DECADES
-        stride, n_settled = _LONGEST_STEP, 0
+        stride, n_converged = _LONGEST_STEP, 0
         while True:
             last = steps[-1]
             ahead = stops[stops > last.c]
-            if not len(ahead) and (n_settled >= 3 or last.c > end):
-                return steps, n_settled >= 3
+            if not len(ahead) and (n_converged >= 3 or last.c > end):
+                return steps, n_converged >= 3
             c = min(last.c * np.exp(stride), ahead.min(initial=np.inf))
             step, is_smooth = self.advance(last, c)
             if not is_smooth and stride > _SHORTEST_STEP:
@@ -74,7 +74,7 @@ class Tracker:
                 continue
             steps.append(step)
             stride = min(1.5 * stride, _LONGEST_STEP)
-            n_settled = 0 if np.isnan(self.limits(step)[self._exists]).any() else n_settled + 1
+            n_converged = 0 if np.isnan(self.limits(step)[self._exists]).any() else n_converged + 1
 
     def limits(self, step: Step) -> Array:
         """Where each pole ends as c → ∞, if it has all but arrived; else NaN."""

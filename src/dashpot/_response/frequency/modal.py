@@ -6,7 +6,7 @@ from dashpot._linalg.arrays import EPS, Array, squared_modulus, times, unit_diag
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._response.frequency.direct import FREQUENCY_ROUNDING, probe, solve_each
 
-_NO_DOUBT = 1e-5
+_NEGLIGIBLE = 1e-5
 
 
 def has_few_dampers(form: ModalForm) -> bool:
@@ -41,7 +41,7 @@ class ModalSolver:
         motion = solve(omega, own, loads[:, :, None])
         # Dampers that only dissipate cannot undo the modes' own damping.
         is_passive = form.rest is None and (form.signs > 0).all()
-        if is_passive and (rounding < _NO_DOUBT * own.imag).all():
+        if is_passive and (rounding < _NEGLIGIBLE * own.imag).all():
             return motion, np.zeros(len(omega))
         root = np.sqrt(rounding)
         probed = solve(omega, own, (root * probe(len(root))[:, None])[:, None])

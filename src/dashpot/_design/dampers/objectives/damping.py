@@ -5,9 +5,9 @@ import numpy as np
 from dashpot._design.dampers.candidates import Candidates, chosen_modes
 from dashpot._design.dampers.objectives.base import Objective
 from dashpot._errors import AccuracyError, ModelError
-from dashpot._linalg.arrays import Array, column_dots, dense
+from dashpot._linalg.arrays import Array, column_dots
 from dashpot._messages import collected_warnings
-from dashpot._model.system import System, analysis
+from dashpot._model.system import System, analysis, transposed
 from dashpot._modes.chooser import SMALL
 from dashpot._modes.complex import ComplexModes, complex_modes
 
@@ -125,7 +125,6 @@ def _table(system: System) -> ComplexModes:
 
 
 def _left_vectors(system: System, poles: Array) -> Array:
-    M, C, K = (dense(matrix).T for matrix in (system.M, system.C, system.K))
     with collected_warnings():
-        mirror = complex_modes(System(M=M, C=C, K=K, precision=system.precision))
+        mirror = complex_modes(transposed(system))
     return mirror.vectors[:, np.abs(mirror.poles - poles[:, None]).argmin(axis=1)]
