@@ -402,3 +402,13 @@ def test_bad_input(change, message):
     arguments = {"locations": storeys(3), "budget": 1, "objective": "energy"} | change
     with pytest.raises(dp.ModelError, match=message):
         dp.optimize_dampers(building(3), **arguments)
+
+
+def test_records_may_come_as_an_array():
+    frame = dp.shear_building(masses=[2, 1], stiffnesses=[300, 200])
+    records = [dp.Record(values=[0, peak, -1, 0, 0], dt=0.1, unit="g") for peak in (1, 2)]
+    listed, array = (
+        dp.optimize_dampers(frame, ["floor1"], budget=5, objective="peak", records=given)
+        for given in (records, np.array(records))
+    )
+    assert array.value == listed.value

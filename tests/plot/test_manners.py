@@ -148,3 +148,8 @@ def test_floors_listed_from_the_roof_down_still_stand_on_the_ground(ax):
     dp.plot.mode_shapes(dp.real_modes(system), ax, mode=0)
     assert [t.get_text() for t in ax.get_yticklabels()] == ["ground", "floor1", "floor2", "roof"]
     assert (np.diff(ax.lines[-1].get_xdata()) > 0).all()
+
+
+def test_a_space_of_any_kind_stays_a_space(oscillator, ax):
+    dp.plot.schematic(oscillator.replace(title="Tower\u00a0A"), ax)
+    assert "Tower\u00a0A" in written(ax)

@@ -8,7 +8,7 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
 from dashpot._linalg.dense.undamped import undamped_basis
 from dashpot._linalg.sparse.subspace import Subspace
-from dashpot._messages import collected_warnings
+from dashpot._messages import advice, collected_warnings
 from dashpot._model.damping import law_of
 from dashpot._model.reduced_system import projected_dampers
 from dashpot._model.system import System, analysis, plain_damping
@@ -37,6 +37,7 @@ class Reducer:
             raise ModelError(
                 "A load acts on a Lagrange multiplier, and a reduced model leaves those out. "
                 "Load the DOFs that it ties."
+                + advice(" frequency_response(method='direct') takes it.")
             )
         self._is_general = len(terms) > FEW_DAMPERS or pencil.plain is not None
         # The model's own dampers come first, before the terms that were found in its C.

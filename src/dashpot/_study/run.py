@@ -133,7 +133,7 @@ def _checked_executor(executor: Any) -> tuple[Executor | None, int]:
         with suppress(Exception):  # a lost cluster is reported with the cases that it fails
             count = sum(executor.nthreads().values())
         # Pure tasks would be hashed, which costs as much as sending them.
-        return executor.get_executor(pure=False), count or 1
+        return executor.get_executor(pure=False), count or os.cpu_count() or 1
     if executor is not None and not isinstance(executor, Executor):
         raise ModelError(
             f"executor is a concurrent.futures executor or a Dask client, not {executor!r}. "

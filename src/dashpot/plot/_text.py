@@ -20,7 +20,8 @@ def fenced(text: str) -> str:
 def plain(text: str, limit: int = 32) -> str:
     """One line of `limit` characters at most. Control characters appear as escapes."""
     text = str(text)
-    pieces = list(map(printable, text if len(text) <= 2 * limit else text[:limit] + text[-limit:]))
+    ends = text if len(text) <= 2 * limit else text[:limit] + text[-limit:]
+    pieces = [c if unicodedata.category(c) == "Zs" else printable(c) for c in ends]  # Zs: spaces
     if sum(map(_width, pieces)) > limit:
         # Labels tend to differ at their ends, so the middle goes.
         head, tail = _fitting(pieces, limit // 2), _fitting(pieces[::-1], (limit - 1) // 2)

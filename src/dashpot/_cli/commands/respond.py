@@ -76,11 +76,19 @@ def respond(
             "May be repeated.",
         ),
     ] = None,
-    q0: Annotated[list[str] | None, option("--q0 DOF=VALUE", "An initial displacement.")] = None,
-    v0: Annotated[list[str] | None, option("--v0 DOF=VALUE", "An initial velocity.")] = None,
+    q0: Annotated[
+        list[str] | None, option("--q0 DOF=VALUE", "Initial displacement. May be repeated.")
+    ] = None,
+    v0: Annotated[
+        list[str] | None, option("--v0 DOF=VALUE", "Initial velocity. May be repeated.")
+    ] = None,
     duration: Annotated[
         float | None,
-        option("--duration SECONDS", "Default: that of the loads.", callback=_positive_time),
+        option(
+            "--duration SECONDS",
+            "The length of the run. Default: that of the loads.",
+            callback=_positive_time,
+        ),
     ] = None,
     step: Annotated[
         float | None,

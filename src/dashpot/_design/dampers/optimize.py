@@ -106,7 +106,8 @@ def optimize_dampers(
     system = full_model(system)
     # Outputs and inputs are read more than once, which an iterator would not survive.
     outputs, inputs = (list(x) if isinstance(x, Iterator) else x for x in (outputs, inputs))
-    spectrum, motions = (psd, frequency_hz, interpolation), as_records(records) if records else None
+    spectrum = psd, frequency_hz, interpolation
+    motions = None if records is None else as_records(records)
     request = Request(
         objective, outputs, resolve_modes(modes), inputs, influence, *spectrum, motions
     )

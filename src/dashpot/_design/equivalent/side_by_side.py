@@ -5,7 +5,6 @@ import numpy as np
 from dashpot._model.assembly import links_of
 from dashpot._model.system import System, analysis
 from dashpot._modes.complex import complex_modes
-from dashpot._modes.real import real_modes
 from dashpot._modes.verdict import classify_damping
 from dashpot._table import Table
 
@@ -30,8 +29,8 @@ def _quantities(system: System) -> list[dict[str, float]]:
     pencil, dofs = analysis(system).pencil, system.dofs
     springs = links_of(system.K, dofs) if pencil.has_real_modes else []
     dampers = links_of(system.C, dofs) if pencil.is_symmetric else []
-    undamped = real_modes(system).omega if pencil.has_real_modes else np.zeros(0)
-    by_mode = {"undamped omega": undamped, "omega": modes.omega, "zeta": modes.zeta}
+    squares = analysis(system).basis.eigenvalues if pencil.has_real_modes else np.zeros(0)
+    by_mode = {"undamped omega": np.sqrt(np.abs(squares)), "omega": modes.omega, "zeta": modes.zeta}
     return [
         {f"mass {dof}": m for dof, m in zip(dofs, system.M.diagonal(), strict=True)},
         {f"spring {a}-{b}": k for a, b, k in springs},
