@@ -36,6 +36,8 @@ def solve(matrices: list, n_poles: int) -> list[complex]:
 
 if __name__ == "__main__":
     stored = [sparse.load_npz(Path(sys.argv[1], f"{name}.npz")) for name in "KCM"]
+    for A in stored:
+        A.indptr, A.indices = A.indptr.astype(PETSc.IntType), A.indices.astype(PETSc.IntType)
     runs = []
     for _ in range(2):
         start = perf_counter()

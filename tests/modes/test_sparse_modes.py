@@ -160,6 +160,7 @@ def test_a_massless_mechanism_is_named(solve, stiffness, factoriser):
 
 def test_no_convergence_raises_with_what_there_is(monkeypatch):
     monkeypatch.setattr(lowest_modes.Refinement, "correct", lambda *_: False)
+    monkeypatch.setattr(lowest_modes.Refinement, "start_damped", lambda self, *_: self.start(2))
     M, K = grid()
     system = dp.System(M=M, K=K, **damping_of("general", M, K))
     with pytest.raises(dp.AccuracyError, match="backward error") as caught:

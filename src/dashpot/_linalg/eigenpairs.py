@@ -25,7 +25,10 @@ class Eigenpairs:
 
     def pole_vectors(self, index: Array | slice) -> Array:
         """The vectors of these poles."""
-        return self.vectors[:, index if self.columns is None else self.columns[index]]
+        index = index if self.columns is None else self.columns[index]
+        if isinstance(index, slice) or not self.vectors.flags.c_contiguous:
+            return self.vectors[:, index]
+        return self.vectors.take(index, axis=1)  # three times as fast as indexing
 
     @property
     def n_finite(self) -> int:

@@ -26,6 +26,8 @@ from dashpot._linalg.memory import require_room_for_modal_damping
 from dashpot._linalg.tolerances import rounding_level
 from dashpot._messages import listed
 
+_SPARSE_FILL = 0.05
+
 
 def quadratic(s: Any, M: Matrix, C: Matrix, K: Matrix) -> Matrix:
     """s² M + s C + K, for the matrices or for their products with vectors."""
@@ -79,6 +81,13 @@ class Pencil:
     def size(self) -> int:
         """The number of DOFs."""
         return int(self.M.shape[0])
+
+    @cached_property
+    def is_mostly_zeros(self) -> bool:
+        """Whether sparse solvers suit the matrices, however they were given."""
+        terms = [term for term in (self.M, self.K, self.plain) if term is not None]
+        filled = (term.nnz if sparse.issparse(term) else np.count_nonzero(term) for term in terms)
+        return bool(max(filled) <= _SPARSE_FILL * self.size**2)
 
     def with_modal(self, modal: LowRank) -> "Pencil":
         """The same pencil with this modal damping."""
@@ -161,6 +170,11 @@ class Pencil:
         if self.plain is not None:
             viscous += times(self.plain, vectors)
         return inertia, viscous, elastic
+
+    def coupling_forces(self, motions: Array) -> Array:
+        """The part of C X that may couple modes: the dampers' and the plain."""
+        forces = self.dampers.apply(motions)
+        return forces if self.plain is None else forces + times(self.plain, motions)
 
     def apply(self, s: Array | complex, vectors: Array) -> Array:
         """Q(s) times the columns, with one s for all or one for each."""

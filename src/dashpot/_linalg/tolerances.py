@@ -17,6 +17,8 @@ LARGEST_CONDITION = 1e6
 UNDAMPED = 1e-9
 # The error of a reduced model's response, as a share of each peak, at which it has converged.
 REDUCTION_GOAL = 1e-4
+# The same for a model that could be solved whole, and so must keep the accuracy that gives.
+EXACT_GOAL = 1e-6
 # The same for a design value, which is flat around its optimum.
 DESIGN_GOAL = 1e-3
 # An estimated error above this is past any engineering use, and raises AccuracyError.

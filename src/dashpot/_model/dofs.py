@@ -33,6 +33,8 @@ FE_LABEL = re.compile(r".+:(\d|u?[xyz]|r(ot)?[xyz])", re.IGNORECASE)
 
 def finite_number(value: object, name: str) -> float:
     """`value` as a float, or a ModelError that names it."""
+    if type(value) is float and math.isfinite(value):  # a projected damper has hundreds
+        return value
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
@@ -109,6 +111,8 @@ class DofTable:
     def index(self, dof: Dof) -> int:
         """The position of a DOF given by label or position."""
         size = len(self.labels)
+        if type(dof) is int and 0 <= dof < size:
+            return dof
         if isinstance(dof, str):
             if dof in self._positions:
                 return self._positions[dof]

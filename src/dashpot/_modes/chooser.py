@@ -15,7 +15,7 @@ from dashpot._linalg.dense.classical import (
     solve_classical,
 )
 from dashpot._linalg.dense.linearised import Linearised
-from dashpot._linalg.dense.low_rank import solve_low_rank
+from dashpot._linalg.dense.low_rank import is_low_rank_cheaper, solve_low_rank
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._linalg.dense.polish import polished
 from dashpot._linalg.dense.staircase import SingularPencilError, null_vectors
@@ -91,13 +91,14 @@ def _modal_order(system: System, form: ModalForm, method: str) -> list[str]:
             "of that kind. Use method='auto'."
         )
     n = len(form.mass)
-    has_few_dampers = form.rest is None and len(form.signs) ** 2 <= n
+    has_few_dampers = form.rest is None and is_low_rank_cheaper(form, len(form.signs))
     if method == "auto":
         is_low_rank_first = has_few_dampers if n > SMALL else _is_badly_scaled(form)
     else:
         is_low_rank_first = method != "general"
     order = ["low-rank", "general"] if is_low_rank_first else ["general", "low-rank"]
-    if method == "auto" and n > SMALL and (form.rest is not None or len(form.signs) ** 2 > 16 * n):
+    has_too_many = form.rest is not None or (len(form.signs) ** 2 > 16 * n and not has_few_dampers)
+    if method == "auto" and n > SMALL and has_too_many:
         order.remove("low-rank")  # with this many dampers even QZ is faster
     if (
         method in ("auto", "classical")

@@ -148,9 +148,13 @@ def complex_modes(
     require_choice(method, "method", METHODS)
     view = view_of(system)
     solution: Certified | None
-    if is_sparse := wanted.suits_sparse(view.system, method):
+    if is_sparse := wanted.suits_sparse(view.system, method, is_damped=True):
         solution, failures = solve_lowest(view.system, wanted)
-    if not is_sparse or (failures and method == "auto" and not analysis(system).is_large):
+        if method == "auto" and not analysis(system).is_large:
+            # Only the dense solver is sure to find the fast pole of an overdamped mode.
+            has_lone_pole = any(partner < 0 for _, partner in solution.real_rows or ())
+            is_sparse = not (failures or (has_lone_pole and wanted.count is None))
+    if not is_sparse:
         solution, failures = solve_all(view.system, method)
     modes = None if solution is None else mode_table(view, solution, wanted)
     if failures or modes is None:

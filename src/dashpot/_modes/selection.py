@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
-from scipy import sparse
 
 from dashpot._errors import ModelError
+from dashpot._linalg.cost import sizes_of, undamped_cost
 from dashpot._messages import argument
 from dashpot._model.dofs import within_limit
 from dashpot._model.system import System, analysis
 
 DEFAULT_COUNT = 20  # modes of a large model
-_DENSE_UP_TO = 600  # DOFs
-_SPARSE_FILL = 0.05
+_DENSE_UP_TO = 600  # DOFs; up to here, every mode costs little more than a few
+_ROUNDS = 2  # projected problems that a sparse solve usually takes
 
 
 @dataclass(frozen=True)
@@ -29,17 +29,31 @@ class Selection:
         """Whether every mode is wanted."""
         return self.count is None and self.limit == np.inf
 
-    def suits_sparse(self, system: System, method: str) -> bool:
+    def suits_sparse(self, system: System, method: str, *, is_damped: bool = False) -> bool:
         """Whether to use the sparse solver, for this choice of method."""
         if method == "sparse" and self.is_all:
             raise ModelError("method='sparse' finds the lowest modes: give count or a frequency.")
-        n = system.n_dofs
+        n, solved = system.n_dofs, analysis(system)
         if method != "auto" or self.is_all or n <= _DENSE_UP_TO or (self.count or 0) > n / 10:
             return method == "sparse"
-        if sparse.issparse(system.M):
-            return analysis(system).is_large or self.count is not None
-        filled = int(max(np.count_nonzero(system.M), np.count_nonzero(system.K)))
-        return self.count is not None and filled < _SPARSE_FILL * n * n
+        if solved.is_large:
+            return True
+        if not solved.explicit.is_mostly_zeros:
+            return False
+        count = self.count or _count_below(system, self.limit)
+        sizes = sizes_of(solved.shifted.pencil)
+        if not is_damped:
+            return bool(_ROUNDS * undamped_cost(4 * count + 50) < undamped_cost(n))
+        per_mode = 9 if sizes.n_dampers is None else min(4 + sizes.n_dampers // 4, 9)
+        return _ROUNDS * sizes.reduced_to(per_mode * count + 50).poles_cost < sizes.poles_cost
+
+
+def _count_below(system: System, limit: float) -> int:
+    """The undamped modes up to a frequency, by inertia; all of them where that cannot tell."""
+    shifted, count = analysis(system).shifted, None
+    if shifted.pencil.has_real_modes and limit * shifted.pencil.beta < 1:
+        count = shifted.factor_of(shifted.pencil.K - limit**2 * shifted.pencil.M)[1]
+    return system.n_dofs if count is None else count
 
 
 def checked_count(count: object) -> int | None:

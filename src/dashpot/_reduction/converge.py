@@ -1,6 +1,7 @@
 """Grow a reduced model until a response converges, and say how far it did."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
@@ -9,13 +10,16 @@ from scipy import sparse
 
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense
-from dashpot._linalg.tolerances import REDUCTION_GOAL, UNUSABLE
+from dashpot._linalg.cost import Sizes
+from dashpot._linalg.threads import threads_for_analysis, threads_for_search
+from dashpot._linalg.tolerances import EXACT_GOAL, REDUCTION_GOAL, UNUSABLE
 from dashpot._messages import advice, collected_warnings, listed, warn
 from dashpot._model.excitation import Excitation
 from dashpot._model.outputs import Outputs
 from dashpot._model.reduced_system import ReducedSystem, view_of
 from dashpot._model.system import System, analysis
 from dashpot._model.view import ReducedView, View
+from dashpot._reduction.choice import is_worth_reducing, sparse_sizes
 from dashpot._reduction.reduce import MOST_LOADS, SAFETY, finer_reduction, sampled
 from dashpot._reduction.reducer import Reducer
 
@@ -31,12 +35,14 @@ _LEAST_LEFT = 0.3  # share of the error that a short step is taken to leave, at 
 _STEEPEST = 10  # the most that the error is taken to fall by in two steps
 _PATIENT_UP_TO = 150
 _CHEAP_BASIS = 10**6  # entries
+_SHARE = 0.7  # of the whole model's cost, that reductions may take before it is solved after all
+_FEW_LOADS = 16
 _WITNESSES = 16
 _STILL = 1e-4  # an output this far below the motion elsewhere is judged against that motion
 
 
 def is_reduced(system: System) -> bool:
-    """Whether responses are found on a reduced model."""
+    """Whether the model is large or reduced, so that no response may count on a dense solve."""
     return analysis(system).is_large or isinstance(system, ReducedSystem)
 
 
@@ -144,50 +150,95 @@ def converge(
     *,
     start: Array | None = None,
     most: float = np.inf,
+    cost: Callable[[Sizes], float] | None = None,
 ) -> Converged:
-    """The view on which to solve for a response: the model itself, unless it is large or reduced.
+    """The view on which to solve for a response: the model itself, or a reduction of it.
 
-    A large model's basis grows until what `read` gives has stopped changing, or by `most` vectors.
-    It holds the deflections under the forces, the ground's motions and the columns of `start`.
+    The basis holds the deflections under the forces, the ground's motions and the columns of
+    `start`. It grows until what `read` gives has stopped changing, or by `most` vectors.
+
+    `cost` says what solving a model of given sizes takes. With it, any model is reduced while that
+    is the cheaper way, and is then solved whole. Without it, only a large one is reduced.
     """
     view = view_of(system)
-    if not is_reduced(system):
-        return Converged(view)
-    full, loads, watch = view.full, excitation.forces, Watch(outputs, excitation)
-    motions = excitation.influences if start is None else np.hstack([start, excitation.influences])
-    _check_multipliers(full, outputs)
+    full, loads = view.full, excitation.forces
+    start = loads[:, :0] if start is None else start
+    motions = np.hstack([start, excitation.influences])
+
+    def grown(goal: float, budget: _Budget | None) -> Converged | None:
+        watch, shapes = Watch(outputs, excitation), np.zeros((full.n_dofs, 0))
+        if (n_ratios := len(analysis(full).damping.zeta)) > 1:
+            shapes = analysis(full).lowest_modes(n_ratios).shapes  # so each ratio meets its mode
+        held = np.hstack([motions, _first_motions(full, loads)])
+        reducer = Reducer(full, shapes, loads, held, start.shape[1])
+        with collected_warnings():
+            return _grown(reducer, lambda model: read(model, watch), most, goal, budget)
+
     if isinstance(view, ReducedView):
+        _check_multipliers(full, outputs)
+        watch, origin = Watch(outputs, excitation), view.origin or view
         # An equivalent differs from the full model by design: only its reduction is an error.
-        found = _judged(view.origin or view, loads, motions, lambda model: read(model, watch))
+        found = _judged(origin, loads, motions, start.shape[1], lambda model: read(model, watch))
         if not system.dampers:
             found.errors.pop("damper_force", None)
         return replace(found, view=view)
-    shapes = np.zeros((full.n_dofs, 0))
-    if (n_ratios := len(analysis(full).damping.zeta)) > 1:
-        shapes = analysis(full).lowest_modes(n_ratios).shapes  # so each ratio meets its own mode
-    reducer = Reducer(full, shapes, loads, np.hstack([motions, _first_motions(full, loads)]))
-    with collected_warnings():
-        return _grown(reducer, lambda model: read(model, watch), most)
+    sizes = cost and sparse_sizes(full)
+    budget = _Budget(cost, sizes) if cost and sizes else None
+    if analysis(full).is_large:
+        _check_multipliers(full, outputs)
+        return grown(REDUCTION_GOAL, budget) or Converged(view)
+    if budget and len(excitation) <= _FEW_LOADS and is_worth_reducing(full, budget.whole):
+        # The whole model gives the better reason for any refusal.
+        with suppress(ModelError, AccuracyError, np.linalg.LinAlgError), collected_warnings():
+            if (reduced := grown(EXACT_GOAL, budget)) and reduced.error <= EXACT_GOAL:
+                return reduced
+    return Converged(view)
 
 
-def _grown(reducer: Reducer, read: Callable[[View], Readings], most: float) -> Converged:
+class _Budget:
+    """Allows reduced solves until they have cost a share of what the whole model would."""
+
+    def __init__(self, cost: Callable[[Sizes], float], sizes: Sizes) -> None:
+        self._cost, self._sizes, self._spent = cost, sizes, 0.0
+        self.whole = cost(sizes)
+
+    def allows(self, size: int) -> bool:
+        """Count one more solve, on so many coordinates."""
+        self._spent += self._cost(self._sizes.reduced_to(size))
+        return self._spent <= _SHARE * self.whole
+
+
+def _grown(
+    reducer: Reducer,
+    read: Callable[[View], Readings],
+    most: float,
+    goal: float,
+    budget: _Budget | None,
+) -> Converged | None:
     """Grow the basis by half at a time, and by a little more once it may be large enough.
 
     A long step shows only the error before it. The short one shows how fast that is falling.
+    None if the budget runs out first.
     """
+
+    def solved() -> tuple[View, Readings]:
+        with threads_for_analysis(reducer.size), threads_for_search(reducer.size):
+            model = reducer.reduced()
+            return model, read(model)
+
     start = reducer.size
     # Accelerations may gain nothing until the basis reaches the rate of the samples.
     patience = max(_PATIENT_UP_TO, _CHEAP_BASIS // reducer.system.n_dofs)
     reducer.grow(_FIRST_GROWTH)
-    model, worst = reducer.reduced(), np.inf
-    latest = [(reducer.size, read(model))]  # the last three sizes, with their readings
+    latest, worst = [(reducer.size, solved()[1])], np.inf  # the last three sizes and readings
     is_short = is_last = False
     while True:
-        reducer.grow(
-            reducer.size // 8 if is_short else max(reducer.size // 2, _FIRST_GROWTH), model
-        )
-        model, size = reducer.reduced(), reducer.size
-        latest = [*latest[-2:], (size, readings := read(model))]
+        growth = reducer.size // 8 if is_short else max(reducer.size // 2, _FIRST_GROWTH)
+        if budget and not is_short and not budget.allows(reducer.size + growth):
+            return None
+        reducer.grow(growth)
+        (model, readings), size = solved(), reducer.size
+        latest = [*latest[-2:], (size, readings)]
         errors = changes(latest[-2][1], readings)
         if is_short:
             (first_size, first), (second_size, _), _ = latest
@@ -195,15 +246,15 @@ def _grown(reducer: Reducer, read: Callable[[View], Readings], most: float) -> C
             power = (size - second_size) / max(second_size - first_size, 1)
             errors = {name: _left(before[name], errors[name], power) for name in errors}
         found = Converged(model, errors)
-        if is_last or (found.error <= REDUCTION_GOAL and (is_short or size <= _ROUGH_UP_TO)):
+        if is_last or (found.error <= goal and (is_short or size <= _ROUGH_UP_TO)):
             return found
         is_falling = found.error < max(worst / 2, _HOPEFUL)
         is_last = size > patience and not is_falling and not is_short
-        is_last &= next(iter(errors.values())) <= REDUCTION_GOAL
+        is_last &= next(iter(errors.values())) <= goal
         is_last |= 1.25 * size > start + min(most, _LARGEST * (1 + is_falling))
         is_last |= size == latest[-2][0]
         fall = 1.0 if is_short or not 0 < found.error < worst < np.inf else found.error / worst
-        is_near = size > _ROUGH_UP_TO and found.error * fall <= _NEARLY * REDUCTION_GOAL
+        is_near = size > _ROUGH_UP_TO and found.error * fall <= _NEARLY * goal
         is_short = is_last or is_near
         worst = found.error
 
@@ -224,13 +275,17 @@ def _left(before: float, after: float, power: float) -> float:
 def _first_motions(system: System, loads: Array) -> Array:
     """M⁻¹ f for lumped masses: with it in the basis, a sudden force moves only its own DOF."""
     mass = system.M.diagonal()
-    if system.M.count_nonzero() > np.count_nonzero(mass):
+    if analysis(system).shifted.pencil.M.count_nonzero() > np.count_nonzero(mass):
         return loads[:, :0]
     return np.asarray(loads / np.where(mass == 0, np.inf, mass)[:, None])
 
 
 def _judged(
-    model: ReducedView, loads: Array, motions: Array, read: Callable[[View], Readings]
+    model: ReducedView,
+    loads: Array,
+    motions: Array,
+    n_starts: int,
+    read: Callable[[View], Readings],
 ) -> Converged:
     """Measure the user's reduction against a finer one."""
     left = motions - model.expand(model.coordinates(motions))
@@ -238,7 +293,7 @@ def _judged(
     is_named = model.holds(loads) and bool(is_spanned.all())
     if (finer := model.finer) is None or not is_named:
         driving = np.hstack([loads, model.named])
-        finer = finer_reduction(Reducer(model.full, model.basis, driving, motions), model)
+        finer = finer_reduction(Reducer(model.full, model.basis, driving, motions, n_starts), model)
     with collected_warnings():
         return Converged(model, changes(read(model), read(finer)), True, is_named)
 

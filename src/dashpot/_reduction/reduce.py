@@ -108,7 +108,7 @@ def reduce_for(wanted: Selection, loads: Array, motions: Array, system: System) 
 
 def finer_reduction(reducer: Reducer, reduced: ReducedView) -> ReducedView:
     """A reduction about thrice as large, to measure this one against."""
-    reducer.grow(2 * reduced.system.n_dofs + 10, reduced)
+    reducer.grow(2 * reduced.system.n_dofs + 10)
     return reducer.reduced()
 
 

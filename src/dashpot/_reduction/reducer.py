@@ -1,12 +1,14 @@
 """A basis for the response to given loads, which grows from one factorisation."""
 
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
 from dashpot._linalg.dense.undamped import undamped_basis
+from dashpot._linalg.sparse.damped_krylov import DampedKrylov, flexible_rates, is_held
 from dashpot._linalg.sparse.subspace import Subspace
 from dashpot._messages import advice, collected_warnings
 from dashpot._model.damping.laws import law_of
@@ -16,18 +18,20 @@ from dashpot._model.view import ReducedView
 from dashpot._modes.sparse.projection import FEW_DAMPERS, clear_rigid_damping, project
 
 _RIGID = 6  # random vectors that catch a free body's motions before any load does
-_LINES = 24
-_WIDEST_CORRECTION = 16
+_CHEAP_FACTOR = 10**6  # entries of K, up to which a second factorisation pays
 _STRAY = 1e-7  # share of a shape whose mass is lost in rounding
 
 
 class Reducer:
     """Holds `shapes` and `motions` exactly, and the deflections under `loads` and the dampers.
 
-    Each step of `grow` matches one more term of the response's series in ω².
+    Each step of `grow` matches one more term of the response's series. The first `n_starts`
+    motions are initial states.
     """
 
-    def __init__(self, system: System, shapes: Array, loads: Array, motions: Array) -> None:
+    def __init__(
+        self, system: System, shapes: Array, loads: Array, motions: Array, n_starts: int = 0
+    ) -> None:
         if law_of(system.damping).needs_modes:
             analysis(system).require_real_modes()
         self.system, shared = system, analysis(system).shifted
@@ -39,19 +43,21 @@ class Reducer:
                 "Load the DOFs that it ties."
                 + advice(" frequency_response(method='direct') takes it.")
             )
-        self._is_general = len(terms) > FEW_DAMPERS or pencil.plain is not None
         # The model's own dampers come first, before the terms that were found in its C.
         n_few = next(n for n in (len(terms), len(system.dampers), 0) if n <= FEW_DAMPERS)
         self.loads = _nonzero(np.hstack([loads, pencil.M @ motions]))
         self._named = np.hstack([self.loads, _nonzero(dense(terms.directions[:, :n_few]))])
         self._last = np.zeros((pencil.size, 0))
         self._driving = self._named
+        self._damped: DampedKrylov | None = None
         if not shapes.size and pencil.has_real_modes and self._named.size:
-            shapes = self._rigid_shapes()
+            # Found apart: random vectors left in the basis would spoil the series of the loads.
+            shapes = self._survey.expanded(_rigid_coordinates(self._survey))
         elif not shapes.size:
             forces = space.random_forces(min(_RIGID, pencil.size))
             space.grow(1, loads=forces)
             self._driving = np.hstack([self._named, forces])
+        self._released = _nonzero(pencil.products(motions[:, :n_starts])[1])
         space.grow(1, loads=shared.loads_for(shapes))
         start = np.hstack([self._named, _nonzero(shared.loads_for(motions))])
         n_rigid = _rigid_coordinates(space).shape[1]
@@ -59,20 +65,25 @@ class Reducer:
         if space.grow(1, loads=start) and _rigid_coordinates(space).shape[1] > n_rigid:
             space.grow(1, loads=start)
 
-    def _rigid_shapes(self) -> Array:
-        """Found apart: random vectors left in the basis would spoil the series of the loads."""
-        trial = Subspace(self._space.shifted)
-        trial.grow(2, n_random=min(_RIGID, trial.pencil.size))
-        return trial.expanded(_rigid_coordinates(trial))
+    @cached_property
+    def _survey(self) -> Subspace:
+        """A rough basis of the lowest modes, which holds every rigid-body one."""
+        space = Subspace(self._space.shifted)
+        space.grow(2, n_random=min(_RIGID, space.pencil.size))
+        return space
 
     @property
     def size(self) -> int:
         """The number of vectors."""
         return self._space.size
 
-    def grow(self, count: int, latest: ReducedView | None = None) -> int:
-        """Add about `count` vectors, some for the residuals of `latest`. Say how many."""
-        space, before = self._space, self._space.size
+    def grow(self, count: int) -> None:
+        """Add about `count` vectors."""
+        space, pencil = self._space, self._space.pencil
+        if self.loads.size and (pencil.plain is not None or pencil.dampers.coefficients.any()):
+            self._damped = self._damped or self._damped_series()
+            self._damped.grow(count)
+            return
         if not self._last.size:
             # The inertia of the static deflections, which the basis already holds.
             balanced = space.without_inertia(self._driving)
@@ -81,28 +92,13 @@ class Reducer:
         if added := space.grow(max(-(-count // width), 2), loads=self._last):
             newest = np.eye(space.size)[:, -min(width, added) :]
             self._last = space.pencil.M @ space.expanded(newest)
-        if self._is_general and latest is not None and self.loads.size:
-            corrections = self._residual_directions(latest)
-            space.grow(max(count // _WIDEST_CORRECTION, 2), loads=corrections)
-        return space.size - before
 
-    def _residual_directions(self, reduced: ReducedView) -> Array:
-        """A general C drives motions that no series in M and K reaches; residuals show them."""
-        space, small = self._space, analysis(reduced.system).pencil
-        m, k = np.abs(small.M.diagonal()), np.abs(small.K.diagonal())
-        rates = np.sort(np.sqrt(k[m * k > 0] / m[m * k > 0]))
-        if not len(rates):
-            return np.zeros((space.pencil.size, 0))
-        s = (0.01 + 1j) * np.geomspace(rates[0] / 2, rates[len(rates) // 2], _LINES)
-        mix = np.random.default_rng(space.size).standard_normal((self.loads.shape[1], _LINES))
-        loads = (self.loads / np.linalg.norm(self.loads, axis=0)) @ mix
-        pairs = zip(s, reduced.project(loads).T, strict=True)
-        y = np.column_stack([np.linalg.solve(small.at(z), f) for z, f in pairs])
-        root = np.sqrt(space.weights)[:, None]
-        residuals = (space.pencil.apply(s, reduced.expand(y)) - loads) / root
-        residuals = _nonzero(np.hstack([residuals.real, residuals.imag]))
-        leading = np.linalg.svd(residuals / np.linalg.norm(residuals, axis=0), False)[0]
-        return np.asarray(root * leading[:, :_WIDEST_CORRECTION])
+    def _damped_series(self) -> DampedKrylov:
+        """An expansion amid the low modes takes a quarter fewer vectors than one about zero."""
+        is_shifted = self._space.pencil.K.nnz <= _CHEAP_FACTOR or not is_held(self._survey)
+        loads = np.hstack([self.loads, self._released])
+        rate = float(np.median(flexible_rates(self._survey)))
+        return DampedKrylov(self._space, loads, rate, is_shifted=is_shifted)
 
     def reduced(self) -> ReducedView:
         """The projection on the basis as it stands, with no error estimate yet."""

@@ -2,11 +2,11 @@
 
 import numpy as np
 import scipy.linalg
-from scipy.linalg import lapack
 
 from dashpot._design.dampers.poles import Expansion, PoleFollower
 from dashpot._design.dampers.state import StateModel
 from dashpot._linalg.arrays import Array, column_dots, squared_modulus, times
+from dashpot._linalg.dense.lyapunov import solve_lyapunov
 from dashpot._response.random.psd import Density
 from dashpot._response.random.quadrature import quadrature
 
@@ -26,11 +26,14 @@ class SquareIntegral:
     def __init__(self, model: StateModel, starts: Array | None = None) -> None:
         self._model, self._starts = model, starts
         self.follower = PoleFollower(model)
+        self._known: dict[bytes, tuple[float, Array]] = {}
 
     def __call__(self, c: Array) -> tuple[float, Array]:
         """J and its gradient. J is infinite if the trial is not stable."""
-        expansion = self.follower.expansion(c)
-        return (expansion and self._by_poles(expansion)) or self._by_schur(c)
+        if (key := c.tobytes()) not in self._known:
+            expansion = self.follower.expansion(c)
+            self._known[key] = (expansion and self._by_poles(expansion)) or self._by_schur(c)
+        return self._known[key]
 
     def _by_poles(self, expansion: Expansion) -> tuple[float, Array] | None:
         """In the poles' own coordinates both Lyapunov equations are solved entry by entry."""
@@ -52,23 +55,28 @@ class SquareIntegral:
         pushed = _applied(left, X, self._model.pushes)
         return value, -2 * column_dots(pushed, _applied(right, P, self._model.strokes))
 
-    def _by_schur(self, c: Array) -> tuple[float, Array]:
+    def without_poles(self, c: Array) -> float:
+        """J alone, by another route than the poles' vectors."""
+        return self._by_schur(c, has_gradient=False)[0]
+
+    def _by_schur(self, c: Array, *, has_gradient: bool = True) -> tuple[float, Array]:
         trial = self._model.at(c)
         T, U = scipy.linalg.schur(trial.matrix, check_finite=False)
         if T.diagonal().max() >= 0:
             return np.inf, np.zeros(len(c))
         if self._starts is None:
             driven, readout = trial.loads.T @ U, trial.outputs @ U
+            weights = readout.T @ readout
         else:
-            driven, readout = U[self._starts], U
-        weights = readout.T @ readout
-        P, scale, _ = lapack.dtrsyl(T, T, -driven.T @ driven, tranb="T")
-        X, other_scale, _ = lapack.dtrsyl(T, T, -weights, trana="T")
-        moving = P @ (U.T @ trial.strokes) / scale
+            driven, weights = U[self._starts], np.eye(len(U))
+        P = solve_lyapunov(T, -driven.T @ driven)
+        if not has_gradient:
+            return float(np.vdot(weights, P)), np.zeros(0)
+        X = solve_lyapunov(T, -weights, is_transposed=True)
+        moving = P @ (U.T @ trial.strokes)
         if trial.feeds.any():
             moving += (trial.feeds @ driven).T
-        gradient = -2 * column_dots(X @ (U.T @ trial.pushes), moving) / other_scale
-        return float(np.vdot(weights, P) / scale), gradient
+        return float(np.vdot(weights, P)), -2 * column_dots(X @ (U.T @ trial.pushes), moving)
 
 
 def _grams(columns: Array) -> tuple[Array, Array]:

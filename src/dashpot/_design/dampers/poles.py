@@ -7,12 +7,14 @@ import numpy as np
 
 from dashpot._design.dampers.state import StateModel
 from dashpot._linalg.arrays import Array, column_dots, squared_modulus
-from dashpot._linalg.dense.low_rank import solve_from, solve_low_rank
+from dashpot._linalg.dense.low_rank import is_low_rank_cheaper, solve_from, solve_low_rank
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._linalg.eigenpairs import NotSolvedError
 
 _FEWEST_MODES = 40  # below this a Schur form is as fast
-_WORST_CONDITION = 300.0  # of a pole; its square multiplies the rounding in a sum over pairs
+# Of a pole. Its square multiplies the rounding in a sum over pairs. An optimum often lies where
+# poles meet, so conditions in the hundreds are usual there.
+_WORST_CONDITION = 5e3
 _RESIDUAL = 1e-9
 
 
@@ -32,14 +34,19 @@ class PoleFollower:
         self._model, self._last = model, np.zeros(0, dtype=complex)
         self.n_warm = 0  # solves that the last poles were enough for
 
-    def expansion(self, c: Array) -> Expansion | None:
-        """None where a Schur form is faster, or safer: near a defective pole."""
+    def suits(self, c: Array) -> bool:
+        """Whether that is faster than a Schur form."""
         form = self._model.form
-        if form is None:
+        if form is None or form.n_modes < _FEWEST_MODES:
+            return False
+        return is_low_rank_cheaper(form, len(form.signs) + int(np.count_nonzero(c)))
+
+    def expansion(self, c: Array) -> Expansion | None:
+        """None where that is not faster, or not safe: near a defective pole."""
+        form = self._model.form
+        if form is None or not self.suits(c):
             return None
         n, used = form.n_modes, c > 0
-        if n < _FEWEST_MODES or (len(form.signs) + used.sum()) ** 2 > n:
-            return None
         added = self._model.pushes[n:, used] * np.sqrt(c[used])
         signs = np.append(form.signs, np.ones(added.shape[1]))
         form = replace(form, coupling=np.hstack([form.coupling, added]), signs=signs)

@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashpot._linalg.arrays import EPS, Array
+from dashpot._linalg.arrays import EPS, Array, squared_modulus
 from dashpot._linalg.dense.secular import Secular, row_blocks
 from dashpot._linalg.eigenpairs import NotSolvedError
+from dashpot._linalg.kernels import aberth as kernels
 
 CLUSTER = 1e-6  # roots nearer than this share of their offset count as one multiple root
 _CONVERGED = 1e-7  # convergence is at least quadratic, so a step this small is the last one needed
-_MIRRORED_SWEEPS = 12
+_MIRRORED_SWEEPS = 16
 _MAX_SWEEPS = 150
+_MANY_DAMPERS = 8
 _WORTH_A_TREE = 200_000  # distances
 
 
@@ -58,10 +60,9 @@ def find_roots(secular: Secular, extra_guesses: Array, n_zeros: int) -> Roots:
         _reanchor(roots, active, anchors, reach)
         # Neighbours take turns, so that each moves with the others' newest positions.
         n_groups = 1 + min(len(active) // 100, 2)
-        may_round = len(roots.anchors) > 200 and sweep < _MIRRORED_SWEEPS
         is_converged = np.empty(len(active), dtype=bool)
         for group in (slice(first, None, n_groups) for first in range(n_groups)):
-            is_converged[group] = _step(secular, roots, active[group], n_zeros, may_round)
+            is_converged[group] = _step(secular, roots, active[group], n_zeros)
         active = active[~is_converged]
         if not len(active):
             _reanchor(roots, np.arange(len(roots.anchors)), anchors, reach)
@@ -78,7 +79,7 @@ def follow_roots(secular: Secular, earlier: Array, n_sweeps: int) -> Roots:
     roots = Roots(nearest, offsets, earlier.imag > 0)
     active = every = np.arange(len(offsets))
     for _ in range(n_sweeps):
-        active = active[~_step(secular, roots, active, 0, len(every) > 200)]
+        active = active[~_step(secular, roots, active, 0)]
         _reanchor(roots, every, anchors, reach)
         if not len(active):
             return roots
@@ -92,9 +93,8 @@ def _require_complete(secular: Secular, roots: Roots, n_zeros: int) -> None:
     moduli = np.abs(np.concatenate([points, secular.first, secular.second]))
     decades = np.unique(np.round(np.log10(moduli[moduli > 0])))
     probes = 10.0**decades * (0.8 + 0.6j)
-    T, slope, classical = secular.evaluate(np.zeros_like(probes), probes)
     terms = 1 / (probes[:, None] - points)
-    miss = classical + _trace_of_quotient(T, slope) - n_zeros / probes - terms.sum(axis=1)
+    miss = secular.log_slope(np.zeros_like(probes), probes) - n_zeros / probes - terms.sum(axis=1)
     if not (np.abs(miss * probes) <= 1e-5).all():
         raise NotSolvedError("its poles do not account for the determinant")
 
@@ -107,7 +107,7 @@ def _half_gaps(anchors: Array) -> Array:
 
 
 def _nearest(points: Array, anchors: Array, *, rank: int = 0) -> Array:
-    """The position of each point's nearest anchor, or with rank 1 its second nearest."""
+    """The position of each point's nearest anchor, or with rank k the k-th after that."""
     if len(points) * len(anchors) < _WORTH_A_TREE:
         return np.argpartition(np.abs(points[:, None] - anchors), rank, axis=1)[:, rank]
     from scipy.spatial import KDTree
@@ -117,7 +117,7 @@ def _nearest(points: Array, anchors: Array, *, rank: int = 0) -> Array:
 
 
 def _first_guesses(secular: Secular, anchors: Array, reach: Array, extra: Array) -> Roots:
-    """The classical poles, moved as first-order theory says, but never past a neighbour."""
+    """The classical poles, moved as first-order theory says, as far as their neighbours allow."""
     own = secular.coupling**2 @ secular.signs
     own = np.where(own == 0, (secular.coupling**2).sum(axis=1), own)
     first, second = secular.first, secular.second
@@ -131,7 +131,8 @@ def _first_guesses(secular: Secular, anchors: Array, reach: Array, extra: Array)
         shifts = np.where(np.isnan(partners), own * poles * poles, shifts)
     shifts = np.where(np.isfinite(shifts), shifts, poles)
     limit = 0.6 * reach[np.searchsorted(anchors, poles)]
-    shifts *= np.minimum(1.0, limit / np.abs(shifts))
+    shares = _share_in_a_crowd(poles, np.abs(shifts), anchors, len(secular.signs))
+    shifts *= np.minimum(1.0, np.maximum(limit / np.abs(shifts), shares))
     starts = np.concatenate([poles, np.zeros(len(extra))])
     offsets = np.concatenate([shifts, extra])
     # Real guesses could never leave the axis, and equal ones could never part.
@@ -139,6 +140,19 @@ def _first_guesses(secular: Secular, anchors: Array, reach: Array, extra: Array)
     turns[1::2] = turns[1::2].conj()
     offsets *= 1 + np.where(starts.imag == 0, 0.2, 1e-3) * turns
     return Roots(starts, offsets, starts.imag > 0)
+
+
+def _share_in_a_crowd(poles: Array, shifts: Array, anchors: Array, n_dampers: int) -> Array:
+    """The share of its first-order shift that a pole is likely to take, with many dampers.
+
+    The shifts scatter widely, and fall again once they exceed the span of as many modes as there
+    are dampers: those then lock. Starting from that scatter halves the number of sweeps.
+    """
+    if not _MANY_DAMPERS <= n_dampers < len(anchors) / 4:
+        return np.zeros(len(poles))
+    span = np.abs(poles - anchors[_nearest(poles, anchors, rank=2 * n_dampers)])
+    scatter = np.random.default_rng(0).exponential(size=len(poles))
+    return np.asarray(scatter / (1 + (np.pi * shifts / span) ** 2))
 
 
 def _reanchor(roots: Roots, active: Array, anchors: Array, reach: Array) -> None:
@@ -151,13 +165,12 @@ def _reanchor(roots: Roots, active: Array, anchors: Array, reach: Array) -> None
     roots.offsets[strays] = np.where(moved == 0, EPS * offsets, moved)
 
 
-def _step(secular: Secular, roots: Roots, active: Array, n_zeros: int, may_round: bool) -> Array:
+def _step(secular: Secular, roots: Roots, active: Array, n_zeros: int) -> Array:
     """Move the active roots once, and say which have converged."""
     anchors, offsets = roots.anchors[active], roots.offsets[active]
     with np.errstate(all="ignore"):
-        T, slope, classical = secular.evaluate(anchors, offsets, may_round=may_round)
-        repulsion, distance = _repulsion(roots, active)
-        pull = classical + _trace_of_quotient(T, slope) - n_zeros / (anchors + offsets)
+        repulsion, distance = _repulsion(roots, active, secular.is_compiled)
+        pull = secular.log_slope(anchors, offsets) - n_zeros / (anchors + offsets)
         steps = np.where(np.isinf(pull), 0.0, 1 / (pull - repulsion))
     if not np.isfinite(steps).all():
         raise NotSolvedError("the iteration broke down")
@@ -168,43 +181,24 @@ def _step(secular: Secular, roots: Roots, active: Array, n_zeros: int, may_round
     return np.asarray(np.abs(steps) <= _CONVERGED * scale)
 
 
-def _trace_of_quotient(T: Array, slope: Array) -> Array:
-    """tr(T⁻¹ T'), or infinity where T is exactly singular: on a root."""
-    try:
-        return np.asarray(np.einsum("kii->k", np.linalg.solve(T, slope)))
-    except np.linalg.LinAlgError:
-        traces = np.full(len(T), np.inf, dtype=complex)
-        regular = np.linalg.slogdet(T)[0] != 0
-        traces[regular] = np.einsum("kii->k", np.linalg.solve(T[regular], slope[regular]))
-        return traces
-
-
-def _repulsion(roots: Roots, active: Array) -> tuple[Array, Array]:
+def _repulsion(roots: Roots, active: Array, is_compiled: bool) -> tuple[Array, Array]:
     """Σ 1/(s_i − s_k) over the other roots, and the distance to the nearest of them."""
     every = roots.with_conjugates(roots.is_mirrored)
-    points = every.anchors + every.offsets
-    # The repulsion only steers, and cannot move a root, so single precision will do.
-    unit = np.median(np.abs(points))
-    x, y = (points.real / unit).astype(np.float32), (points.imag / unit).astype(np.float32)
-    total = np.empty(len(active), dtype=complex)
-    closeness = np.empty(len(active))
-    for block in row_blocks(len(active), len(points) // 2):
-        index = active[block]
-        dx, dy = x[index, None] - x, y[index, None] - y
-        weights = dx * dx
-        weights += dy * dy
-        weights[np.arange(len(index)), index] = np.inf
-        np.reciprocal(weights, out=weights)
-        total.real[block] = np.einsum("ij,ij->i", dx, weights)
-        total.imag[block] = -np.einsum("ij,ij->i", dy, weights)
-        closeness[block] = weights.max(axis=1)
-    total, distance = total / unit, unit * closeness**-0.5
-    # Sums lose the offsets of roots that nearly coincide, so those few are taken apart again.
-    for row in np.flatnonzero(
-        ~(distance > 1e-5 * np.abs(points[active])) | ~np.isfinite(total * distance)
-    ):
-        own = active[row]
-        gaps = (every.anchors[own] - every.anchors) + (every.offsets[own] - every.offsets)
-        gaps = np.delete(gaps, own)
-        total[row], distance[row] = (1 / gaps[gaps != 0]).sum(), np.abs(gaps).min(initial=np.inf)
-    return total, distance
+    anchors, offsets = every.anchors, every.offsets
+    if is_compiled:
+        points = kernels.bundled(anchors[active], offsets[active])
+        kernels.repulsion(points, anchors, offsets, found := np.zeros(points.shape))
+        total, nearest = kernels.unbundled(found, len(active))
+        return total, np.where(nearest.imag > 1, 0.0, nearest.real**-0.5)
+    total, least = np.empty(len(active), dtype=complex), np.empty(len(active))
+    for block in row_blocks(len(active), len(anchors)):
+        own = active[block]
+        gaps = (anchors[own, None] - anchors) + (offsets[own, None] - offsets)
+        squares = squared_modulus(gaps)
+        squares[np.arange(len(own)), own] = np.inf
+        least[block] = squares.min(axis=1)
+        squares[squares == 0] = np.inf
+        np.reciprocal(squares, out=squares)
+        total.real[block] = np.einsum("ij,ij->i", gaps.real, squares)
+        total.imag[block] = -np.einsum("ij,ij->i", gaps.imag, squares)
+    return total, np.sqrt(least)

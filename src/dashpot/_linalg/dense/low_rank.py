@@ -1,22 +1,34 @@
 """Classical damping plus r dampers: all poles and vectors in O(n² r²)."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import scipy.linalg
 
 from dashpot._linalg.arrays import EPS, Array, chains, times
+from dashpot._linalg.cost import low_rank_cost, state_matrix_cost
 from dashpot._linalg.dense.aberth import CLUSTER, Roots, find_roots, follow_roots
 from dashpot._linalg.dense.classical import scalar_roots
 from dashpot._linalg.dense.modal_form import ModalForm, massless_motions
-from dashpot._linalg.dense.secular import Secular
+from dashpot._linalg.dense.secular import Secular, is_worth_compiling
 from dashpot._linalg.dense.state_matrix import with_rigid_poles
 from dashpot._linalg.eigenpairs import Eigenpairs, NotSolvedError, snap_to_zero
 from dashpot._linalg.memory import require_dense_solve
 
 _BLOCK = 256
 _WARM_SWEEPS = 8
+_SMALL_SVD = 6  # rows, up to which an SVD is as fast as two solves
 _REPEATED = 5e-13  # relative gap; far inside the backward error that is accepted
+
+
+def is_low_rank_cheaper(form: ModalForm, n_dampers: int) -> bool:
+    """Than the state matrix: always with up to √n dampers, and with more only once compiled."""
+    if n_dampers**2 <= len(form.mass):
+        return True
+    m = form.n_modes
+    limit = state_matrix_cost(2 * m + int(np.count_nonzero(form.damping[m:])))
+    return is_worth_compiling(m, n_dampers) and low_rank_cost(m, n_dampers) < limit
 
 
 def solve_low_rank(given: ModalForm) -> Eigenpairs:
@@ -166,14 +178,27 @@ def _resolve_clusters(secular: Secular, roots: Roots) -> dict[int, Array]:
     return mixes
 
 
+def _null_vectors(T: Array) -> Array:
+    """The vector that each symmetric matrix of a stack resists least."""
+    if T.shape[-1] > _SMALL_SVD:
+        vectors = np.random.default_rng(0).standard_normal((T.shape[-1], 1))
+        with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
+            for _ in range(2):
+                vectors = np.linalg.solve(T, vectors.conj())
+                vectors /= np.abs(vectors).max(axis=1, keepdims=True)
+            if np.isfinite(vectors).all():
+                return vectors[:, :, 0]
+    return np.asarray(np.linalg.svd(T)[2][:, -1].conj())
+
+
 def _vectors(secular: Secular, roots: Roots, index: Array, mixes: dict[int, Array]) -> Array:
     """y = D⁻¹ b u, where the damper forces u are the null vector of T."""
     anchors, offsets = roots.anchors[index], roots.offsets[index]
     inverse, T, scale = secular.scaled_matrices(anchors, offsets)
     is_real = (anchors + offsets).imag == 0
     forces = np.empty(scale.shape, dtype=complex)
-    forces[is_real] = np.linalg.svd(T[is_real].real)[2][:, -1]
-    forces[~is_real] = np.linalg.svd(T[~is_real])[2][:, -1].conj()
+    forces[is_real] = _null_vectors(T[is_real].real)
+    forces[~is_real] = _null_vectors(T[~is_real])
     forces *= scale
     for row, root in enumerate(index.tolist() if mixes else ()):
         forces[row] = mixes.get(root, forces[row])

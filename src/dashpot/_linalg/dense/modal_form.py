@@ -69,6 +69,10 @@ class ModalForm:
         motions[rigid] = np.linalg.qr(scale[:, None] * right[::-1].T)[0]
         return motions[:, singular[::-1] <= 8 * rounding_level(self.pencil.precision)]
 
+    @cached_property
+    def _massless_motions(self) -> tuple[Array, Array, Array]:
+        return _split_massless(self)
+
     def factored(self) -> "ModalForm | None":
         """The same form with `rest` folded into the coupling; None if it is not symmetric."""
         return self if self.rest is None else _with_plain_recognised(self)
@@ -96,6 +100,10 @@ def massless_motions(form: ModalForm) -> tuple[Array, Array, Array]:
 
     Each touched motion adds one first-order pole.
     """
+    return form._massless_motions
+
+
+def _split_massless(form: ModalForm) -> tuple[Array, Array, Array]:
     massless = np.arange(form.n_modes, len(form.mass))
     if not len(massless):
         return np.zeros((0, 0)), np.zeros((0, 0)), np.zeros((0, 0))
@@ -105,7 +113,13 @@ def massless_motions(form: ModalForm) -> tuple[Array, Array, Array]:
     size = np.maximum(form.damping_rounding(massless), np.abs(block).max(axis=1))
     level = 8 * rounding_level(form.pencil.precision)
     scale = unit_diagonal_scale(size + 1e4 * EPS * size.max())
-    _, singular, right = np.linalg.svd(block * scale[:, None] * scale)
+    scaled = block * scale[:, None] * scale
+    if form.rest is None and (form.signs > 0).all():
+        # Such dampers only add to the diagonal's damping, so that may settle it without an SVD.
+        least = (form.damping[massless] * scale**2).min()
+        if least > level * max(1.0, float(np.linalg.norm(scaled))):
+            return np.eye(len(massless)), block, np.zeros((len(massless), 0))
+    _, singular, right = np.linalg.svd(scaled)
     n_static = int(np.count_nonzero(singular <= level * max(1.0, singular[0])))
     rotation = (
         np.linalg.qr(scale[:, None] * right[::-1].T)[0] if n_static else np.eye(len(massless))

@@ -9,15 +9,22 @@ import numpy as np
 
 from dashpot._linalg.arrays import Array, times
 from dashpot._linalg.dense.classical import scalar_roots
+from dashpot._linalg.kernels import aberth as kernels
 
-_FAR = 1e-7  # an offset this large, as a share of its anchor, survives being added to it
 _CACHED_ENTRIES = 24_000  # of one work array; a few of them then fit the L2 cache
+_COMPILED_FROM = 8e5  # modes² × dampers, counting at least four: NumPy then takes about 0.05 s
+_MANY_DAMPERS = 12  # from here the products dominate, and they want wide blocks
 
 
-def row_blocks(n_rows: int, width: int) -> list[slice]:
+def row_blocks(n_rows: int, width: int, least: int = 8) -> list[slice]:
     """Slices of rows that keep an n_rows × width computation in cache."""
-    height = max(8, _CACHED_ENTRIES // max(width, 1))
+    height = max(least, _CACHED_ENTRIES // max(width, 1))
     return [slice(start, start + height) for start in range(0, n_rows, height)]
+
+
+def is_worth_compiling(n_modes: int, n_dampers: int) -> bool:
+    """Whether a problem of this size is solved by the compiled kernels."""
+    return n_modes > 150 and n_modes**2 * max(n_dampers, 4) >= _COMPILED_FROM
 
 
 class Secular:
@@ -28,13 +35,14 @@ class Secular:
         self.first, self.second = scalar_roots(m, d, k)
         self.n_modes = int(np.count_nonzero(m))
         self._massless = d[self.n_modes :, None], k[self.n_modes :, None]
-        self._coefficients = np.vstack([m, d, k])
-        # With many dampers the products dominate, and they want wide blocks.
-        self._block_width = len(m) if len(signs) < 12 else _CACHED_ENTRIES // 128
-        self._upper = np.triu_indices(len(signs))
-        self._products = np.ascontiguousarray(
-            (coupling[:, self._upper[0]] * coupling[:, self._upper[1]]).T
-        )
+        self.is_compiled = is_worth_compiling(self.n_modes, len(signs))
+        self._least_block = 16 if len(signs) < _MANY_DAMPERS else 128
+        self._room = np.empty(0)
+        rows, columns = np.triu_indices(len(signs))
+        by_damper = np.ascontiguousarray(coupling.T)
+        self._products = by_damper[rows] * by_damper[columns]
+        self._packed_at = np.empty((len(signs), len(signs)), dtype=int)
+        self._packed_at[rows, columns] = self._packed_at[columns, rows] = np.arange(len(rows))
 
     def _reciprocals(self, anchors: Array, offsets: Array) -> tuple[Array, Array]:
         """1/D and D'/D: one row for each coordinate, one column for each point."""
@@ -43,73 +51,62 @@ class Secular:
         near += offsets
         far = anchors - self.second[:m, None]
         far += offsets
-        inverse = near * far
+        inverse = np.reciprocal(near * far)
         near += far
-        if m < len(self.first):
-            d, k = self._massless
-            lag = np.where(d == 0, k, d * (anchors - self.first[m:, None] + offsets))
-            inverse = np.vstack([inverse, lag])
-            near = np.vstack([near, np.broadcast_to(d, lag.shape)])
-        np.reciprocal(inverse, out=inverse)
         near *= inverse
-        return inverse, near
+        if m == len(self.first):
+            return inverse, near
+        lagging = self._massless_reciprocals(anchors, offsets)
+        return np.vstack([inverse, lagging[0]]), np.vstack([near, lagging[1]])
+
+    def _massless_reciprocals(self, anchors: Array, offsets: Array) -> tuple[Array, Array]:
+        d, k = self._massless
+        inverse = 1 / np.where(
+            d == 0, k, d * (anchors - self.first[self.n_modes :, None] + offsets)
+        )
+        return inverse, d * inverse
 
     def _symmetric(self, packed: Array) -> Array:
-        full = np.empty((packed.shape[1], len(self.signs), len(self.signs)), dtype=complex)
-        rows, columns = self._upper
-        full[:, rows, columns] = full[:, columns, rows] = packed.T
-        return full
+        return np.asarray(packed.T[:, self._packed_at])
 
-    def _sums(self, anchors: Array, offsets: Array) -> Array:
-        """Rows Σ b bᵀ/D, then Σ b bᵀ D'/D², then Σ D'/D; one column for each point."""
-        n_products = len(self._products)
-        sums = np.empty((2 * n_products + 1, len(anchors)), dtype=complex)
-        for block in row_blocks(len(anchors), self._block_width):
-            inverse, slope = self._reciprocals(anchors[block], offsets[block])
-            sums[-1, block] = slope.sum(axis=0)
-            sums[:n_products, block] = times(self._products, inverse)
-            slope *= inverse
-            sums[n_products:-1, block] = times(self._products, slope)
-        return sums
-
-    def _expanded_sums(self, s: Array) -> Array:
-        """The same sums in real arithmetic: three times faster, but rounded near a root of D."""
-        m, d, _ = self._coefficients
-        by_inverse = np.vstack([self._products, m, d]).T
-        by_square = np.vstack([self._products * m, self._products * d]).T
-        powers = np.column_stack([s * s, s, np.ones(len(s))])
-        powers = np.stack([powers.real, -powers.imag])
-        first, second = (np.empty((2, len(s), by.shape[1])) for by in (by_inverse, by_square))
-        for block in row_blocks(len(s), self._block_width):
-            parts = powers[:, block] @ self._coefficients
-            real, imaginary = parts
-            work = real * real
-            work += imaginary * imaginary
-            parts *= np.reciprocal(work, out=work)
-            first[:, block] = parts @ by_inverse
-            np.multiply(imaginary, imaginary, out=work)
-            imaginary *= real
-            real *= real
-            real -= work
-            second[:, block] = parts @ by_square
-        linear, square = (first[0] + 1j * first[1]).T, (second[0] + 2j * second[1]).T
-        change = 2 * s * square[: len(self._products)] + square[len(self._products) :]
-        return np.vstack([linear[:-2], change, 2 * s * linear[-2] + linear[-1]])
-
-    def evaluate(
-        self, anchors: Array, offsets: Array, *, may_round: bool = False
-    ) -> tuple[Array, Array, Array]:
+    def evaluate(self, anchors: Array, offsets: Array) -> tuple[Array, Array, Array]:
         """T, T' and (det D)'/det D at each point."""
-        n_products = len(self._products)
-        sums = np.empty((2 * n_products + 1, len(anchors)), dtype=complex)
-        is_far = may_round & (np.abs(offsets) > _FAR * np.abs(anchors))
-        if is_far.any():
-            sums[:, is_far] = self._expanded_sums((anchors + offsets)[is_far])
-        sums[:, ~is_far] = self._sums(anchors[~is_far], offsets[~is_far])
-        flexibility, change, classical = sums[:n_products], sums[n_products:-1], sums[-1]
-        s = anchors + offsets
-        T = self._symmetric(flexibility * s) + np.diag(self.signs)
-        return T, self._symmetric(flexibility - change * s), classical
+        values, slopes = np.empty((2, len(self._products), len(anchors)), dtype=complex)
+        classical, s = np.empty(len(anchors), dtype=complex), anchors + offsets
+        for block in row_blocks(len(anchors), len(self.first), self._least_block):
+            inverse, log = self._reciprocals(anchors[block], offsets[block])
+            classical[block] = log.sum(axis=0)
+            values[:, block] = times(self._products, inverse)
+            log *= inverse
+            slopes[:, block] = times(self._products, log)
+        T = self._symmetric(values * s) + np.diag(self.signs)
+        return T, self._symmetric(values - slopes * s), classical
+
+    def log_slope(self, anchors: Array, offsets: Array) -> Array:
+        """f'/f of the secular function f = det D · det T at each point. It is infinite on a root."""
+        slopes = np.full(len(anchors), np.nan, dtype=complex)
+        if self.is_compiled:
+            for block in row_blocks(len(anchors), _CACHED_ENTRIES, self._least_block):
+                slopes[block] = self._compiled_log_slope(anchors[block], offsets[block])
+        if len(left := np.flatnonzero(~np.isfinite(slopes))):
+            T, slope, classical = self.evaluate(anchors[left], offsets[left])
+            slopes[left] = classical + _trace_of_quotient(T, slope)
+        return slopes
+
+    def _compiled_log_slope(self, anchors: Array, offsets: Array) -> Array:
+        m, points = self.n_modes, kernels.bundled(anchors, offsets)
+        total, size = np.zeros(points.shape), len(self.first) * points.size
+        if size > len(self._room):  # fresh pages for each block would cost more than its work
+            self._room = np.empty(size)
+        terms = self._room[:size].reshape(-1, *points.shape)
+        kernels.fractions(points, self.first[:m], self.second[:m], terms, total)
+        inverse, log = self._massless_reciprocals(anchors, offsets)
+        if len(inverse):
+            value = (anchors + offsets) * inverse
+            terms[m:] = kernels.bundled(value, inverse - value * log)
+        sums = (self._products @ terms.reshape(len(terms), -1)).reshape(-1, *points.shape)
+        kernels.determinant_slopes(np.ascontiguousarray(sums.swapaxes(0, 1)), self.signs, total)
+        return np.asarray(kernels.unbundled(total, len(anchors))[0] + log.sum(axis=0))
 
     def scaled_matrices(self, anchors: Array, offsets: Array) -> tuple[Array, Array, Array]:
         """1/D; T, scaled by the size of its terms so that weak dampers count too; the scale."""
@@ -120,3 +117,14 @@ class Secular:
         T = self._symmetric(times(self._products, inverse) * s) + np.diag(self.signs)
         scale = (1 + np.abs(s) * (self.coupling.T**2 @ np.abs(inverse))).T ** -0.5
         return inverse, T * scale[:, :, None] * scale[:, None, :], scale
+
+
+def _trace_of_quotient(T: Array, slope: Array) -> Array:
+    """tr(T⁻¹ T'), or infinity where T is exactly singular: on a root."""
+    try:
+        return np.asarray(np.einsum("kii->k", np.linalg.solve(T, slope)))
+    except np.linalg.LinAlgError:
+        traces = np.full(len(T), np.inf, dtype=complex)
+        regular = np.linalg.slogdet(T)[0] != 0
+        traces[regular] = np.einsum("kii->k", np.linalg.solve(T[regular], slope[regular]))
+        return traces

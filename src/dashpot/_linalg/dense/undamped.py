@@ -67,11 +67,12 @@ def split_mass(M: Array, precision: float) -> tuple[Array | None, Array]:
     scale = unit_diagonal_scale(diagonal[heavy])
     block = M if len(heavy) == n else M[np.ix_(heavy, heavy)]
     is_lumped = np.count_nonzero(block) == len(heavy)
-    if is_lumped or _is_safely_definite(scaled := block * scale[:, None] * scale, precision):
+    if is_lumped or _is_safely_definite(block, scale, precision):
         if len(heavy) == n:
             return None, np.zeros((n, 0))
         identity = np.eye(n)
         return identity[:, heavy], identity[:, diagonal <= 0]
+    scaled = block * scale[:, None] * scale
     values, vectors = np.linalg.eigh(scaled)
     noise = 4 * EPS * np.sqrt(n) * values[-1]
     if values[0] < -max(100 * noise, 2 * precision * values[-1]):
@@ -89,8 +90,10 @@ def split_mass(M: Array, precision: float) -> tuple[Array | None, Array]:
     return (directions[:, has_mass] if massless.size else None), massless
 
 
-def _is_safely_definite(scaled: Array, precision: float) -> bool:
-    factor, failed = lapack.dpotrf(scaled.T, lower=1, clean=0)
+def _is_safely_definite(M: Array, scale: Array, precision: float) -> bool:
+    scaled = M * scale
+    scaled *= scale[:, None]
+    factor, failed = lapack.dpotrf(scaled.T, lower=1, clean=0, overwrite_a=1)
     return not failed and lapack.dpocon(factor, 1.0, uplo="L")[0] > max(1e-11, 10 * precision)
 
 

@@ -15,12 +15,12 @@ from dashpot._linalg.memory import memory_limit
 _TINY = 50_000  # entries; SuperLU is done before another solver is ready
 
 
-def factorise(matrix: Matrix, *, is_symmetric: bool) -> Factor:
+def factorise(matrix: Matrix, *, is_symmetric: bool, order: Array | None = None) -> Factor:
     """Factorise a real sparse matrix. Raises LinAlgError if it is exactly singular."""
     scaled = sparse.csr_array(matrix, copy=True)
     scale = unit_diagonal_scale(scaled.diagonal())
     scaled.data *= scale[scaled.indices] * np.repeat(scale, np.diff(scaled.indptr))
-    factor = _cheapest(scaled, is_symmetric)
+    factor = _cheapest(scaled, is_symmetric, order)
 
     def solve(loads: Array) -> Array:
         return np.multiply(scale[:, None], factor.solve(scale[:, None] * loads), order="C")
@@ -28,14 +28,14 @@ def factorise(matrix: Matrix, *, is_symmetric: bool) -> Factor:
     return replace(factor, solve=solve)
 
 
-def _cheapest(matrix: Matrix, is_symmetric: bool) -> Factor:
+def _cheapest(matrix: Matrix, is_symmetric: bool, order: Array | None) -> Factor:
     if matrix.nnz <= _TINY:
         return factorise_superlu(matrix, is_symmetric=is_symmetric)
     from dashpot._linalg.factorising import pardiso
 
     if pardiso.library() is not None:
         with suppress(pardiso.PardisoError):
-            return pardiso.factorise_pardiso(matrix, is_symmetric=is_symmetric)
+            return pardiso.factorise_pardiso(matrix, is_symmetric=is_symmetric, order=order)
     n, limit = matrix.shape[0], memory_limit()
     pattern = abs(matrix) + abs(matrix.T)
     band, per_row = narrow_band(pattern), matrix.nnz / n

@@ -17,6 +17,7 @@ class Factor:
     name: str
     solve: Solve
     count_negative: Callable[[], int | None]  # eigenvalues, where the factors show them
+    order: Array | None = None  # of elimination, where that is worth reusing for a similar matrix
 
 
 def require_factor_fits(n_bytes: float, n_dofs: int) -> None:

@@ -20,6 +20,7 @@ _OUT_OF_MEMORY, _SINGULAR = -2, (-4, -7)
 # Positions in iparm, from 0.
 _OWN_SETTINGS, _ORDERING, _PERTURBATION, _SCALING, _MATCHING, _N_PERTURBED = 0, 1, 9, 10, 12, 13
 _PEAK_KB, _PERMANENT_KB, _FACTOR_KB, _PIVOTING, _N_NEGATIVE, _FROM_ZERO = 14, 15, 16, 20, 22, 34
+_PERMUTATION, _GIVEN, _RETURNED = 4, 1, 2
 
 
 class PardisoError(Exception):
@@ -39,7 +40,7 @@ def library() -> Any:
 class _Handle:
     """PARDISO's own memory, and the arrays that it keeps pointers to."""
 
-    def __init__(self, matrix: Matrix, is_symmetric: bool) -> None:
+    def __init__(self, matrix: Matrix, is_symmetric: bool, order: Array | None) -> None:
         self.size = matrix.shape[0]
         # Every diagonal entry must be stored, zero or not.
         stored = sparse.triu(matrix, format="csr") if is_symmetric else matrix
@@ -52,13 +53,16 @@ class _Handle:
         self.settings[[_OWN_SETTINGS, _PIVOTING, _FROM_ZERO]] = 1
         self.settings[[_ORDERING, _PERTURBATION]] = 3, 16  # parallel METIS; only below 1e-16
         self.settings[[_SCALING, _MATCHING]] = not (is_symmetric and matrix.diagonal().all())
+        self.order = np.zeros(self.size, dtype=np.int32) if order is None else order.copy()
+        if not self.settings[_MATCHING]:  # PARDISO matches in an order of its own
+            self.settings[_PERMUTATION] = _RETURNED if order is None else _GIVEN
 
     def call(self, phase: int, loads: Array | None = None) -> Array:
         loads = np.zeros((1, 1)) if loads is None else np.asfortranarray(loads, dtype=float)
         solution, error = np.empty_like(loads), np.zeros(1, dtype=np.int32)
         numbers = [1, 1, self.kind, phase, self.size, loads.shape[1], 0]
         *head, n_loads, quiet = np.array(numbers, dtype=np.int32)[:, None]
-        arguments = [self.memory, *head, *self.arrays, quiet, n_loads, self.settings, quiet]
+        arguments = [self.memory, *head, *self.arrays, self.order, n_loads, self.settings, quiet]
         try:
             library().pardiso(
                 *(ctypes.c_void_p(a.ctypes.data) for a in [*arguments, loads, solution, error])
@@ -73,9 +77,9 @@ class _Handle:
         return solution
 
 
-def factorise_pardiso(matrix: Matrix, *, is_symmetric: bool) -> Factor:
+def factorise_pardiso(matrix: Matrix, *, is_symmetric: bool, order: Array | None = None) -> Factor:
     """LDLᵀ or LU, in a nested-dissection order."""
-    handle = _Handle(matrix, is_symmetric)
+    handle = _Handle(matrix, is_symmetric, order)
     lock = threading.Lock()  # a solve writes to the handle, and threads may share the factor
 
     def solve(loads: Array) -> Array:
@@ -90,4 +94,5 @@ def factorise_pardiso(matrix: Matrix, *, is_symmetric: bool) -> Factor:
     handle.call(_FACTORISE)
     is_exact = is_symmetric and not handle.settings[_N_PERTURBED]
     n_negative = int(handle.settings[_N_NEGATIVE]) if is_exact else None
-    return Factor("PARDISO", solve, lambda: n_negative)
+    found = handle.order if handle.settings[_PERMUTATION] else None
+    return Factor("PARDISO", solve, lambda: n_negative, found)

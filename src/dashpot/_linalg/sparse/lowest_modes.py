@@ -9,6 +9,7 @@ from dashpot._linalg.arrays import EPS, Array, chains, column_dots, squared_modu
 from dashpot._linalg.backward_error import scaled_residuals
 from dashpot._linalg.dense.undamped import leading_signs
 from dashpot._linalg.factorising.factor import Factor
+from dashpot._linalg.sparse.damped_krylov import DampedKrylov, flexible_rates, is_held
 from dashpot._linalg.sparse.subspace import Ritz, Subspace
 from dashpot._linalg.tolerances import rounding_level
 from dashpot._progress import progress
@@ -16,6 +17,8 @@ from dashpot._progress import progress
 GUARD = 2  # modes past the wanted ones that must converge, so that none is about to overtake
 _FIRST_BLOCK = 4
 _WIDEST_BLOCK = 24
+_DAMPED_BLOCK = 8  # wider blocks solve faster, but need more vectors
+_NEARLY = 3e-9  # residual of Arnoldi's method at which the projected poles are nearly done
 _MAX_ROUNDS = 40
 _ROUNDS_PER_AIM = 3  # slow rounds that are worth another factorisation
 _PATIENCE = 3  # rounds with no gain, after which rounding is taken to be the limit
@@ -36,8 +39,27 @@ class Refinement:
         width = n_random + (0 if loads is None else loads.shape[1])
         if width:
             space.grow(
-                4 + -(-3 * count // max(width, _FIRST_BLOCK)), n_random=n_random, loads=loads
+                6 + -(-3 * count // max(width, _FIRST_BLOCK)), n_random=n_random, loads=loads
             )
+
+    def start_damped(self, count: int | None, limit: float, oscillating: bool) -> None:
+        """The same for any damping, until the poles that are wanted have nearly converged."""
+        space = self._space
+        width = _DAMPED_BLOCK + min((count or 0) // 50, 8)
+        space.grow(0, n_random=width)
+        if is_free := not is_held(space):
+            space.grow(2, n_random=width)  # only this factor gives the rigid motions exactly
+        space.n_random, rates = width, flexible_rates(space)
+        rate = float(rates[0] if is_free else np.median(rates))
+        krylov = DampedKrylov(space, space.random_forces(width), rate, is_shifted=is_free)
+        growth = 8 * (count or 10) + 3 * width
+        while krylov.grow(growth):
+            poles, residuals = krylov.poles()
+            is_listed = (np.abs(poles) <= limit) & ((poles.imag > 0) | (not oscillating))
+            wanted = residuals[is_listed][:count]
+            if wanted.max(initial=0.0) < _NEARLY or space.size > 12 * (len(wanted) + 2 * width):
+                return
+            growth = space.size // 12
 
     def widen(self, count: int, n_random: int) -> bool:
         """Start new random vectors, to find more copies of repeated modes."""

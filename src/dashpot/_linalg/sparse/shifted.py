@@ -30,6 +30,8 @@ class ShiftedPencil:
         self.shift = np.sqrt(_SHIFT * self.typical)
         weights = k + self.shift * c * (m == 0) + _HEAVY * self.typical * m
         self.weights = np.where(weights > 0, weights, 1.0)
+        self._order: Array | None = None
+        self._is_unsprung = pencil.K.diagonal() == 0
         self._has_damped_massless = bool(pencil.coupling_bound[m == 0].any())
 
     @cached_property
@@ -46,11 +48,15 @@ class ShiftedPencil:
         else:
             matrix, is_symmetric = pencil.K + self.shift**2 * pencil.M, pencil.has_real_modes
         try:
-            return factorise(matrix, is_symmetric=is_symmetric)
+            factor = factorise(matrix, is_symmetric=is_symmetric)
         except np.linalg.LinAlgError:
-            held = factorise(
-                matrix + sparse.diags_array(8 * EPS * self.weights), is_symmetric=False
-            )
+            factor = self._held(matrix)
+        self._order = factor.order
+        return factor
+
+    def _held(self, matrix: Matrix) -> Factor:
+        """The factor of a singular matrix, with just enough added to its diagonal."""
+        held = factorise(matrix + sparse.diags_array(8 * EPS * self.weights), is_symmetric=False)
         motion = self.random_forces(1, np.random.default_rng(0))
         for _ in range(8):
             motion = held.solve(self.weights[:, None] * motion)
@@ -58,6 +64,11 @@ class ShiftedPencil:
         # The shift can be lost in the rounding of a very stiff free part, which is no mechanism.
         self.refuse_mechanism(motion)
         return held
+
+    @property
+    def expansion_point(self) -> float:
+        """The s at which `factor` is Q(s), but for a trace of M."""
+        return float(self.shift) if self._has_damped_massless else 0.0
 
     def loads_for(self, motions: Array) -> Array:
         """The loads under which `factor` deflects into these motions."""
@@ -74,7 +85,7 @@ class ShiftedPencil:
         """Another symmetric matrix's factor and number of negative motions, where they exist."""
         self.make_room()
         try:
-            factor = factorise(matrix, is_symmetric=True)
+            factor = factorise(matrix, is_symmetric=True, order=self._order)
         except np.linalg.LinAlgError:
             return None, None
         n_negative = factor.count_negative()
@@ -85,7 +96,7 @@ class ShiftedPencil:
         """Loads that reach every mode. Massless DOFs get a share, so that a mechanism shows."""
         m, _, k = self.pencil.bounds.T
         size = np.sqrt(np.where(m > 0, m, 1e-6 * k / self.typical))
-        size[self.pencil.K.diagonal() == 0] *= m[self.pencil.K.diagonal() == 0] > 0
+        size[self._is_unsprung] *= m[self._is_unsprung] > 0
         return np.asarray(size[:, None] * rng.standard_normal((len(m), count)))
 
     def refuse_mechanism(self, unresisted: Array) -> None:

@@ -8,17 +8,29 @@ import scipy.linalg
 from scipy import sparse
 
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import EPS, Array, Matrix, column_dots, times
+from dashpot._linalg.arrays import EPS, Array, Matrix, column_dots
 from dashpot._linalg.dense.undamped import UndampedBasis, undamped_basis
 from dashpot._linalg.factorising.factor import Factor
 from dashpot._linalg.memory import require_memory
 from dashpot._linalg.rigid import SoftModes
 from dashpot._linalg.sparse.shifted import VERY_LARGE, ShiftedPencil
-from dashpot._linalg.threads import one_openblas_thread
+from dashpot._linalg.threads import one_openblas_thread, threads_for_analysis
 from dashpot._messages import warn
 
 _LOST = 1e-12  # share of a vector that is left once the basis is taken out of it
+_WIDE = 48  # columns
 _COUPLING = 100  # times the diagonal's share: more than any row of |K| adds to it
+
+
+def orthonormal_rows(block: Array, least: float) -> Array:
+    """Rows that span the same, less the directions in which the block is smaller than `least`."""
+    if not len(block):
+        return block
+    values, rotation = np.linalg.eigh(block @ block.T)
+    if values[0] > max(1e-12 * values[-1], least**2):
+        return np.asarray((rotation / np.sqrt(values)).T @ block)
+    columns, sizes, _ = scipy.linalg.qr(block.T, mode="economic", pivoting=True)
+    return np.asarray(columns.T[np.abs(sizes.diagonal()) > least])
 
 
 @dataclass(frozen=True)
@@ -38,7 +50,7 @@ class Ritz:
 
 
 class Subspace:
-    """Vectors V, orthonormal in the scaled norm, with VᵀMV and VᵀKV kept up to date.
+    """Vectors V, orthonormal in the scaled norm, and the pencil's matrices projected on them.
 
     It changes as it grows, so each solve makes its own, and only `shifted` is shared.
     """
@@ -47,11 +59,49 @@ class Subspace:
         self.shifted, self.constraints = shifted, shifted.constraints
         self.pencil, self.shift, self.weights = shifted.pencil, shifted.shift, shifted.weights
         self.size = self.n_random = 0
-        self.M = self.K = np.zeros((0, 0))
+        self._projections: dict[str, Array] = {}
         self._rows = np.empty((0, self.pencil.size))
         self._rng = np.random.default_rng(0)
         self._ritz: Ritz | None = None
         self._is_firm = False  # whether no mode is far softer than the next few
+
+    @property
+    def M(self) -> Array:
+        """VᵀMV."""
+        return self._congruence("M", self.pencil.has_symmetric_mass)
+
+    @property
+    def K(self) -> Array:
+        """VᵀKV."""
+        return self._congruence("K", self.pencil.has_real_modes)
+
+    @property
+    def plain(self) -> Array | None:
+        """The same of the plain part of C, if there is one."""
+        if self.pencil.plain is None:
+            return None
+        return self._congruence("plain", self.pencil.is_symmetric)
+
+    def _congruence(self, name: str, is_symmetric: bool) -> Array:
+        """Brought up to date only when it is read, since wide blocks multiply fastest."""
+        matrix, small = getattr(self.pencil, name), self._projections.get(name, np.zeros((0, 0)))
+        while (old := len(small)) < self.size:
+            rows = self._rows[: min(old + _WIDE, self.size)]
+            new, small = np.ascontiguousarray(rows[old:].T), np.pad(small, (0, len(rows) - old))
+            small[:, old:] = rows @ (matrix @ new)
+            if is_symmetric:
+                small[old:, :old] = small[:old, old:].T
+                small[old:, old:] = (small[old:, old:] + small[old:, old:].T) / 2
+            else:
+                small[old:] = (rows @ (matrix.T @ new)).T
+        self._projections[name] = small
+        return small
+
+    def rates(self) -> Array:
+        """The moduli of the basis's undamped frequencies, rising, whether K is symmetric or not."""
+        with one_openblas_thread():
+            squares = np.abs(scipy.linalg.eigvals(self.K, self.M))
+        return np.asarray(np.sqrt(np.sort(np.where(np.isnan(squares), np.inf, squares))))
 
     def count_buckled(self) -> int:
         """The unstable motions of a symmetric pencil; 0 where the factor does not readily tell."""
@@ -68,7 +118,9 @@ class Subspace:
 
     def expanded(self, coordinates: Array) -> Array:
         """V · coordinates."""
-        return times(self._rows[: len(coordinates)].T, coordinates)
+        parts = np.ascontiguousarray(coordinates).view(float)
+        # With the long side last, the product is twice as fast.
+        return np.ascontiguousarray((parts.T @ self._rows[: len(parts)]).T).view(coordinates.dtype)
 
     def projected(self, loads: Matrix) -> Array:
         """Vᵀ · loads."""
@@ -76,12 +128,6 @@ class Subspace:
             touched = np.flatnonzero(np.diff(sparse.csr_array(loads).indptr))
             return np.asarray(self._rows[: self.size, touched] @ loads[touched])
         return np.asarray(self._rows[: self.size] @ loads)
-
-    def congruence(self, matrix: Matrix) -> Array:
-        """Vᵀ · matrix · V."""
-        starts = range(0, self.size, 32)
-        blocks = (self._rows[start : min(start + 32, self.size)].T for start in starts)
-        return np.hstack([self.projected(matrix @ np.ascontiguousarray(b)) for b in blocks])
 
     def grow(
         self,
@@ -122,23 +168,37 @@ class Subspace:
         shapes = self.expanded(ritz.coordinates[:, is_soft])
         return np.asarray(loads - self.pencil.M @ (shapes @ (shapes.T @ loads)))
 
+    def include(self, motions: Array) -> Array:
+        """Add what is new in these motions, and give their coordinates as rows."""
+        root, basis = np.sqrt(self.weights), self._rows[: self.size]
+        scaled = np.multiply(self.constraints.enforced(motions).T, root, order="C")
+        scaled[~np.isfinite(scaled).all(axis=1)] = 0.0
+        sizes = np.sqrt(column_dots(scaled.T, scaled.T))
+        known = (root * scaled) @ basis.T
+        block = (scaled - root * (known @ basis))[sizes > 0] / sizes[sizes > 0, None]
+        block = orthonormal_rows(block, _LOST)
+        if len(self.constraints.rows) and len(block):
+            block = root * self.constraints.enforced((block / root).T).T
+        block -= root * (((root * block) @ basis.T) @ basis)
+        block = orthonormal_rows(block, 0.1)
+        if len(block):
+            self._store(block / root)
+        return np.hstack([known, scaled @ block.T])
+
     def _append(self, loads: Array, factor: Factor) -> Array:
         """Add the deflections under the loads, and return the inertia forces of what was new."""
         if not loads.shape[1]:
             return loads
-        new = self._orthonormal(factor.solve(loads))
         old, pencil = self.size, self.pencil
+        self.include(factor.solve(loads))
+        new = np.ascontiguousarray(self._rows[old : self.size].T)
         if not new.shape[1]:
             return new
-        self._store(new)
-        inertia = pencil.M @ new
-        self.M = self._bordered(self.M, pencil.M, inertia, new, pencil.has_symmetric_mass)
-        self.K = self._bordered(self.K, pencil.K, pencil.K @ new, new, pencil.has_real_modes)
         if not old:
-            values = np.abs(scipy.linalg.eigvals(self.K, self.M))
-            self._is_firm = bool(values.min() > max(1e-4 * values.max(), 1e4 * self.shift**2))
+            rates = self.rates()
+            self._is_firm = bool(rates[0] > max(1e-2 * rates[-1], 1e2 * self.shift))
         if not old or self._is_firm:
-            return np.asarray(inertia)
+            return np.asarray(pencil.M @ new)
         # Rigid motion left in the forces would be magnified until nothing else remained.
         share = scipy.linalg.lstsq(
             self.M[:old, :old], self.M[:old, old:], 1e-13, lapack_driver="gelsy"
@@ -146,7 +206,7 @@ class Subspace:
         return np.asarray(pencil.M @ (new - self.expanded(share)))
 
     def _store(self, new: Array) -> None:
-        n, size = self.pencil.size, self.size + new.shape[1]
+        n, size = self.pencil.size, self.size + len(new)
         if size > len(self._rows):
             require_memory(
                 24.0 * n * size,
@@ -154,46 +214,17 @@ class Subspace:
                 "Ask for fewer modes.",
             )
             # Rows that are never written take no memory.
-            rows = np.empty((max(2 * size, min(256, n)), n))
+            rows = np.empty((max(2 * size, min(320, n)), n))
             rows[: self.size] = self._rows[: self.size]
             self._rows = rows
-        self._rows[self.size : size] = new.T
+        self._rows[self.size : size] = new
         self.size, self._ritz = size, None
-
-    def _bordered(
-        self, small: Array, matrix: Matrix, product: Array, new: Array, is_symmetric: bool
-    ) -> Array:
-        old, grown = len(small), np.empty((self.size, self.size))
-        grown[:old, :old], grown[:, old:] = small, self.projected(product)
-        if not is_symmetric:
-            grown[old:] = self.projected(matrix.T @ new).T
-            return grown
-        grown[old:, :old] = grown[:old, old:].T
-        return (grown + grown.T) / 2
-
-    def _orthonormal(self, block: Array) -> Array:
-        root = np.sqrt(self.weights)[:, None]
-        block = self.constraints.enforced(block)
-        block = block[:, np.isfinite(block).all(axis=0) & block.any(axis=0)] * root
-        block /= np.sqrt(column_dots(block, block))
-        for least in (_LOST, 0.1):
-            if not block.shape[1]:
-                break
-            if least != _LOST and len(self.constraints.rows):
-                block = root * self.constraints.enforced(block / root)
-            block -= root * self.expanded(self.projected(root * block))
-            values, rotation = np.linalg.eigh(block.T @ block)
-            if values[0] > max(1e-12 * values[-1], least**2):
-                block = block @ (rotation / np.sqrt(values))
-            else:
-                block, sizes, _ = scipy.linalg.qr(block, mode="economic", pivoting=True)
-                block = block[:, np.abs(sizes.diagonal()) > least]
-        return np.ascontiguousarray(block / root)
 
     def ritz(self) -> Ritz:
         """The subspace's own modes, with rigid ones judged on the full K. Needs symmetry."""
         if self._ritz is None:
-            self._ritz = self._solved()
+            with threads_for_analysis(self.size):
+                self._ritz = self._solved()
         return self._ritz
 
     def warn_of_rounding(self) -> None:

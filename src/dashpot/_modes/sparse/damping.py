@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashpot._linalg.arrays import Array, times
+from dashpot._linalg.arrays import Array
 from dashpot._linalg.dense.classical import NormalModes, normal_modes
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._linalg.dense.undamped import leading_signs
@@ -39,7 +39,7 @@ def lowest_damping(system: System, count: int) -> LowestDamping:
         advance(1)
     pencil, m = solved.shifted.pencil, len(stiffness)
     own = pencil.alpha + pencil.beta * stiffness + solved.damping.modal_rates(stiffness)
-    rest = shapes.T @ _coupling_forces(pencil, shapes) if may_couple(pencil) else None
+    rest = shapes.T @ pencil.coupling_forces(shapes) if may_couple(pencil) else None
     no_dampers = np.zeros((m, 0)), np.zeros(0)
     form = ModalForm(pencil, shapes, np.ones(m), stiffness, own, *no_dampers, rest)
     return LowestDamping(form, normal_modes(form))
@@ -71,17 +71,12 @@ def may_couple(pencil: Pencil) -> bool:
     return pencil.plain is not None or bool(pencil.dampers.coefficients.any())
 
 
-def _coupling_forces(pencil: Pencil, motions: Array) -> Array:
-    forces = pencil.dampers.apply(motions)
-    return forces if pencil.plain is None else forces + times(pencil.plain, motions)
-
-
 def leaves_the_modes(space: ShiftedPencil, form: ModalForm) -> bool:
     """A proof that some C φ is no blend of the modes' inertia forces M φ."""
     pencil, shapes = space.pencil, form.basis
     if form.rest is None or len(space.constraints.rows):
         return False  # a constraint's reaction may balance the force
-    stray = _coupling_forces(pencil, shapes) - pencil.M @ (shapes @ form.rest)
+    stray = pencil.coupling_forces(shapes) - pencil.M @ (shapes @ form.rest)
     # On a fine mesh C φ is a small difference of large terms, and it is those that carry the error.
     unit = 1 / np.sqrt(space.weights)[:, None]
     dampers = LowRank(abs(pencil.dampers.directions), np.abs(pencil.dampers.coefficients))
@@ -102,8 +97,8 @@ def commutes(space: ShiftedPencil) -> bool:
     root = np.sqrt(pencil.bounds[:, 2] + rate * pencil.bounds[:, 0])[:, None]
     root[space.constraints.rows] = 0.0
     x = solve(root * np.random.default_rng(0).standard_normal((pencil.size, 3)))
-    viscous = solve(_coupling_forces(pencil, x))
-    one = rate * solve(_coupling_forces(pencil, solve(pencil.M @ x)))
+    viscous = solve(pencil.coupling_forces(x))
+    one = rate * solve(pencil.coupling_forces(solve(pencil.M @ x)))
     other = rate * solve(pencil.M @ viscous)
     limit = (1e-10 + 100 * pencil.precision) * np.abs(root * viscous).max()
     return bool(np.abs(root * (one - other)).max() <= limit)

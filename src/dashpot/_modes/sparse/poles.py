@@ -9,7 +9,7 @@ from dashpot._linalg.arrays import Array, column_dots, dense, unit_diagonal_scal
 from dashpot._linalg.certify import Certified, certify
 from dashpot._linalg.dense.classical import scalar_roots
 from dashpot._linalg.eigenpairs import Eigenpairs
-from dashpot._linalg.pencil import LowRank, Pencil
+from dashpot._linalg.pencil import LowRank, Pencil, quadratic
 from dashpot._linalg.sparse.lowest_modes import GUARD, Refinement, lowest_modes
 from dashpot._linalg.sparse.subspace import Subspace
 from dashpot._linalg.tolerances import accepted_error
@@ -18,10 +18,11 @@ from dashpot._model.system import System, analysis, stored
 from dashpot._modes.chooser import solve_all
 from dashpot._modes.pairing import pair_real_poles
 from dashpot._modes.selection import Selection
-from dashpot._modes.sparse.projection import FEW_DAMPERS, Projection, project
+from dashpot._modes.sparse.projection import Projection, project
 from dashpot._progress import progress
 
 _SEARCHES = 4
+_STARTING_DAMPERS = 12  # with more, a series that starts from each of them costs too much
 _CONVERGED = 1e-10  # relative change of the poles in one round
 
 
@@ -85,10 +86,11 @@ def solve_lowest(system: System, wanted: Selection) -> tuple[Certified, list[str
         if is_classical:
             undamped = lowest_modes(space, count, limit**2)
             is_confirmed = undamped.is_confirmed
-        else:
+        elif _starts_from_dampers(pencil):
             directions = pencil.dampers.directions[:, np.flatnonzero(is_active)]
-            is_few = 0 < is_active.sum() <= FEW_DAMPERS
-            refinement.start(count or 20, dense(directions) if is_few else None)
+            refinement.start(count or 20, dense(directions))
+        else:
+            refinement.start_damped(count, limit, wanted.oscillating)
         advance(1)
         projection, trial = _converged(system, space, refinement, wanted)
         if wanted.oscillating and pencil.has_real_modes:
@@ -134,6 +136,12 @@ def solve_lowest(system: System, wanted: Selection) -> tuple[Certified, list[str
     if not worst <= tolerance:
         failures.append(f"sparse: backward error {worst:.1e} with {space.size} basis vectors")
     return replace(solution, is_complete=is_confirmed and crowd is None and not failures), failures
+
+
+def _starts_from_dampers(pencil: Pencil) -> bool:
+    """Whether the basis starts from the deflection under every damper."""
+    n_dampers = int(np.count_nonzero(pencil.dampers.coefficients))
+    return pencil.plain is None and n_dampers <= _STARTING_DAMPERS
 
 
 def _oscillation_limit(pencil: Pencil, trial: _Trial, wanted: Selection) -> float:
@@ -252,7 +260,7 @@ def _missing_slow_poles(space: Subspace, trial: _Trial, count: int | None, limit
     low modes nor their residuals need touch it. A few dampers are in the basis from the start.
     """
     pencil = space.pencil
-    if not pencil.has_real_modes or (pencil.plain is None and len(pencil.dampers) <= FEW_DAMPERS):
+    if not pencil.has_real_modes or _starts_from_dampers(pencil):
         return 0
     rate = (1 - 1e-4) * trial.reach(count, limit)
     if not space.shift < rate < np.inf or rate * pencil.beta >= 1:
@@ -262,8 +270,11 @@ def _missing_slow_poles(space: Subspace, trial: _Trial, count: int | None, limit
     n_negative = space.shifted.factor_of(matrix)[1]
     if not n_negative:
         return 0
+    damping = LowRank(space.projected(pencil.dampers.directions), pencil.dampers.coefficients)
+    small = pencil.alpha * space.M + pencil.beta * space.K + damping.matrix()
+    small = quadratic(-rate, space.M, small + (0 if space.plain is None else space.plain), space.K)
     basis = space.ritz().coordinates
-    small = basis.T @ space.congruence(matrix) @ basis
+    small = basis.T @ (small + small.T) @ basis
     scale = unit_diagonal_scale(small.diagonal())
     return max(n_negative - int((np.linalg.eigvalsh(small * scale[:, None] * scale) < 0).sum()), 0)
 

@@ -59,7 +59,7 @@ def project(
         K[:, rigid] = 0.0
     terms = pencil.dampers[first_damper:]
     coupling = Y.T @ space.projected(terms.directions)
-    plain = None if pencil.plain is None else Y.T @ space.congruence(pencil.plain) @ Y
+    plain = None if space.plain is None else Y.T @ space.plain @ Y
     if plain is not None and pencil.is_symmetric:
         plain = (plain + plain.T) / 2
     if len(rigid):
@@ -74,7 +74,7 @@ def project(
         plain = LowRank(coupling, terms.coefficients).matrix() + (0 if plain is None else plain)
     else:
         for weights, c in zip(coupling.T, terms.coefficients, strict=True):
-            dampers += [Damper(dict(enumerate(weights)), c=c)] if weights.any() else []
+            dampers += [Damper(dict(enumerate(weights.tolist())), c=c)] if weights.any() else []
     law = analysis(system).damping
     if modal is not None:
         held = LowRank(Y.T @ space.projected(modal.directions), modal.coefficients).matrix()

@@ -11,7 +11,6 @@ from dashpot._linalg.pencil import Pencil, quadratic
 # A computed natural frequency is known to about this share of its square.
 FREQUENCY_ROUNDING = 1e-12
 _SPARSE_ABOVE = 100  # DOFs
-_SPARSE_FILL = 0.05
 _REFINE_ABOVE = 1e3  # how much a line magnifies rounding
 
 
@@ -44,9 +43,8 @@ class DirectSolver:
         pencil, n = self._given, self._given.size
         if pencil.is_large or n <= _SPARSE_ABOVE:
             return pencil.is_large
-        terms = pencil.M, pencil.C, pencil.K
-        filled = (term.nnz if sparse.issparse(term) else np.count_nonzero(term) for term in terms)
-        return bool(max(filled) <= _SPARSE_FILL * n * n)
+        n_ends = np.asarray((pencil.dampers.directions != 0).sum(axis=0))
+        return pencil.is_mostly_zeros and pencil.modal is None and n_ends.max(initial=0) < n / 5
 
     @cached_property
     def pencil(self) -> Pencil:

@@ -1,7 +1,7 @@
 """The steady response to harmonic forces or ground motion."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +30,7 @@ from dashpot._reduction.converge import (
 )
 from dashpot._reduction.reduce import MOST_LOADS
 from dashpot._response.frequency.grid import resolving_grid, warn_of_false_peaks
-from dashpot._response.frequency.sweep import METHODS, require_sweep_fits, sweep
+from dashpot._response.frequency.sweep import METHODS, require_sweep_fits, sweep, sweep_cost
 from dashpot._table import Table, Tabular
 
 _CANCELLED = 1e-6
@@ -133,7 +133,7 @@ def frequency_response(
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
         weight for each DOF. Default: "all" alike, with a warning if that may be no translation.
     method : str, default "auto"
-        "auto" uses modes where they pay, and reduces a large model until the outputs converge.
+        "auto" uses modes where they pay, or a reduced model on which the outputs have converged.
         "direct" factorises the whole model at each frequency.
 
     Returns
@@ -154,9 +154,9 @@ def frequency_response(
     if omega is None and frequency_hz is None:
         lines = resolving_grid(system)
         warn_of_false_peaks(system, lines)
-    else:
-        lines = angular_frequencies(omega=omega, frequency_hz=frequency_hz)
-    return respond_at(system, lines, excitation, wanted, method)
+        return respond_at(system, lines, excitation, wanted, method)
+    lines = angular_frequencies(omega=omega, frequency_hz=frequency_hz)
+    return respond_at(system, lines, excitation, wanted, method, is_only_use=True)
 
 
 def transfer_names(response: FrequencyResponse) -> tuple[str, ...]:
@@ -166,23 +166,36 @@ def transfer_names(response: FrequencyResponse) -> tuple[str, ...]:
 
 
 def respond_at(
-    system: System, omega: Array, excitation: Excitation, outputs: Outputs, method: str = "auto"
+    system: System,
+    omega: Array,
+    excitation: Excitation,
+    outputs: Outputs,
+    method: str = "auto",
+    *,
+    is_only_use: bool = False,
 ) -> FrequencyResponse:
-    """The frequency response, for arguments that have been resolved."""
-    full = full_model(system)
-    if not is_reduced(system) or (method == "direct" and system is full):
+    """The frequency response, for arguments that have been resolved.
+
+    Unless this `is_only_use` of the model's modes, they are taken to be solved for anyway.
+    """
+    full, cost, most = full_model(system), None, np.inf
+    if method == "direct" and system is full:
         _warn_past_damped_modes(system, float(omega.max()))
         return _solved(view_of(system), omega, excitation, outputs, method)
-    require_sweep_fits(full.n_dofs, len(excitation), len(outputs) + len(full.dampers), len(omega))
-    can_solve_lines = (
-        system is full
-        and not law_of(full.damping).needs_modes
-        and len(omega) * full.K.nnz <= _DIRECT_WORK
-    )
-    if len(excitation) > MOST_LOADS and can_solve_lines and not excitation.loads.is_all:
-        return respond_at(full, omega, excitation, outputs, "direct")
-    direct = advice(" Or use method='direct'.")
-    require_few(len(excitation), "Name the inputs that you need." + direct)
+    direct, can_solve_lines = advice(" Or use method='direct'."), False
+    if is_reduced(system):
+        n_rows, work = len(outputs) + len(full.dampers), len(omega) * full.K.size
+        require_sweep_fits(full.n_dofs, len(excitation), n_rows, len(omega))
+        can_solve_lines = (
+            system is full and not law_of(full.damping).needs_modes and work <= _DIRECT_WORK
+        )
+        if len(excitation) > MOST_LOADS and can_solve_lines and not excitation.loads.is_all:
+            return respond_at(full, omega, excitation, outputs, "direct")
+        require_few(len(excitation), "Name the inputs that you need." + direct)
+        if can_solve_lines and work <= _DIRECT_WORK / 30:
+            most = 8 * len(omega)  # a few cheap lines are not worth a large basis
+    elif is_only_use:
+        cost = partial(sweep_cost, len(omega))
 
     def read(view: View, watch: Watch) -> Readings:
         response = _solved(view, omega, excitation, watch.outputs, method)
@@ -191,9 +204,7 @@ def respond_at(
         force = response.damper_force.swapaxes(0, 1), floor
         return {name: watch.reading(values[name]) for name in values} | {"damper_force": force}
 
-    # A few cheap lines are not worth a large basis.
-    is_cheap = can_solve_lines and len(omega) * full.K.nnz <= _DIRECT_WORK / 30
-    found = converge(system, excitation, outputs, read, most=8 * len(omega) if is_cheap else np.inf)
+    found = converge(system, excitation, outputs, read, most=most, cost=cost)
     if found.error > REDUCTION_GOAL and can_solve_lines:
         return respond_at(full, omega, excitation, outputs, "direct")
     response = _solved(found.view, omega, excitation, outputs, method)

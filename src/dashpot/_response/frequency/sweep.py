@@ -10,6 +10,7 @@ from scipy import sparse
 
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import EPS, Array, Matrix, dense, squared_modulus, times
+from dashpot._linalg.cost import Sizes, factor_cost, sizes_of, undamped_cost
 from dashpot._linalg.memory import require_memory
 from dashpot._linalg.pencil import Pencil, quadratic
 from dashpot._linalg.tolerances import accepted_error
@@ -20,7 +21,7 @@ from dashpot._progress import progress
 from dashpot._response.frequency.direct import DirectSolver, probe
 from dashpot._response.frequency.modal import ModalSolver, has_few_dampers
 from dashpot._response.frequency.poles import PoleSolver
-from dashpot._response.realization.build import realization
+from dashpot._response.realization.build import history_cost, realization
 
 _FastSolver: TypeAlias = ModalSolver | PoleSolver
 
@@ -28,7 +29,7 @@ METHODS = ("auto", "direct")
 _SMALL = 24  # DOFs; up to here a batch of LU factorisations is as quick as anything
 _LARGEST_MODAL = 2000  # DOFs of a sparse model
 _FEW_LINES = 8  # fewer factorisations than this cost less than the modes
-_MANY_LINES = 128  # and more than this cost more than the damped poles
+_MANY_LINES = 128  # and fewer than this, less than the damped poles
 _CHECK_ALL_UP_TO = 100  # DOFs
 _CHECK_STRIDE = 16
 _ENTRIES_AT_ONCE = 2**16
@@ -99,6 +100,19 @@ def require_sweep_fits(n_dofs: int, n_inputs: int, n_outputs: int, n_lines: int)
     )
 
 
+def sweep_cost(n_lines: int, sizes: Sizes) -> float:
+    """What so many lines take on a model that suits the sparse solvers."""
+    n, r = sizes.n_dofs, sizes.n_dampers
+    line = factor_cost(n, is_sparse=True)
+    if r is not None and r**2 <= 4 * n:
+        line = 1e-7 * n + 1e-10 * r**2 * (n + 10 * r)
+    return min(undamped_cost(n) + n_lines * line, _pole_sum_cost(n_lines, sizes))
+
+
+def _pole_sum_cost(n_lines: int, sizes: Sizes) -> float:
+    return history_cost(sizes) + 2e-10 * n_lines * sizes.n_dofs * sizes.n_states
+
+
 def _fast_solvers(system: System, direct: DirectSolver, n_lines: int) -> Iterator[_FastSolver]:
     """The solvers to try before the direct one."""
     n = system.n_dofs
@@ -118,7 +132,9 @@ def _fast_solvers(system: System, direct: DirectSolver, n_lines: int) -> Iterato
             if n > _SMALL or is_needed or has_modal_damping:
                 yield ModalSolver(form)
             return
-    if n > _SMALL and n_lines >= _MANY_LINES and (is_needed or not direct.is_sparse):
+    sizes = sizes_of(analysis(system).explicit)
+    is_cheaper = _pole_sum_cost(n_lines, sizes) < n_lines * factor_cost(n, direct.is_sparse)
+    if n > _SMALL and n_lines >= _MANY_LINES and (is_needed or is_cheaper):
         # The slower solvers need no poles, so a failure to find them costs only time.
         with suppress(AccuracyError):
             yield PoleSolver(realization(system))

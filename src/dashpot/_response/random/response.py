@@ -37,7 +37,7 @@ from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._response.random.poles import PoleSum, is_undamped
 from dashpot._response.random.psd import Density, KanaiTajimi, Tabulated, White, resolve_density
 from dashpot._response.random.quadrature import quadrature
-from dashpot._response.realization.build import realization
+from dashpot._response.realization.build import history_cost, realization
 from dashpot._table import Table, Tabular, figure
 
 _ORDERS = [kind.order for kind in OF_OUTPUTS.values()]
@@ -228,7 +228,7 @@ def random_response(
 
     if is_reduced(system):
         require_few(len(excitation), "Name the inputs that you need.")
-    found = converge(system, excitation, wanted, read)
+    found = converge(system, excitation, wanted, read, cost=history_cost)
     rms, method, error = _roots(problem.on(found.view), len(wanted))
     response = RandomResponse(
         rms_displacement=rms[0, : len(wanted)],

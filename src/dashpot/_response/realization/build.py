@@ -1,6 +1,7 @@
 """A first-order, block-diagonal model of the system that has checked itself."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 
@@ -8,6 +9,8 @@ import numpy as np
 
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import EPS, Array, Matrix, dense
+from dashpot._linalg.cost import Sizes, undamped_cost
+from dashpot._linalg.dense.modal_form import ModalForm, massless_motions
 from dashpot._linalg.eigenpairs import Eigenpairs, NotSolvedError
 from dashpot._messages import command
 from dashpot._model.origin import COMPUTED
@@ -207,6 +210,9 @@ def _left_pairs(frame: Frame, system: System) -> Eigenpairs:
 def _polynomial_part(model: Realization, rate: float) -> tuple[Array, ...]:
     """What the poles leave of Q(s)⁻¹, from its values on a circle that stays clear of them."""
     frame = model.frame
+    if frame.form is not None:
+        with suppress(NotSolvedError):
+            return _static_flexibility(frame.form)
     turns = np.exp(1j * np.pi * (np.arange(_MAX_DEGREE // 2 + 1) * 2 + 1) / (_MAX_DEGREE + 1))
     if frame.form is not None:
         # Undamped modes leave a constant, and only on the massless directions.
@@ -230,6 +236,15 @@ def _polynomial_part(model: Realization, rate: float) -> tuple[Array, ...]:
     return tuple(terms)
 
 
+def _static_flexibility(form: ModalForm) -> tuple[Array, ...]:
+    """The same in closed form: each massless motion that nothing damps has unit stiffness."""
+    static = massless_motions(form)[2]
+    if not static.size:
+        return ()
+    flexibility = static @ static.T
+    return (np.pad(flexibility * (np.abs(flexibility) > _ROUNDING), (form.n_modes, 0)),)
+
+
 def _probe_rates(moduli: Array) -> Array:
     """Moduli of poles, spread over the spectrum."""
     count = min(_MAX_PROBES, 2 + int(np.log10(moduli[-1] / moduli[0]) / 2))
@@ -240,17 +255,22 @@ def _probe_rates(moduli: Array) -> Array:
 def _mismatch(model: Realization, rate: float) -> float:
     """The relative difference from a direct solve at one s, beyond the rounding of either."""
     frame, s = model.frame, complex(rate * np.exp(1.1j))
-    scale = frame.scale(rate)
     # Motions are weighed by their mass, so that a stiff support does not decide alone.
     mass = rate * np.sqrt(np.abs(frame.M.diagonal()))
+    solve, scale = frame.checker(s)
     forces, weights = (np.where(mass > 0, mass, 1 / factor)[:, None] for factor in scale)
     random = np.random.default_rng(0).standard_normal((2, len(mass), 3))
-    solve, loads = frame.solver(s, scale), forces * random[0]
-    direct = solve(loads, False)
+    loads = forces * random[0]
+    direct = solve(loads)
     summed, size = model._transfer(s, loads)
-    size += _ROUNDING * np.abs(solve(random[1] * (frame.size(rate) @ np.abs(direct)), False))
+    size += _ROUNDING * np.abs(solve(random[1] * frame.sized(rate, np.abs(direct))))
     gap, rounding, whole = (np.linalg.norm(weights * a) for a in (summed - direct, size, direct))
     return float(gap / (whole + rounding / _TOLERANCE))
+
+
+def history_cost(sizes: Sizes) -> float:
+    """What the realization of such a model takes."""
+    return sizes.poles_cost + undamped_cost(sizes.n_dofs)
 
 
 def newmark_advice() -> str:

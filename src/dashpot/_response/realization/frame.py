@@ -2,16 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import scipy.linalg
 from scipy import sparse
 
-from dashpot._linalg.arrays import Array, Matrix, dense, times
+from dashpot._linalg.arrays import Array, Matrix, dense, times, unit_diagonal_scale
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._linalg.dense.staircase import equilibrate
-from dashpot._linalg.pencil import Pencil, quadratic
+from dashpot._linalg.factorising.factor import Solve
+from dashpot._linalg.factorising.woodbury import updated_solver
+from dashpot._linalg.pencil import LowRank, Pencil, quadratic
+
+_SMALL = 100  # DOFs; up to here, the bookkeeping of structure would cost more than it saves
 
 
 @dataclass(frozen=True)
@@ -50,11 +54,42 @@ class Frame:
     def _sizes(self) -> tuple[Matrix, Array, Matrix]:
         return abs(self.M), np.abs(self.C), abs(self.K)
 
-    def size(self, rate: float) -> Array:
-        """Entry by entry, the terms that rounding acts on in Q(s) at |s| = rate."""
-        return dense(quadratic(rate, *self._sizes))
+    def sized(self, rate: float, motions: Array) -> Array:
+        """The terms that rounding acts on in Q(s) times these magnitudes, at |s| = rate."""
+        return np.asarray(quadratic(rate, *(size @ motions for size in self._sizes)))
 
-    def solver(self, s: complex, scale: tuple[Array, Array]) -> Callable[[Array, bool], Array]:
+    def _dampers(self) -> LowRank | None:
+        """The rest of C, if it is a diagonal plus few dampers and that is worth using."""
+        form = self.form
+        if form is None or form.rest is not None or len(self.C) <= max(_SMALL, 4 * len(form.signs)):
+            return None
+        return LowRank(form.coupling, form.signs)
+
+    def viscous(self, motions: Array) -> Array:
+        """C times the columns."""
+        if (dampers := self._dampers()) is None or self.form is None:
+            return times(self.C, motions)
+        return np.asarray(self.form.damping[:, None] * motions + dampers.apply(motions))
+
+    def checker(self, s: complex) -> tuple[Solve, tuple[Array, Array]]:
+        """A solver of Q(s) for an s right of the imaginary axis, and the scale of Q there."""
+        form, dampers = self.form, self._dampers()
+        if form is None or dampers is None or min(form.damping.min(), form.stiffness.min()) < 0:
+            scale = self.scale(abs(s))
+            return partial(self.solver(s, scale), is_transposed=False), scale
+        own = quadratic(s, form.mass, form.damping, form.stiffness)[:, None]
+        rough = updated_solver(lambda f: f / own, dampers.directions, s * dampers.coefficients)
+
+        def solve(loads: Array) -> Array:
+            motion = rough(loads)
+            for _ in range(2):  # a locked damper makes that a difference of large terms
+                motion += rough(loads - own * motion - s * dampers.apply(motion))
+            return motion
+
+        diagonal = quadratic(abs(s), form.mass, np.abs(self.C.diagonal()), form.stiffness)
+        return solve, (unit_diagonal_scale(diagonal),) * 2
+
+    def solver(self, s: complex, scale: tuple[Array, Array]) -> Callable[..., Array]:
         """Factor Q(s). The result solves with it, or with its transpose."""
         rows, columns = scale[0][:, None], scale[1][:, None]
         matrix = dense(quadratic(s, self.M, self.C, self.K)) * (rows * columns.T)
@@ -71,7 +106,7 @@ class Frame:
 
     def scale(self, rate: float) -> tuple[Array, Array]:
         """Row and column factors that bring Q(s) near one at |s| = rate."""
-        return equilibrate(self.size(rate))
+        return equilibrate(dense(quadratic(rate, *self._sizes)))
 
 
 def frame_of(pencil: Pencil, form: ModalForm | None) -> Frame:
@@ -79,6 +114,6 @@ def frame_of(pencil: Pencil, form: ModalForm | None) -> Frame:
     if form is None:
         return Frame(dense(pencil.M), dense(pencil.C), dense(pencil.K), None)
     M, K = (sparse.diags_array(values, format="csr") for values in (form.mass, form.stiffness))
-    if pencil.size <= 100:  # sparse bookkeeping would swamp a small model
+    if pencil.size <= _SMALL:
         M, K = dense(M), dense(K)
     return Frame(M, form.D, K, form)

@@ -129,7 +129,7 @@ def _residue_rows(
     s, x = right.poles, right.vectors
     divisor = np.where(s == 0, 1, s)
     inertia, elastic = times(frame.M, x), times(frame.K, x)
-    viscous = times(frame.C, x)
+    viscous = frame.viscous(x)
     # C x cancels in a locked damper; the equation of motion then gives it more exactly.
     sizes = np.abs(x) ** 2
     is_locked = np.abs(frame.C.diagonal()) @ sizes > 100 * (

@@ -16,6 +16,7 @@ from dashpot._response.time.steppers.variational import VariationalStepper
 from dashpot._table import Table, Tabular, figure
 
 _CLOSED = 1e-11
+_ROUNDING_UP_TO = 1e-8
 _WARN_ABOVE = 1e-6
 _COARSE = 1e-2  # for the variational method, whose balance closes only to O(h²)
 _MAX_PANELS = 4096
@@ -166,13 +167,15 @@ def _refined_balance(stepper: RealizedStepper, t: Array) -> EnergyBalance:
     enough = np.abs(poles[poles.real > -30]).max(initial=0.0) / 3
     enough = max(enough, np.abs(poles.imag).max(initial=0.0) / 3)
     affordable = min(_MAX_PANELS, _MAX_WORK / (len(stepper.loads.times) * (len(poles) + 1)))
-    panels = 1
+    panels, before = 1, np.inf
     while True:
         rule = _gauss_rule(panels, n_nodes, -poles.real.min(initial=0.0))
         balance = _balance(stepper, t, *_exact_flows(stepper, *rule))
-        if balance.residual <= _CLOSED or panels >= min(enough, affordable / 4):
+        # What is left once more panels stop helping is rounding, as of very stiff links.
+        is_rounding = before / 2 < balance.residual <= _ROUNDING_UP_TO
+        if balance.residual <= _CLOSED or is_rounding or panels >= min(enough, affordable / 4):
             return balance
-        panels = min(4 * panels, int(enough) + 1)
+        panels, before = min(4 * panels, int(enough) + 1), balance.residual
 
 
 def _gauss_rule(panels: int, n_nodes: int, decay: float) -> tuple[Array, Array]:

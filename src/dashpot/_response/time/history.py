@@ -29,7 +29,7 @@ from dashpot._reduction.converge import (
     is_reduced,
 )
 from dashpot._response.quantities import MOTIONS, Quantities
-from dashpot._response.realization.build import newmark_advice
+from dashpot._response.realization.build import history_cost, newmark_advice
 from dashpot._response.time.energy import EnergyBalance, energy_balance
 from dashpot._response.time.loads import Loads, resolve_loads
 from dashpot._response.time.peaks import Peaks, PeakValues, by_quantity, running_peaks
@@ -187,8 +187,8 @@ def time_response(
 ) -> TimeResponse:
     """Find the motion in time, from M q'' + C q' + K q = f − M ι a_g.
 
-    Loads are linear between their samples. A large model is reduced until the outputs converge,
-    except under "newmark".
+    Loads are linear between their samples. Where it is faster, the model is reduced until the
+    outputs converge, except under "newmark".
 
     Parameters
     ----------
@@ -243,11 +243,18 @@ def time_response(
             require_room(3 * len(quantities.outputs), len(times))
             loads = compressed(full, loads)
         moving = start.values[start.values.any(axis=1)].T
-        found = converge(system, loads.excitation, quantities.outputs, read, start=moving)
+        cost = (
+            history_cost
+            if method == "exact" and not _shows_free_motion(loads, quantities)
+            else None
+        )
+        found = converge(
+            system, loads.excitation, quantities.outputs, read, start=moving, cost=cost
+        )
     stepper = stepper_on(found.view, make, loads, start)
     if isinstance(stepper, ReducedStepper):
         stepper.require_start_reached()
-    elif rate := _unreached_rate(full):
+    elif method == "newmark" and (rate := _unreached_rate(full)):
         _warn_of_undamped_modes(stepper, quantities, rate)
     q, v, a = stepper.histories([quantities.probe(name, loads.excitation) for name in MOTIONS])
     response = TimeResponse(
@@ -273,6 +280,11 @@ def stepper_of(response: TimeResponse) -> Stepper:
 def quantities_of(result: TimeResponse | Peaks) -> Quantities:
     """What can be read from a response, or from its peaks."""
     return result._quantities
+
+
+def _shows_free_motion(loads: Loads, quantities: Quantities) -> bool:
+    """Whether an invariant could be taken of the result. That needs every mode, to rounding."""
+    return not loads.histories[-2 if quantities.outputs.is_all else 0 :].any()
 
 
 def _readings(stepper: Stepper, quantities: Quantities, watch: Watch) -> Readings:

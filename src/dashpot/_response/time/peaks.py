@@ -19,7 +19,7 @@ from dashpot._model.view import View
 from dashpot._progress import progress
 from dashpot._reduction.converge import Readings, Watch, converge, error_note
 from dashpot._response.quantities import OF_OUTPUTS, Quantities
-from dashpot._response.realization.build import realization
+from dashpot._response.realization.build import history_cost, realization
 from dashpot._response.time.loads import even_loads
 from dashpot._response.time.start import resolve_start
 from dashpot._response.time.steppers.base import Probe, Stepper
@@ -184,7 +184,7 @@ def peak_responses(
         run = _Records(view, excitation, motions).peaks
         return watched_readings(quantities, excitation, watch, lambda p: run(p).T[:, :, None])
 
-    found = converge(system, excitation, quantities.outputs, read)
+    found = converge(system, excitation, quantities.outputs, read, cost=history_cost)
     shaken = _Records(found.view, excitation, motions)
     peaks = PeakResponses(
         _quantities=quantities,
@@ -275,19 +275,27 @@ def _peaks_at_step(
     if len(records) < _FEWEST_TO_CONVOLVE or grows or is_large:
         yield from (running_peaks(stepper(values).read(probes))[0] for values in records)
         return
+    sharing: dict[tuple[int, int], list[int]] = {}  # probes that differ in the direct term alone
+    for at, probe in enumerate(probes):
+        sharing.setdefault((probe.order, id(probe.weights)), []).append(at)
+    motions = [replace(probes[alike[0]], direct=None) for alike in sharing.values()]
     # The first sample has only half a triangle, and its acceleration may feel the second's slope.
-    pulses = np.eye(2, length)
-    opening, later = (np.vstack(stepper(pulse).histories(probes)) for pulse in pulses)
+    openings, laters = (stepper(pulse).histories(motions) for pulse in np.eye(2, length))
     size = fft.next_fast_len(2 * length, real=True)
-    kernel = fft.rfft(later[:, 1:], size)
+    kernels = [fft.rfft(later[:, 1:], size) for later in laters]
     n_rows = 4 * max(_BLOCK_ENTRIES // (4 * size), 1)  # the transform takes rows in fours
     for values in records:
         spectrum, count = fft.rfft(values[1:], size), len(values)
-        peaks = np.empty(len(kernel))
-        for first in range(0, len(kernel), n_rows):
-            rows = slice(first, first + n_rows)
-            response = values[0] * opening[rows, :count]
-            response[:, 0] += values[1] * later[rows, 0]
-            response[:, 1:] += fft.irfft(kernel[rows] * spectrum, size)[:, : count - 1]
-            peaks[rows] = np.abs(response).max(axis=1)
-        yield peaks
+        peaks = [np.empty(len(probe)) for probe in probes]
+        for alike, opening, later, kernel in zip(
+            sharing.values(), openings, laters, kernels, strict=True
+        ):
+            for rows in (slice(first, first + n_rows) for first in range(0, len(kernel), n_rows)):
+                response = values[0] * opening[rows, :count]
+                response[:, 0] += values[1] * later[rows, 0]
+                response[:, 1:] += fft.irfft(kernel[rows] * spectrum, size)[:, : count - 1]
+                for at in alike:
+                    direct = probes[at].direct
+                    total = response if direct is None else response + direct[rows] * values
+                    peaks[at][rows] = np.maximum(total.max(axis=1), 0.0 - total.min(axis=1))
+        yield np.concatenate(peaks)

@@ -17,6 +17,8 @@ Rule: TypeAlias = Callable[[Array, Array], tuple[Array, Array, Array]]
 _SERIES_BELOW = 0.25
 _SERIES = [1 / math.factorial(power + 2) for power in reversed(range(12))]
 _FEW_STATES = 24  # up to here, sweeps over a whole chunk beat a loop over its steps
+_MANY_POLES = 200
+_COMPILED_FROM = 4e6  # poles × steps: NumPy then takes about 0.05 s
 
 
 def exact_rule(J: Array, steps: Array) -> tuple[Array, Array, Array]:
@@ -72,6 +74,11 @@ def applied(factors: Array, states: Array) -> Array:
     else:
         product = factors @ grouped[..., None]
     return np.asarray(product.reshape(states.shape))
+
+
+def is_worth_compiling(n_poles: int, n_steps: int) -> bool:
+    """Whether a history is stepped by the compiled kernel."""
+    return n_poles > _MANY_POLES and n_poles * n_steps >= _COMPILED_FROM
 
 
 def accumulate(E: Array, states: Array) -> None:

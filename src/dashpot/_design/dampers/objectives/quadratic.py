@@ -63,7 +63,11 @@ class Energy(_Quadratic):
         return Energy(replace(self.candidates, view=view.finer), self.modes)
 
     def checked(self, c: Array) -> float:
-        matrix, starts = self._finer._model.at(c, floored=False).matrix, self._finer._starts
+        finer = self._finer
+        if finer._model.is_exact and finer.integral.follower.suits(c):
+            # The search went by the poles, so this is another route, and faster than doubling.
+            return finer.integral.without_poles(c) / len(finer._starts)
+        matrix, starts = finer._model.at(c, floored=False).matrix, finer._starts
         if not matrix.diagonal().any():
             return np.inf
         return state_integral(matrix, starts) / len(starts)

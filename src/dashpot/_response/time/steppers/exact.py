@@ -6,14 +6,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashpot._linalg.arrays import Array
+from dashpot._linalg.kernels.recurrence import step_poles
 from dashpot._model.system import System
 from dashpot._response.realization.build import realization
 from dashpot._response.time.loads import Loads
-from dashpot._response.time.recurrence import Rule, accumulate, applied, exact_rule
+from dashpot._response.time.recurrence import (
+    Rule,
+    accumulate,
+    applied,
+    exact_rule,
+    is_worth_compiling,
+)
 from dashpot._response.time.start import Start
 from dashpot._response.time.steppers.base import Probe, Stepper
 
 _FAST = 10.0  # |s| times the mean step
+_FEW_LOADS = 16  # at both ends of a step; for more, a matrix product is faster than the kernel
 _FOLLOWING = 1e-3  # |s| times the shortest step
 
 
@@ -105,6 +113,8 @@ class RealizedStepper(Stepper):
         if loads.step is not None:
             rules = self.rules(np.array([loads.step]))
             drive = self._even_drive(rules)
+        is_compiled = drive is not None and len(drive) <= _FEW_LOADS
+        is_compiled &= is_worth_compiling(len(self.model.poles), len(loads.steps))
         for first, stop in self.spans(len(state)):
             before, after = loads.histories[first:stop], loads.histories[first + 1 : stop + 1]
             states = np.empty((stop - first + 1, len(state)), complex)
@@ -112,9 +122,12 @@ class RealizedStepper(Stepper):
             if drive is None:
                 rules = self.rules(loads.steps[first:stop])
                 states[1:] = self.advanced(rules, None, before, after)
+            elif is_compiled:
+                both = np.ascontiguousarray(np.hstack([before, after]))
+                step_poles(rules[0][0][0], drive, both, states.view(float))
             else:
                 np.matmul(np.hstack([before, after]), drive, out=states[1:].view(float))
-            for (at, _), (E, _, _) in zip(self._parts, rules, strict=True):
+            for (at, _), (E, _, _) in [*zip(self._parts, rules, strict=True)][is_compiled:]:
                 part = states[:, at]
                 accumulate(E, part)
                 if not isinstance(at, slice):
