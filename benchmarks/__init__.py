@@ -12,6 +12,8 @@ GROUPS = (
     "files",
     "large_modes",
     "large_sweep",
+    "cliffs",
+    "scaling",
     "study",
     "startup",
 )

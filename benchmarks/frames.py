@@ -27,6 +27,7 @@ class Frame:
 
     columns: int
     storeys: int
+    floor_factor: float = 1.0  # on the beams' axial stiffness
 
     @property
     def n_dofs(self) -> int:
@@ -40,7 +41,7 @@ class Frame:
         K = sparse.csr_array((size, size))
         for starts, ends, stiffness in (
             (joints - self.columns, joints, member(3.5, 0.03, True)),
-            (beams - 1, beams, member(6.0, 0.015, False)),
+            (beams - 1, beams, member(6.0, 0.015 * self.floor_factor, False)),
         ):
             at = 3 * np.repeat([starts, ends], 3, axis=0).T + np.tile([0, 1, 2], 2)
             places = np.repeat(at, 6, axis=1).ravel(), np.tile(at, 6).ravel()

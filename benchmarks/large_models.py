@@ -1,6 +1,6 @@
 """Finite-element models for the sparse benchmarks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +16,11 @@ class Model:
     K: sparse.csr_array
     damped: list[int]
     tip: int
+    places: np.ndarray  # where dampers could go
+
+    def with_dampers(self, count: int) -> "Model":
+        damped = np.random.default_rng(0).choice(self.places, count, replace=False)
+        return replace(self, damped=damped.tolist())
 
     def system(self) -> dp.System:
         dampers = [dp.Damper(dof, c=DAMPER) for dof in self.damped]
@@ -39,10 +44,9 @@ def steel(mesh, element) -> Model:
     M = skfem.BilinearForm(lambda u, v, _: 7850 * dot(u, v)).assemble(basis)
     free = basis.complement_dofs(basis.get_dofs(lambda x: x[0] == 0))
     across = np.searchsorted(free, np.intersect1d(basis.nodal_dofs[-1], free))
-    damped = np.random.default_rng(0).choice(across, 8, replace=False).tolist()
     M, K = (sparse.csr_array(matrix[free][:, free]) for matrix in (M, K))
     M.eliminate_zeros()
-    return Model(M, K, damped, int(across[-1]))
+    return Model(M, K, [], int(across[-1]), across).with_dampers(8)
 
 
 def block(*, quick: bool) -> Model:

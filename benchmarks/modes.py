@@ -125,7 +125,7 @@ def few_dampers(watch: Stopwatch, n: int) -> Iterator[Row]:
         ours = watch.dashpot(model, damping, plain=plain)
         check_poles(ours, eig.result)
         yield faster(ours, eig, by=10)
-        yield at_most(ours, eigh, times=3.5)
+        yield at_most(ours, eigh, times=3.5 if plain else 2)
         error = max(model.backward_error(*ours.result[:2]), ours.result[2].max())
         yield under(f"n = {n}, its backward error", error, limit=1e-12)
     memory = peak_gigabytes(build_and_solve, n, 4)
@@ -154,13 +154,20 @@ def against_eig(watch: Stopwatch, model: Model, damping: str, *, times: float) -
     return at_most(ours, eig, times=times)
 
 
+def many_dampers(watch: Stopwatch, model: Model, *, by: float) -> Row:
+    ours, eig = watch.dashpot(model, f"Rayleigh + {model.n_dampers} dampers"), watch.eig(model)
+    check_poles(ours, eig.result)
+    return faster(ours, eig, by=by)
+
+
 def run(*, quick: bool) -> Iterator[Row]:
     watch = Stopwatch(budget=0.5 if quick else 10.0)
     large, medium = (200, 100) if quick else (2000, 1000)
     yield from few_dampers(watch, large)
     yield against_qz(watch, medium)
     yield classical(watch, large)
-    yield against_eig(watch, Model(medium, n_dampers=50), "Rayleigh + 50 dampers", times=1.3)
+    yield many_dampers(watch, Model(medium, n_dampers=30), by=3)
+    yield many_dampers(watch, Model(medium, n_dampers=50), by=1.5)
     yield against_eig(watch, Model(medium, full_damping=True), "full random C", times=1.3)
     yield against_eig(watch, Model(10), "classical", times=25)
     yield against_eig(watch, Model(10, n_dampers=4), "Rayleigh + 4 dampers", times=25)

@@ -29,9 +29,13 @@ def outputs(model: Model) -> list[int]:
     return list(range(0, model.n, model.n // 10))
 
 
+def shaken(model: Model) -> dict:
+    return {"outputs": outputs(model), "influence": "all"}
+
+
 def history(model: Model, record: dp.Record) -> np.ndarray:
     system = model.system(plain=False)
-    return dp.time_response(system, ground=record, outputs=outputs(model)).displacement
+    return dp.time_response(system, ground=record, **shaken(model)).displacement
 
 
 def long_history(n: int, steps: int) -> None:
@@ -53,16 +57,16 @@ def beside_lsim(n: int, steps: int, count: int) -> Iterator[Row]:
     ours = timed(f"n = {n}, {steps:,} steps, 10 outputs", lambda: history(model, suite[0]))
     peer = timed("scipy.signal.lsim", lambda: theirs(suite[0]))
     check("The difference from lsim", mismatch(ours.result, peer.result), limit=1e-7)
-    yield faster(ours, peer, by=6)
+    yield faster(ours, peer, by=12)
 
     ours = timed(
         f"peaks for {count} such records",
-        lambda: dp.peak_responses(model.system(plain=False), suite, outputs=outputs(model)),
+        lambda: dp.peak_responses(model.system(plain=False), suite, **shaken(model)),
     )
     peer = timed("lsim on each", lambda: [np.abs(theirs(r)).max(axis=1) for r in suite])
     difference = mismatch(ours.result.displacement.T, np.array(peer.result))
     check("The peaks' difference from lsim", difference, limit=1e-7)
-    yield faster(ours, peer, by=40)
+    yield faster(ours, peer, by=120)
 
 
 def long_runs(n: int, steps: int) -> Iterator[Row]:

@@ -69,7 +69,7 @@ def test_a_refusal_names_only_flags_that_its_command_has(cli_error, monkeypatch,
     monkeypatch.setattr("dashpot._linalg.memory._ALWAYS_FITS", 0)
     monkeypatch.setattr("dashpot._linalg.memory.memory_limit", lambda: 2e7)
     K = 2 * np.eye(900) - np.eye(900, k=1) - np.eye(900, k=-1)
-    np.savez("dense.npz", M=np.eye(900), K=K + 1e-3, C=0.01 * K)
+    np.savez("dense.npz", M=np.eye(900), K=K, C=0.01 * K + 1e-6)
     line = cli_error(*words, "dense.npz", *(("--output", "q1") * (words[0] != "analyze")))
     command = typer.main.get_command(app).get_command(None, words[0])
     assert words[0] in COMMANDS and "memory" in line

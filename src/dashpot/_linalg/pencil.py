@@ -168,13 +168,23 @@ class Pencil:
             if part is not None and len(part):
                 viscous += part.apply(vectors)
         if self.plain is not None:
-            viscous += times(self.plain, vectors)
+            viscous += self.plain_times(vectors)
         return inertia, viscous, elastic
+
+    def plain_times(self, vectors: Array) -> Array:
+        """The plain part of C, which there must be, times the columns."""
+        return times(self._plain_to_multiply, vectors)
+
+    @cached_property
+    def _plain_to_multiply(self) -> Matrix:
+        """Beside a sparse K even a full C is stored as sparse, and so multiplies 20 times slower."""
+        plain: Matrix = self.plain
+        return dense(plain) if plain.size > self.size**2 / 4 else plain
 
     def coupling_forces(self, motions: Array) -> Array:
         """The part of C X that may couple modes: the dampers' and the plain."""
         forces = self.dampers.apply(motions)
-        return forces if self.plain is None else forces + times(self.plain, motions)
+        return forces if self.plain is None else forces + self.plain_times(motions)
 
     def apply(self, s: Array | complex, vectors: Array) -> Array:
         """Q(s) times the columns, with one s for all or one for each."""

@@ -132,7 +132,10 @@ def _lowest(system: System, count: int) -> Decoupling:
 
 def _leaves_out_first_order(system: System, count: int) -> bool:
     """Whether poles with no partner bar the whole transform, but not that of the lowest modes."""
-    if (complex_modes(system).pole_index[:, 1] >= 0).all():
+    pencil = analysis(system).explicit
+    has_lags = pencil.beta > 0 and (pencil.bounds[pencil.bounds[:, 0] == 0, 2] > 0).any()
+    is_sure = has_lags and pencil.plain is None and (pencil.dampers.coefficients >= 0).all()
+    if not is_sure and (complex_modes(system).pole_index[:, 1] >= 0).all():
         return False
     lowest = complex_modes(system, count=count)
     return bool((lowest.pole_index[:, 1] >= 0).all() and (lowest.kind != "critical").all())

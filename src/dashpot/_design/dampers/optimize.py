@@ -1,7 +1,10 @@
 """Choose the sizes and places of viscous dampers."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +17,7 @@ from dashpot._design.dampers.search import Limits, Search
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.threads import threads_for_search
-from dashpot._linalg.tolerances import DESIGN_GOAL, UNDAMPED, UNUSABLE
+from dashpot._linalg.tolerances import DESIGN_GOAL, EXACT_GOAL, UNDAMPED, UNUSABLE
 from dashpot._messages import advice, argument, collected_warnings, listed, warn, warns_once
 from dashpot._model.dofs import Influence, OutputsLike, within_limit
 from dashpot._model.excitation import resolve_inputs
@@ -22,14 +25,17 @@ from dashpot._model.outputs import as_outputs
 from dashpot._model.record import Record, as_records
 from dashpot._model.reduced_system import full_model
 from dashpot._model.system import System, analysis, plain_damping, require_system
+from dashpot._model.view import ReducedView
 from dashpot._modes.complex import complex_modes
 from dashpot._modes.real import lowest_of_either
+from dashpot._reduction.choice import is_worth_reducing, sparse_sizes
 from dashpot._reduction.reduce import MOST_LOADS, reduced_view
 from dashpot._response.random.psd import KanaiTajimi
 
 _LOWEST_MODES = 10  # of a large model, where none are chosen
 _MOST_RESTARTS = 1000
 _SPARE_MODES = (10, 40, 100)
+_FEW_TRIALS = 2  # what a search costs beyond one on a reduction, at the least
 
 
 @warns_once()
@@ -116,14 +122,39 @@ def optimize_dampers(
     limits = resolve_limits(budget, max_c, max_count, len(candidates))
     starts = whole_number(restarts, "restarts", 0), whole_number(seed, "seed", 0)
     within_limit(restarts, argument("restarts"), _MOST_RESTARTS)
+    design = None
     if analysis(system).is_large and objective != "resonance":
         design = _through_reduction(candidates, request, limits, starts)
-    else:
+    elif _gains_by_reduction(system, request):
+        # The whole model gives the better reason for any refusal.
+        with suppress(ModelError, AccuracyError), collected_warnings():
+            found = _through_reduction(candidates, request, limits, starts)
+            design = found if found.check_error <= EXACT_GOAL else None
+    if design is None:
         if analysis(system).has_real_modes and not analysis(system).is_large:
             _ = analysis(system).basis  # solved once here, and handed on to every trial
         design = _designed(candidates, request, limits, starts)
     _report(design)
     return design
+
+
+def _gains_by_reduction(system: System, request: Request) -> bool:
+    """Whether to search on a reduction of a model that could be searched whole."""
+    if request.objective == "resonance" or (request.is_modal and request.modes is None):
+        return False
+    sizes = sparse_sizes(system)
+    return sizes is not None and is_worth_reducing(system, _FEW_TRIALS * sizes.poles_cost)
+
+
+def _reductions(system: System, needed: int, **loads: Any) -> Iterator[ReducedView]:
+    """Ever larger reductions, each with a finer one to check it.
+
+    A model that is not large must keep its accuracy, so its search starts on the finer ones.
+    """
+    pairs = (reduced_view(system, count=needed + spare, **loads) for spare in _SPARE_MODES)
+    if analysis(system).is_large:
+        return (view for view, _ in pairs)
+    return (replace(one, finer=other) for (_, one), (_, other) in pairwise(pairs))
 
 
 def _through_reduction(
@@ -149,11 +180,10 @@ def _through_reduction(
         notes = (f"The model is large, so only its lowest {_LOWEST_MODES} modes count.",)
         warn(f"{notes[0]} Choose others with {advice('modes', '--modes N or --mode N')}.")
     needed = _LOWEST_MODES if request.modes is None else int(request.modes[-1]) + 1
-    earlier = None
-    for spare in _SPARE_MODES:
-        view, _ = reduced_view(system, count=needed + spare, inputs=loads, influence=along)
+    earlier, goal = None, DESIGN_GOAL if analysis(system).is_large else EXACT_GOAL
+    for view in _reductions(system, needed, inputs=loads, influence=along):
         design = _designed(replace(candidates, view=view), request, limits, starts, earlier)
-        if design.check_error <= DESIGN_GOAL:
+        if design.check_error <= goal:
             break
         # The other objectives take their baselines from the full model, so those stand.
         earlier = None if request.objective == "energy" else design

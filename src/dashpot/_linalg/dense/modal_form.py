@@ -148,7 +148,7 @@ def modal_form(pencil: Pencil, undamped: UndampedBasis) -> ModalForm:
     form = ModalForm(pencil, basis, mass, stiffness, damping, coupling, signs, None)
     if pencil.plain is not None:
         recognised = _with_plain_recognised(form) if pencil.size > _RECOGNISE_ABOVE else None
-        form = recognised or replace(form, rest=basis.T @ (pencil.plain @ basis))
+        form = recognised or replace(form, rest=basis.T @ pencil.plain_times(basis))
     return _without_residue(form)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -11,12 +11,14 @@ from scipy import sparse
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import EPS, Array, Matrix, dense, squared_modulus, times
 from dashpot._linalg.cost import Sizes, factor_cost, sizes_of, undamped_cost
+from dashpot._linalg.dense.classical import is_plainly_coupled
 from dashpot._linalg.memory import require_memory
 from dashpot._linalg.pencil import Pencil, quadratic
 from dashpot._linalg.tolerances import accepted_error
 from dashpot._messages import warn
 from dashpot._model.outputs import Outputs
 from dashpot._model.system import System, analysis
+from dashpot._modes.chooser import normal_modes_of
 from dashpot._progress import progress
 from dashpot._response.frequency.direct import DirectSolver, probe
 from dashpot._response.frequency.modal import ModalSolver, has_few_dampers
@@ -122,6 +124,11 @@ def _fast_solvers(system: System, direct: DirectSolver, n_lines: int) -> Iterato
         return
     form = analysis(system).modal_form
     is_needed = False
+    if form is not None and form.rest is not None and n > _CHECK_ALL_UP_TO:
+        normal = None if is_plainly_coupled(form) else normal_modes_of(system)
+        if normal is not None and normal.is_classical:
+            form = replace(form, coupling=form.coupling[:, :0], signs=form.signs[:0], rest=None)
+            form = replace(form, basis=normal.basis, damping=normal.damping)
     if form is not None:
         # Rounding gives a free body's K false springs, which only the modal form takes out.
         is_free = not form.stiffness.all()

@@ -91,8 +91,10 @@ class LeastDamping(Objective):
     def checked(self, c: Array) -> float:
         system = self.candidates.fitted(c)
         with collected_warnings():
-            if analysis(system).is_large:
+            if self.candidates.view.is_reduced:
                 table = complex_modes(system, count=self.modes[-1] + 1 + len(c) + _SPARE_ROWS)
+                if table.pole_index.min() < 0 and not analysis(system).is_large:
+                    table = complex_modes(system)  # a fast pole was not found
             else:
                 table = complex_modes(
                     system, method="qz" if system.n_dofs <= _QZ_UP_TO else "general"
