@@ -177,7 +177,7 @@ class Pencil:
 
     @cached_property
     def _plain_to_multiply(self) -> Matrix:
-        """Beside a sparse K even a full C is stored as sparse, and so multiplies 20 times slower."""
+        """Beside a sparse K even a full C is stored as sparse, which multiplies far slower."""
         plain: Matrix = self.plain
         return dense(plain) if plain.size > self.size**2 / 4 else plain
 

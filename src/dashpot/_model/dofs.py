@@ -33,8 +33,6 @@ FE_LABEL = re.compile(r".+:(\d|u?[xyz]|r(ot)?[xyz])", re.IGNORECASE)
 
 def finite_number(value: object, name: str) -> float:
     """`value` as a float, or a ModelError that names it."""
-    if type(value) is float and math.isfinite(value):  # a projected damper has hundreds
-        return value
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
@@ -111,8 +109,6 @@ class DofTable:
     def index(self, dof: Dof) -> int:
         """The position of a DOF given by label or position."""
         size = len(self.labels)
-        if type(dof) is int and 0 <= dof < size:
-            return dof
         if isinstance(dof, str):
             if dof in self._positions:
                 return self._positions[dof]
@@ -134,6 +130,8 @@ class DofTable:
         """Position -> weight, for a DOF, a pair (a, b) meaning q_a − q_b, or a mapping."""
         terms: Iterable[tuple[Dof, float]]
         if isinstance(output, Mapping):
+            if plain := self._plain_weights(output):
+                return plain
             terms = output.items()
         elif isinstance(output, tuple | list):
             if len(output) != 2:
@@ -151,6 +149,17 @@ class DofTable:
             named = "-".join(map(str, output)) if isinstance(output, tuple) else output
             raise ModelError(f"{named!r} measures no motion: name two different ends.")
         return weights
+
+    def _plain_weights(self, output: Weights) -> dict[int, float]:
+        """Those of a mapping with nothing amiss, in bulk: a projected damper has hundreds."""
+        if set(map(type, output.values())) != {float} or not math.isfinite(sum(output.values())):
+            return {}
+        kinds, size = set(map(type, output)), len(self.labels)
+        if kinds == {str} and output.keys() <= self._positions.keys():
+            output = dict(zip(map(self._positions.get, output), output.values(), strict=True))
+        elif kinds != {int} or min(output) < 0 or max(output) >= size:
+            return {}
+        return dict(output) if any(output.values()) else {}
 
     def influence(self, influence: object) -> Array:
         """The motion of each DOF under a unit motion of the ground."""

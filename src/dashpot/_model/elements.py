@@ -188,12 +188,14 @@ def with_labels(element: _E, dofs: DofTable) -> _E:
 
 def direction_matrix(outputs: Sequence[Output], dofs: DofTable) -> Matrix:
     """One column of weights for each output: dense for a small model, otherwise sparse."""
-    rows, columns, values = [], [], []
+    rows: list[int] = []
+    columns: list[int] = []
+    values: list[float] = []
     for column, output in enumerate(outputs):
-        for row, weight in dofs.weights(output).items():
-            rows.append(row)
-            columns.append(column)
-            values.append(weight)
+        weights = dofs.weights(output)
+        rows += weights.keys()
+        columns += [column] * len(weights)
+        values += weights.values()
     shape = (len(dofs.labels), len(outputs))
     if shape[0] > _DENSE_UP_TO:
         return sparse.csr_array((values, (rows, columns)), shape=shape, dtype=float)

@@ -1,5 +1,7 @@
 """Whether a model that could be solved whole is worth reducing, and may be without loss."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
@@ -10,7 +12,22 @@ from dashpot._model.system import System, analysis, stored
 
 _SMALL = 300  # DOFs
 _LEAST_COST = 0.35  # of the whole model; a reduction takes about as long, however small
+_SHARE = 0.7  # of the whole model's cost, after which it is solved whole after all
+_PER_VECTOR = 4e-4  # the cost of finding it, and of reading the outputs from it
 _ROUNDING = 1e-9  # share of the diagonal
+
+
+class Budget:
+    """Allows reduced solves until they have cost a share of what the whole model would."""
+
+    def __init__(self, cost: Callable[[Sizes], float], sizes: Sizes) -> None:
+        self._cost, self._sizes, self._spent = cost, sizes, 0.0
+        self.whole = cost(sizes)
+
+    def allows(self, size: int) -> bool:
+        """Count one more solve, on so many coordinates."""
+        self._spent += self._cost(self._sizes.reduced_to(size)) + _PER_VECTOR * size
+        return self._spent <= _SHARE * self.whole
 
 
 def sparse_sizes(system: System) -> Sizes | None:

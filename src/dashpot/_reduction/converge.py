@@ -19,9 +19,9 @@ from dashpot._model.outputs import Outputs
 from dashpot._model.reduced_system import ReducedSystem, view_of
 from dashpot._model.system import System, analysis
 from dashpot._model.view import ReducedView, View
-from dashpot._reduction.choice import is_worth_reducing, sparse_sizes
+from dashpot._reduction.choice import Budget, is_worth_reducing, sparse_sizes
 from dashpot._reduction.reduce import MOST_LOADS, SAFETY, finer_reduction, sampled
-from dashpot._reduction.reducer import Reducer
+from dashpot._reduction.reducer import Reducer, first_motions
 
 # By quantity, the main one first: values as (..., row, sample), and the least peak of each row.
 Readings: TypeAlias = Mapping[str, tuple[Array, Array | float]]
@@ -33,9 +33,8 @@ _HOPEFUL = 1e-2  # an error so small is worth following, however slowly it falls
 _NEARLY = 30  # times the goal: an expected error from which a short step may reach it
 _LEAST_LEFT = 0.3  # share of the error that a short step is taken to leave, at least
 _STEEPEST = 10  # the most that the error is taken to fall by in two steps
-_PATIENT_UP_TO = 150
+_PATIENT_UP_TO = 300
 _CHEAP_BASIS = 10**6  # entries
-_SHARE = 0.7  # of the whole model's cost, that reductions may take before it is solved after all
 _FEW_LOADS = 16
 _WITNESSES = 16
 _STILL = 1e-4  # an output this far below the motion elsewhere is judged against that motion
@@ -165,11 +164,11 @@ def converge(
     start = loads[:, :0] if start is None else start
     motions = np.hstack([start, excitation.influences])
 
-    def grown(goal: float, budget: _Budget | None) -> Converged | None:
+    def grown(goal: float, budget: Budget | None) -> Converged | None:
         watch, shapes = Watch(outputs, excitation), np.zeros((full.n_dofs, 0))
         if (n_ratios := len(analysis(full).damping.zeta)) > 1:
             shapes = analysis(full).lowest_modes(n_ratios).shapes  # so each ratio meets its mode
-        held = np.hstack([motions, _first_motions(full, loads)])
+        held = np.hstack([start, first_motions(full, loads, excitation.influences)])
         reducer = Reducer(full, shapes, loads, held, start.shape[1])
         with collected_warnings():
             return _grown(reducer, lambda model: read(model, watch), most, goal, budget)
@@ -183,29 +182,18 @@ def converge(
             found.errors.pop("damper_force", None)
         return replace(found, view=view)
     sizes = cost and sparse_sizes(full)
-    budget = _Budget(cost, sizes) if cost and sizes else None
+    budget = Budget(cost, sizes) if cost and sizes else None
     if analysis(full).is_large:
         _check_multipliers(full, outputs)
         return grown(REDUCTION_GOAL, budget) or Converged(view)
     if budget and len(excitation) <= _FEW_LOADS and is_worth_reducing(full, budget.whole):
+        # Modal damping converges slowly, which leaves its estimate no margin of its own.
+        goal = EXACT_GOAL / (4 if analysis(full).damping.needs_modes else 1)
         # The whole model gives the better reason for any refusal.
         with suppress(ModelError, AccuracyError, np.linalg.LinAlgError), collected_warnings():
-            if (reduced := grown(EXACT_GOAL, budget)) and reduced.error <= EXACT_GOAL:
+            if (reduced := grown(goal, budget)) and reduced.error <= goal:
                 return reduced
     return Converged(view)
-
-
-class _Budget:
-    """Allows reduced solves until they have cost a share of what the whole model would."""
-
-    def __init__(self, cost: Callable[[Sizes], float], sizes: Sizes) -> None:
-        self._cost, self._sizes, self._spent = cost, sizes, 0.0
-        self.whole = cost(sizes)
-
-    def allows(self, size: int) -> bool:
-        """Count one more solve, on so many coordinates."""
-        self._spent += self._cost(self._sizes.reduced_to(size))
-        return self._spent <= _SHARE * self.whole
 
 
 def _grown(
@@ -213,7 +201,7 @@ def _grown(
     read: Callable[[View], Readings],
     most: float,
     goal: float,
-    budget: _Budget | None,
+    budget: Budget | None,
 ) -> Converged | None:
     """Grow the basis by half at a time, and by a little more once it may be large enough.
 
@@ -270,14 +258,6 @@ def _left(before: float, after: float, power: float) -> float:
     left = after * max(fall / max(1 - fall, 1e-3), _LEAST_LEFT)
     # A short step may just have missed the next mode, so one alone cannot show a steep fall.
     return float(np.clip(left, before / _STEEPEST, before))
-
-
-def _first_motions(system: System, loads: Array) -> Array:
-    """M⁻¹ f for lumped masses: with it in the basis, a sudden force moves only its own DOF."""
-    mass = system.M.diagonal()
-    if analysis(system).shifted.pencil.M.count_nonzero() > np.count_nonzero(mass):
-        return loads[:, :0]
-    return np.asarray(loads / np.where(mass == 0, np.inf, mass)[:, None])
 
 
 def _judged(

@@ -8,6 +8,7 @@ import numpy as np
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
 from dashpot._linalg.dense.undamped import undamped_basis
+from dashpot._linalg.factorising.choice import factorise
 from dashpot._linalg.sparse.damped_krylov import DampedKrylov, flexible_rates, is_held
 from dashpot._linalg.sparse.subspace import Subspace
 from dashpot._messages import advice, collected_warnings
@@ -136,6 +137,25 @@ class Reducer:
         with collected_warnings() as warnings:
             space.warn_of_rounding()
         return ReducedView(system, small, basis, self._named, warnings=tuple(warnings))
+
+
+def first_motions(system: System, loads: Array, influences: Array) -> Array:
+    """How the model starts to move under the ground's motions and, if lumped, under the forces.
+
+    With M⁻¹ f in the basis, a sudden force moves only its own mass. Massless DOFs follow
+    statically: otherwise a large basis would hold a motion of next to no mass, and a huge pole.
+    """
+    pencil = analysis(system).shifted.pencil
+    mass, motions = pencil.M.diagonal(), np.array(influences)
+    if pencil.M.count_nonzero() == np.count_nonzero(mass):
+        motions = np.hstack([motions, loads / np.where(mass == 0, np.inf, mass)[:, None]])
+    is_static = (mass == 0) & (pencil.K.diagonal() != 0) & (pencil.coupling_bound == 0)
+    if len(static := np.flatnonzero(is_static)) and motions.any():
+        rows = pencil.K[static]
+        with suppress(np.linalg.LinAlgError):
+            held = factorise(rows[:, static], is_symmetric=pencil.has_real_modes)
+            motions[static] -= held.solve(rows @ motions)
+    return motions
 
 
 def _coupling_matrix(small: System) -> Array | None:

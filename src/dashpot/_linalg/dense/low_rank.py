@@ -181,7 +181,7 @@ def _resolve_clusters(secular: Secular, roots: Roots) -> dict[int, Array]:
 def _null_vectors(T: Array) -> Array:
     """The vector that each symmetric matrix of a stack resists least."""
     if T.shape[-1] > _SMALL_SVD:
-        vectors = np.random.default_rng(0).standard_normal((T.shape[-1], 1))
+        vectors: Array = np.random.default_rng(0).standard_normal((T.shape[-1], 1))
         with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
             for _ in range(2):
                 vectors = np.linalg.solve(T, vectors.conj())

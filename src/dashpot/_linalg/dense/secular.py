@@ -83,7 +83,7 @@ class Secular:
         return T, self._symmetric(values - slopes * s), classical
 
     def log_slope(self, anchors: Array, offsets: Array) -> Array:
-        """f'/f of the secular function f = det D · det T at each point. It is infinite on a root."""
+        """f'/f of the secular function f = det D · det T at each point; infinite on a root."""
         slopes = np.full(len(anchors), np.nan, dtype=complex)
         if self.is_compiled:
             for block in row_blocks(len(anchors), _CACHED_ENTRIES, self._least_block):

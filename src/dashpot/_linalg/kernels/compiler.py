@@ -38,7 +38,7 @@ def _compiled(function: Callable[..., Any], purpose: str) -> Any:
         dispatcher = numba.njit(**_OPTIONS)(function)
         outlook = "To keep the result for later runs, set NUMBA_CACHE_DIR to a writable folder."
 
-    class Announcer(event.Listener):  # type: ignore[misc]
+    class Announcer(event.Listener):
         def on_start(self, compilation: Any) -> None:
             if compilation.data["dispatcher"] is dispatcher:
                 _announce(f"Dashpot is compiling {purpose}. {outlook}")
@@ -46,7 +46,7 @@ def _compiled(function: Callable[..., Any], purpose: str) -> Any:
         def on_end(self, compilation: Any) -> None:
             pass
 
-    event.register("numba:compile", Announcer())
+    event.register("numba:compile", Announcer())  # type: ignore[no-untyped-call]
     return dispatcher
 
 

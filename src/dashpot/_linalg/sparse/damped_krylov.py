@@ -88,7 +88,7 @@ class DampedKrylov:
         before = np.pad(before, ((0, 0), (0, space.size - before.shape[1])))
         x += share * before
         found = np.hstack([x, (self._shift * x - before) / self._rate])
-        states = np.zeros((len(self._states), 2, space.size))
+        states: Array = np.zeros((len(self._states), 2, space.size))
         states[:, :, : self._states.shape[2]] = self._states
         states = states.reshape(len(states), 2 * space.size)
         new = found / np.maximum(np.linalg.norm(found, axis=1), np.finfo(float).tiny)[:, None]

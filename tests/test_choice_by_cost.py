@@ -1,0 +1,210 @@
+"""Mid-size models and many dampers: which solver runs, and that it loses nothing."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.signal import lsim
+from scipy.sparse.linalg import spsolve
+
+import dashpot as dp
+from dashpot._design.dampers.integrals import SquareIntegral
+from dashpot._linalg.sparse.subspace import Subspace
+from dashpot._reduction import choice
+from dashpot._response.time import energy
+from realistic.models import frame
+
+RAYLEIGH = dp.Rayleigh(alpha=0.1, beta=3e-3)
+RECORD = dp.Record(values=dp.example_record().values[300:900], dt=0.01, unit="g")
+HISTORIES = "displacement", "velocity", "acceleration", "damper_force", "base_shear"
+
+
+@cache
+def plane_frame(columns, storeys, feature="plain"):
+    return frame(np.random.default_rng(0), columns, 1, storeys, feature=feature)
+
+
+def damped(model, n_dampers, damping=RAYLEIGH, **changes):
+    """Dampers between seeded pairs of neighbouring sways."""
+    sways = np.flatnonzero(model.influence)
+    ends = np.random.default_rng(1).choice(len(sways) - 12, n_dampers, replace=False)
+    dampers = [dp.Damper(int(sways[at]), int(sways[at + 12]), c=3e6) for at in ends]
+    return dp.System(**{"M": model.M, "K": model.K} | changes, damping=damping, dampers=dampers)
+
+
+def error(found, expected):
+    """The largest share of a row's peak, or of 1e-4 of the largest peak."""
+    found, expected = (np.reshape(x, (-1, np.shape(x)[-1])) for x in (found, expected))
+    peaks = np.abs(expected).max(axis=1)
+    return (np.abs(found - expected).max(axis=1) / np.maximum(peaks, 1e-4 * peaks.max())).max()
+
+
+def rod(n=800, **changes):
+    dampers = [dp.Damper(at, at + 40, c=3e3) for at in range(10, n - 40, 19)]
+    bare = dp.shear_building(masses=np.linspace(2, 1, n), stiffnesses=np.full(n, 4e6))
+    return dp.System(
+        **{"M": bare.M, "K": bare.K, "damping": RAYLEIGH, "dampers": dampers} | changes
+    )
+
+
+def as_dense(matrix):
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+def test_a_reduced_history_matches_lsim():
+    system, n = rod(), 800
+    found = dp.time_response(system, ground=RECORD, influence="all")
+    assert "reduced" in found.method and 0 < found.error_estimate <= 1e-6
+    rates = -np.hstack([as_dense(system.K), as_dense(system.C)]) / system.M.diagonal()[:, None]
+    A, B = np.vstack([np.eye(n, 2 * n, n), rates]), -np.repeat([[0.0], [1.0]], n, axis=0)
+    model = A, B, np.vstack([np.eye(2 * n), rates]), np.zeros((3 * n, 1))
+    q, v, a = np.vsplit(lsim(model, 9.80665 * RECORD.values, RECORD.t)[1].T, 3)
+    assert error(found.displacement, q) < 1e-6
+    assert error(found.velocity, v) < 1e-6
+    assert error(found.absolute_acceleration, a) < 1e-6
+    assert error(found.drift, np.diff(q, axis=0, prepend=0)) < 1e-6
+    assert found.energy.residual < 1e-8
+
+
+@pytest.mark.parametrize(("n_dampers", "feature"), [(0, "plain"), (2, "links"), (60, "plain")])
+def test_a_frame_keeps_the_accuracy_of_the_whole_model(n_dampers, feature, monkeypatch):
+    model = plane_frame(12, 28, feature)
+    shaken = {"ground": RECORD, "influence": model.influence}
+    found = dp.time_response(damped(model, n_dampers), **shaken)
+    monkeypatch.setattr(choice, "_LEAST_COST", np.inf)
+    whole = dp.time_response(damped(model, n_dampers), **shaken)
+    assert "reduced" in found.method and whole.method == "exact"
+    for name in HISTORIES:
+        assert (
+            not getattr(whole, name).size
+            or error(*(getattr(x, name) for x in (found, whole))) < 1e-6
+        )
+
+
+@pytest.mark.parametrize("stored", [sparse.csr_array, as_dense])
+def test_a_reduced_sweep_and_its_integral_match_direct_solves(stored):
+    model = plane_frame(12, 40)
+    system = damped(model, 100, M=stored(model.M), K=stored(model.K))
+    omega, load = np.linspace(0.5, 40, 300), {"inputs": "ground", "influence": model.influence}
+    found = dp.frequency_response(system, omega=omega, **load)
+    assert "reduced" in found.method
+    M, C, K = (sparse.csc_array(matrix) for matrix in (system.M, system.C, system.K))
+    lines = [spsolve(K + 1j * w * C - w * w * M, -M @ model.influence) for w in omega]
+    assert error(found.receptance[:, 0], np.transpose(lines)) < 1e-6
+
+    band = {"psd": [1, 1], "frequency_hz": [1.0, 2.0], "outputs": model.tip}
+    random = dp.random_response(system, **band, **load)
+    nodes, weights = np.polynomial.legendre.leggauss(120)
+    lines = [spsolve(K + 1j * w * C - w * w * M, M @ model.influence) for w in np.pi * (3 + nodes)]
+    square = np.abs(np.array(lines)[:, model.tip]) ** 2 @ weights / 2
+    assert "reduced" in random.method
+    assert random.rms_displacement[0] == pytest.approx(np.sqrt(square), rel=1e-6)
+
+
+def test_a_reduction_that_would_cost_more_gives_way_to_the_whole_model():
+    light = rod(damping=dp.Rayleigh(alpha=0.01, beta=0), dampers=[dp.Damper(5, c=1.0)])
+    found = dp.time_response(light, [0, 1e-3, 0.5], force={400: [1, 0, 1]}, outputs=[400, 700])
+    assert (found.method, found.error_estimate) == ("exact", 0)
+
+
+@pytest.mark.parametrize(("matrix", "change"), [("C", -2e4), ("K", -1e9), ("C", 0)])
+def test_a_model_with_a_mode_that_grows_is_never_reduced(matrix, change):
+    """The last mass is light, and so far from the low modes that no basis would hold it."""
+    matrices = {"M": as_dense(rod().M).copy(), "K": as_dense(rod().K).copy(), "C": np.eye(800)}
+    matrices["M"][-1, -1] = 1e-3
+    matrices[matrix][-1, -1] += change
+    assert choice.is_worth_reducing(rod(**matrices), np.inf) == (change == 0)
+
+
+def test_free_motion_stays_exact_for_its_invariant():
+    system = rod(n=1000, dampers=[])
+    response = dp.time_response(system, np.linspace(0, 0.01, 50), q0=np.linspace(0, 1, 1000))
+    assert response.method == "exact"
+
+
+def test_the_basis_does_not_grow_with_the_dampers():
+    model = plane_frame(12, 58)
+    sizes = []
+    for n_dampers in (1, 40, 200):
+        found = dp.peak_responses(
+            damped(model, n_dampers), RECORD, influence=model.influence, outputs=model.tip
+        )
+        sizes.append(int(found.method.split()[-2]))
+    assert max(sizes) < 1.5 * sizes[0]
+
+
+@pytest.mark.parametrize("kind", ["held", "free", "gyroscopic", "modal"])
+def test_the_lowest_poles_of_a_model_with_many_dampers(kind, monkeypatch):
+    n, rng = 400, np.random.default_rng(0)
+    K, C = as_dense(rod(n).K).copy(), None
+    if kind == "free":
+        K -= np.diag(K.sum(axis=1))
+    if kind == "gyroscopic":
+        C = 30 * (np.eye(n, k=2) - np.eye(n, k=-2))
+    dampers = [dp.Damper(int(at), c=rng.uniform(1, 40)) for at in rng.choice(n, 120, replace=False)]
+    damping = dp.ModalDamping(zeta=0.02) if kind == "modal" else dp.Rayleigh(alpha=0.1, beta=1e-5)
+    system = rod(n, K=K, C=C, damping=damping, dampers=dampers)
+    sizes, store = [], Subspace._store
+    monkeypatch.setattr(Subspace, "_store", lambda *a: (store(*a), sizes.append(a[0].size)))
+    found = dp.complex_modes(system, count=6, method="sparse")
+
+    rates = -np.hstack([K, as_dense(system.C)]) / system.M.diagonal()[:, None]
+    every = np.linalg.eigvals(np.vstack([np.eye(n, 2 * n, n), rates]))
+    expected = every[np.argsort(np.abs(every))][: len(found.poles)]
+    assert len(found.omega) == 6
+    assert np.abs(found.poles[:, None] - expected).min(axis=0).max() < 1e-7 * np.abs(expected).max()
+    assert kind == "modal" or max(sizes) < 180
+
+
+def test_modes_up_to_a_frequency_need_not_all_be_solved_for():
+    system = damped(plane_frame(12, 28), 2)
+    found, whole = dp.complex_modes(system, max_frequency_hz=2), dp.complex_modes(system)
+    assert found.method == "sparse"
+    assert found.omega == pytest.approx(whole.omega[whole.frequency_hz <= 2], rel=1e-9)
+    assert dp.real_modes(system, max_frequency_hz=2).method == "sparse"
+    assert dp.complex_modes(system, max_frequency_hz=50).method != "sparse"
+
+
+def test_an_overdamped_mode_keeps_its_fast_pole():
+    system = rod(dampers=[dp.Damper(799, c=1e6)], damping=dp.Rayleigh(alpha=0.1, beta=0))
+    found = dp.complex_modes(system, max_omega=20)
+    assert "overdamped" in found.kind and "first-order" not in found.kind
+
+
+def test_a_design_on_a_reduction_is_that_of_the_whole_model(monkeypatch):
+    system = rod(dampers=[], damping=dp.Rayleigh(alpha=0.1, beta=1e-4))
+    request = {"budget": 3e3, "objective": "energy", "modes": range(3), "restarts": 0}
+    found = dp.optimize_dampers(system, [300, 799], **request)
+    monkeypatch.setattr(choice, "_LEAST_COST", np.inf)
+    monkeypatch.setattr("dashpot._design.dampers.optimize.Search.run", lambda *_: (found.c, True))
+    whole = dp.optimize_dampers(system, [300, 799], **request)
+    assert "reduced" in found.method and "reduced" not in whole.method
+    for name in ("value", "uniform_value", "bare_value"):
+        assert getattr(found, name) == pytest.approx(getattr(whole, name), rel=1e-6)
+
+
+def test_an_optimum_where_poles_nearly_meet_needs_no_schur_form(monkeypatch):
+    gradients, by_schur = [], SquareIntegral._by_schur
+
+    def counted(self, c, has_gradient=True):
+        gradients.append(has_gradient)
+        return by_schur(self, c, has_gradient=has_gradient)
+
+    monkeypatch.setattr(SquareIntegral, "_by_schur", counted)
+    system = dp.shear_building(
+        masses=np.ones(120), stiffnesses=np.ones(120), damping=dp.ModalDamping(zeta=0.001)
+    )
+    design = dp.optimize_dampers(system, [119], budget=5, objective="energy", modes=range(4))
+    assert design.c[0] == pytest.approx(1, rel=0.05)  # the rod's impedance, which absorbs all
+    assert design.check_error < 1e-9 and not any(gradients)
+
+
+def test_the_energy_balance_stops_refining_at_rounding(monkeypatch):
+    calls, flows = [], energy._exact_flows
+    monkeypatch.setattr(energy, "_exact_flows", lambda *a: calls.append(len(a[1])) or flows(*a))
+    monkeypatch.setattr(energy, "_CLOSED", 0.0)
+    model = plane_frame(3, 5, "links")
+    system = damped(model, 1, dp.ModalDamping(zeta=0.02))
+    balance = dp.time_response(system, ground=RECORD, influence=model.influence).energy
+    assert balance.residual < 1e-8 and len(calls) <= 3
