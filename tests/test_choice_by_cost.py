@@ -162,8 +162,43 @@ def test_modes_up_to_a_frequency_need_not_all_be_solved_for():
     found, whole = dp.complex_modes(system, max_frequency_hz=2), dp.complex_modes(system)
     assert found.method == "sparse"
     assert found.omega == pytest.approx(whole.omega[whole.frequency_hz <= 2], rel=1e-9)
+    assert found.n_infinite == whole.n_infinite and found.is_count_confirmed
     assert dp.real_modes(system, max_frequency_hz=2).method == "sparse"
     assert dp.complex_modes(system, max_frequency_hz=50).method != "sparse"
+
+
+def test_modes_up_to_a_frequency_still_count_the_infinite_poles():
+    model = plane_frame(12, 24)
+    turns = np.flatnonzero(model.is_rotation)[:3].tolist()
+    dampers = [dp.Damper(a, b, c=1e4) for a, b in (turns[:2], turns[1:], turns[::2])]  # a loop
+    system = dp.System(M=model.M, K=model.K, damping=dp.ModalDamping(zeta=0.02), dampers=dampers)
+    found = dp.complex_modes(system, max_frequency_hz=1)
+    assert (found.method, found.n_infinite) == ("sparse", 2 * model.n // 3 - 2)
+
+
+def test_modes_up_to_a_frequency_still_tell_of_a_faster_one_that_grows():
+    system = rod(dampers=[dp.Damper(100, c=-6e3)], damping=dp.Rayleigh(alpha=0.5, beta=1e-5))
+    assert "unstable, in a mode that is not listed" in str(dp.complex_modes(system, max_omega=9))
+
+
+def test_later_records_reuse_the_reductions_and_get_the_same_result(monkeypatch):
+    first = dp.Record(values=RECORD.values[::-1], dt=0.02, unit="g")
+    shaken = {"influence": "all", "outputs": 799}
+    alone, system = dp.time_response(rod(), ground=RECORD, **shaken), rod()
+    dp.time_response(system, ground=first, **shaken)
+    later = dp.time_response(system, ground=RECORD, **shaken)
+    assert "reduced" in later.method and np.array_equal(later.acceleration, alone.acceleration)
+    monkeypatch.setattr(Subspace, "include", None)  # no basis may grow now
+    assert dp.time_response(system, ground=RECORD, **shaken).method == later.method
+
+
+def test_a_named_output_is_right_far_below_its_peak():
+    system, omega = rod(n=1400), np.geomspace(1, 150, 900)
+    found = dp.frequency_response(system, omega=omega, inputs=1399, outputs=0).receptance[0, 0]
+    M, C, K = (sparse.csc_array(matrix) for matrix in (system.M, system.C, system.K))
+    lines = [spsolve(K + 1j * w * C - w * w * M, np.eye(1, 1400, 1399)[0])[0] for w in omega[::20]]
+    assert abs(lines[-1]) < 1e-10 * np.abs(lines).max()
+    assert found[::20] == pytest.approx(lines, rel=1e-3, abs=0)
 
 
 def test_an_overdamped_mode_keeps_its_fast_pole():

@@ -64,7 +64,7 @@ class Job:
     def miss(self, found, expected, allowed=0.0, result=None):
         """A result that was reduced without being asked may be off by the reduction's goal."""
         if np.max(getattr(result, "error_estimate", 0.0)):
-            allowed = max(allowed, 1e-4)
+            allowed = max(allowed, 1e-4 if self.model.n > 2000 else 1e-6)
         error = np.abs(np.asarray(found) - expected).max() / np.abs(expected).max()
         return error / (allowed + self.tolerance)
 

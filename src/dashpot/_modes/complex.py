@@ -10,6 +10,7 @@ from dashpot._errors import AccuracyError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.certify import Certified
 from dashpot._linalg.eigenpairs import Eigenpairs
+from dashpot._messages import collected_warnings
 from dashpot._model.checks.matrices import require_choice
 from dashpot._model.entry import public_analysis
 from dashpot._model.reduced_system import view_of
@@ -17,6 +18,7 @@ from dashpot._model.system import System, analysis
 from dashpot._model.view import View
 from dashpot._modes.chooser import METHODS, solve_all
 from dashpot._modes.pairing import pair_real_poles
+from dashpot._modes.passivity import count_infinite_poles
 from dashpot._modes.selection import Selection, selected
 from dashpot._modes.sparse.poles import solve_lowest
 from dashpot._table import Table, Tabular, jsonable
@@ -41,15 +43,25 @@ class ComplexModes(Tabular):
     kind: Array
     pole_index: Array
     n_infinite: int | None  # None where only the lowest modes were solved for
-    is_count_confirmed: bool  # whether it is proven that no slower mode is missing
     dofs: tuple[str, ...]
     method: str
+    _count_check: bool | Selection  # the answer, or what to ask of the dense solver to get it
     _pairs: Eigenpairs
     _source: Array  # each pole's position in _pairs
     _view: View  # takes a reduced system's _pairs to the full DOFs
 
     _FIELDS = ("method", "n_infinite", "is_count_confirmed")
     _ROWS = "modes"
+
+    @cached_property
+    def is_count_confirmed(self) -> bool:
+        """Whether it is proven that no slower mode is missing."""
+        if isinstance(self._count_check, bool):
+            return self._count_check
+        with collected_warnings():
+            every = solve_all(self._view.system, "auto")[0]
+        whole = None if every is None else mode_table(self._view, every, self._count_check)
+        return whole is not None and len(whole.poles) == len(self.poles)
 
     @property
     def frequency_hz(self) -> Array:
@@ -148,9 +160,10 @@ def complex_modes(
     require_choice(method, "method", METHODS)
     view = view_of(system)
     solution: Certified | None
+    is_optional = method == "auto" and not analysis(system).is_large  # of the sparse solver
     if is_sparse := wanted.suits_sparse(view.system, method, is_damped=True):
         solution, failures = solve_lowest(view.system, wanted)
-        if method == "auto" and not analysis(system).is_large:
+        if is_optional:
             # Only the dense solver is sure to find the fast pole of an overdamped mode.
             has_lone_pole = any(partner < 0 for _, partner in solution.real_rows or ())
             is_sparse = not (failures or (has_lone_pole and wanted.count is None))
@@ -163,6 +176,9 @@ def complex_modes(
             "entries of wildly different size, and state the precision of rounded matrices.",
             modes,
         )
+    if is_sparse and is_optional and wanted.count is None:
+        check = modes.is_count_confirmed or wanted
+        modes = replace(modes, n_infinite=count_infinite_poles(view.system), _count_check=check)
     view.warn_past_band(modes.poles, modes.pole_index)
     return modes
 
@@ -225,7 +241,7 @@ def mode_table(view: View, solution: Certified, wanted: Selection) -> ComplexMod
         kind=read_only(kind[order]),
         pole_index=read_only(position[rows[order]]),
         n_infinite=None if is_partial else 2 * system.n_dofs - len(poles),
-        is_count_confirmed=solution.is_complete,
+        _count_check=bool(solution.is_complete),
         dofs=view.full.dofs,
         method=solution.method,
         _pairs=solution.pairs,

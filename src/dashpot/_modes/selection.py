@@ -10,6 +10,7 @@ from dashpot._linalg.cost import sizes_of, undamped_cost
 from dashpot._messages import argument
 from dashpot._model.dofs import within_limit
 from dashpot._model.system import System, analysis
+from dashpot._modes.passivity import count_infinite_poles, is_passive
 
 DEFAULT_COUNT = 20  # modes of a large model
 _DENSE_UP_TO = 600  # DOFs; up to here, every mode costs little more than a few
@@ -41,6 +42,13 @@ class Selection:
         if not solved.explicit.is_mostly_zeros:
             return False
         count = self.count or _count_below(system, self.limit)
+        # A result up to a frequency speaks of the whole model too: its stability and its poles.
+        if (
+            is_damped
+            and self.count is None
+            and (count == n or count_infinite_poles(system) is None)
+        ):
+            return False
         sizes = sizes_of(solved.shifted.pencil)
         if not is_damped:
             return bool(_ROUNDS * undamped_cost(4 * count + 50) < undamped_cost(n))
@@ -51,7 +59,7 @@ class Selection:
 def _count_below(system: System, limit: float) -> int:
     """The undamped modes up to a frequency, by inertia; all of them where that cannot tell."""
     shifted, count = analysis(system).shifted, None
-    if shifted.pencil.has_real_modes and limit * shifted.pencil.beta < 1:
+    if limit * shifted.pencil.beta < 1 and is_passive(system):
         count = shifted.factor_of(shifted.pencil.K - limit**2 * shifted.pencil.M)[1]
     return system.n_dofs if count is None else count
 

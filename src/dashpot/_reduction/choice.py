@@ -2,19 +2,14 @@
 
 from collections.abc import Callable
 
-import numpy as np
-from scipy import sparse
-
-from dashpot._linalg.arrays import Array, Matrix
 from dashpot._linalg.cost import Sizes, sizes_of
-from dashpot._linalg.sparse.shifted import ShiftedPencil
-from dashpot._model.system import System, analysis, stored
+from dashpot._model.system import System, analysis
+from dashpot._modes.passivity import is_passive
 
 _SMALL = 300  # DOFs
 _LEAST_COST = 0.35  # of the whole model; a reduction takes about as long, however small
 _SHARE = 0.7  # of the whole model's cost, after which it is solved whole after all
 _PER_VECTOR = 4e-4  # the cost of finding it, and of reading the outputs from it
-_ROUNDING = 1e-9  # share of the diagonal
 
 
 class Budget:
@@ -38,26 +33,17 @@ def sparse_sizes(system: System) -> Sizes | None:
 
 
 def is_worth_reducing(system: System, whole_cost: float) -> bool:
-    """Whether to try a reduction first, on a model that is not large."""
-    return whole_cost > _LEAST_COST and _is_dissipative(system)
+    """Whether to try a reduction first, on a model that is not large.
+
+    Every mode must decay: a basis could not tell of one that it left out, and that grew or lasted.
+    """
+    law, (m, c, _) = analysis(system).damping, analysis(system).shifted.pencil.bounds.T
+    is_damped = min(law.zeta, default=0) > 0 or any(law.higher) or bool(c[m > 0].all())
+    return whole_cost > _LEAST_COST and is_damped and is_passive(system)
 
 
-@stored
-def _is_dissipative(system: System) -> bool:
-    """Whether every mode decays. A basis could not tell of one that it left out, and that grew."""
-    shifted, law = analysis(system).shifted, analysis(system).damping
-    pencil = shifted.pencil
-    m, c, k = pencil.bounds.T
-    if not pencil.is_symmetric or law.has_negative_term or len(shifted.constraints.rows):
-        return False
-    if not (min(law.zeta, default=0) > 0 or any(law.higher) or c[m > 0].all()):
-        return False
-    terms = [(pencil.M, m), (pencil.K, k)]
-    if pencil.plain is not None or min(pencil.alpha, pencil.beta, *pencil.dampers.coefficients) < 0:
-        terms.append((pencil.C, c))
-    return all(_is_semidefinite(shifted, *term) for term in terms)
-
-
-def _is_semidefinite(shifted: ShiftedPencil, matrix: Matrix, bound: Array) -> bool:
-    slack = np.where(bound > 0, _ROUNDING * bound, 1.0)
-    return shifted.factor_of(matrix + sparse.diags_array(slack))[1] == 0
+def budget_of(system: System, cost: Callable[[Sizes], float] | None) -> Budget | None:
+    """None where there is no choice to make."""
+    if cost is None or (sizes := sparse_sizes(system)) is None:
+        return None
+    return Budget(cost, sizes)

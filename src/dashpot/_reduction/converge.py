@@ -19,9 +19,10 @@ from dashpot._model.outputs import Outputs
 from dashpot._model.reduced_system import ReducedSystem, view_of
 from dashpot._model.system import System, analysis
 from dashpot._model.view import ReducedView, View
-from dashpot._reduction.choice import Budget, is_worth_reducing, sparse_sizes
+from dashpot._reduction.choice import Budget, budget_of, is_worth_reducing
 from dashpot._reduction.reduce import MOST_LOADS, SAFETY, finer_reduction, sampled
 from dashpot._reduction.reducer import Reducer, first_motions
+from dashpot._reduction.series import Series
 
 # By quantity, the main one first: values as (..., row, sample), and the least peak of each row.
 Readings: TypeAlias = Mapping[str, tuple[Array, Array | float]]
@@ -40,7 +41,7 @@ _WITNESSES = 16
 _STILL = 1e-4  # an output this far below the motion elsewhere is judged against that motion
 
 
-def is_reduced(system: System) -> bool:
+def must_reduce(system: System) -> bool:
     """Whether the model is large or reduced, so that no response may count on a dense solve."""
     return analysis(system).is_large or isinstance(system, ReducedSystem)
 
@@ -49,9 +50,13 @@ class Watch:
     """The rows on which convergence is checked: the outputs, or a subset of very many.
 
     A few DOFs from all over the model follow them, to show how large the motion is elsewhere.
+    If it `is_strict`, even an output that is tiny beside that motion is judged by its own peak.
     """
 
-    def __init__(self, outputs: Outputs, excitation: Excitation) -> None:
+    def __init__(
+        self, outputs: Outputs, excitation: Excitation, *, is_strict: bool = False
+    ) -> None:
+        self.is_strict = is_strict
         weights, loads = outputs.weights, excitation.patterns[:, : excitation.n_forces]
         n, count = weights.shape
         loaded = abs(loads).argmax(axis=0) if loads.shape[1] else np.zeros(0, dtype=int)
@@ -66,7 +71,8 @@ class Watch:
 
     def reading(self, values: Array) -> tuple[Array, Array]:
         """Split (..., row, sample) values of `outputs` into the watched rows and their floors."""
-        return values[..., : len(self.rows), :], self.floor(values, self._weights)
+        floor = self.floor(values, self._weights)
+        return values[..., : len(self.rows), :], 0 * floor if self.is_strict else floor
 
     def floor(self, values: Array, weights: Matrix) -> Array:
         """For each column of weights, the reading below which it counts as standing still."""
@@ -164,14 +170,18 @@ def converge(
     start = loads[:, :0] if start is None else start
     motions = np.hstack([start, excitation.influences])
 
-    def grown(goal: float, budget: Budget | None) -> Converged | None:
-        watch, shapes = Watch(outputs, excitation), np.zeros((full.n_dofs, 0))
+    def reducer() -> Reducer:
+        shapes = np.zeros((full.n_dofs, 0))
         if (n_ratios := len(analysis(full).damping.zeta)) > 1:
             shapes = analysis(full).lowest_modes(n_ratios).shapes  # so each ratio meets its mode
         held = np.hstack([start, first_motions(full, loads, excitation.influences)])
-        reducer = Reducer(full, shapes, loads, held, start.shape[1])
+        return Reducer(full, shapes, loads, held, start.shape[1])
+
+    def grown(goal: float, watch: Watch) -> Converged | None:
+        key = tuple(columns.tobytes() for columns in (start, loads, excitation.influences))
         with collected_warnings():
-            return _grown(reducer, lambda model: read(model, watch), most, goal, budget)
+            series = Series(full, key, reducer)
+            return _grown(series, lambda model: read(model, watch), most, goal, budget)
 
     if isinstance(view, ReducedView):
         _check_multipliers(full, outputs)
@@ -181,23 +191,23 @@ def converge(
         if not system.dampers:
             found.errors.pop("damper_force", None)
         return replace(found, view=view)
-    sizes = cost and sparse_sizes(full)
-    budget = Budget(cost, sizes) if cost and sizes else None
+    budget = budget_of(full, cost)
     if analysis(full).is_large:
         _check_multipliers(full, outputs)
-        return grown(REDUCTION_GOAL, budget) or Converged(view)
+        return grown(REDUCTION_GOAL, Watch(outputs, excitation)) or Converged(view)
     if budget and len(excitation) <= _FEW_LOADS and is_worth_reducing(full, budget.whole):
         # Modal damping converges slowly, which leaves its estimate no margin of its own.
         goal = EXACT_GOAL / (4 if analysis(full).damping.needs_modes else 1)
         # The whole model gives the better reason for any refusal.
         with suppress(ModelError, AccuracyError, np.linalg.LinAlgError), collected_warnings():
-            if (reduced := grown(goal, budget)) and reduced.error <= goal:
+            watch = Watch(outputs, excitation, is_strict=not outputs.is_all)
+            if (reduced := grown(goal, watch)) and reduced.error <= goal:
                 return reduced
     return Converged(view)
 
 
 def _grown(
-    reducer: Reducer,
+    series: Series,
     read: Callable[[View], Readings],
     most: float,
     goal: float,
@@ -209,23 +219,22 @@ def _grown(
     None if the budget runs out first.
     """
 
-    def solved() -> tuple[View, Readings]:
-        with threads_for_analysis(reducer.size), threads_for_search(reducer.size):
-            model = reducer.reduced()
-            return model, read(model)
+    def solved(growth: int) -> tuple[View, int, Readings]:
+        model = series.grown(growth)
+        size = model.system.n_dofs
+        with threads_for_analysis(size), threads_for_search(size):
+            return model, size, read(model)
 
-    start = reducer.size
+    model, size, readings = solved(_FIRST_GROWTH)
+    latest, worst = [(size, readings)], np.inf  # the last three sizes, with their readings
     # Accelerations may gain nothing until the basis reaches the rate of the samples.
-    patience = max(_PATIENT_UP_TO, _CHEAP_BASIS // reducer.system.n_dofs)
-    reducer.grow(_FIRST_GROWTH)
-    latest, worst = [(reducer.size, solved()[1])], np.inf  # the last three sizes and readings
+    start, patience = size - _FIRST_GROWTH, max(_PATIENT_UP_TO, _CHEAP_BASIS // model.full.n_dofs)
     is_short = is_last = False
     while True:
-        growth = reducer.size // 8 if is_short else max(reducer.size // 2, _FIRST_GROWTH)
-        if budget and not is_short and not budget.allows(reducer.size + growth):
+        growth = size // 8 if is_short else max(size // 2, _FIRST_GROWTH)
+        if budget and not is_short and not budget.allows(size + growth):
             return None
-        reducer.grow(growth)
-        (model, readings), size = solved(), reducer.size
+        model, size, readings = solved(growth)
         latest = [*latest[-2:], (size, readings)]
         errors = changes(latest[-2][1], readings)
         if is_short:

@@ -16,7 +16,7 @@ from dashpot._model.reduced_system import full_model
 from dashpot._model.springs import has_storeys, spring_places
 from dashpot._model.system import System
 from dashpot._reduction.choice import sparse_sizes
-from dashpot._reduction.converge import is_reduced
+from dashpot._reduction.converge import must_reduce
 from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._response.realization.build import realization
 from dashpot._response.time.peaks import peak_responses
@@ -40,7 +40,7 @@ class Batch:
 def solve_here(batch: Batch) -> list[Outcome]:
     """One outcome for each record. The system keeps its eigensolution for the next batch."""
     try:
-        if not is_reduced(batch.system) and sparse_sizes(batch.system) is None:
+        if not must_reduce(batch.system) and sparse_sizes(batch.system) is None:
             with collected_warnings():  # each case repeats them
                 realization(batch.system)  # If this fails, no record need try it again.
         return _under(batch, batch.records)

@@ -31,7 +31,7 @@ from dashpot._model.view import View
 from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import mode_count, reduced_note
 from dashpot._modes.sparse.damping import SPARE_MODES
-from dashpot._reduction.converge import is_reduced
+from dashpot._reduction.converge import must_reduce
 from dashpot._reduction.reduce import MOST_LOADS, reduced_view
 from dashpot._response.quantities import Quantities
 from dashpot._response.time.peaks import PeakResponses, peak_responses
@@ -270,7 +270,7 @@ def compare(
         motion = np.abs(tables[0].shapes) * np.sqrt(whole.M.diagonal())[:, None]
         outputs = np.unique(motion.argmax(axis=0)).tolist()
     wanted = Quantities(whole, resolve_outputs(whole, outputs), along)
-    is_partial = is_reduced(reference) or is_reduced(other)
+    is_partial = must_reduce(reference) or must_reduce(other)
     ours, theirs = map(rows_with_mass, tables)
     a, b, likeness = pair_by_shape(whole.M, ours, theirs)
     mac_matrix = np.full([len(table.omega) for table in tables], np.nan)

@@ -25,7 +25,7 @@ from dashpot._reduction.converge import (
     Watch,
     converge,
     error_note,
-    is_reduced,
+    must_reduce,
     require_few,
 )
 from dashpot._reduction.reduce import MOST_LOADS
@@ -34,6 +34,7 @@ from dashpot._response.frequency.sweep import METHODS, require_sweep_fits, sweep
 from dashpot._table import Table, Tabular
 
 _CANCELLED = 1e-6
+_LINE_SLACK = 1e3  # times the goal for the peak: the error allowed on a line, of its own size
 _DIRECT_WORK = 3e7  # lines × entries of K, up to which solving each line is a fair way out
 
 
@@ -183,7 +184,7 @@ def respond_at(
         _warn_past_damped_modes(system, float(omega.max()))
         return _solved(view_of(system), omega, excitation, outputs, method)
     direct, can_solve_lines = advice(" Or use method='direct'."), False
-    if is_reduced(system):
+    if must_reduce(system):
         n_rows, work = len(outputs) + len(full.dampers), len(omega) * full.K.size
         require_sweep_fits(full.n_dofs, len(excitation), n_rows, len(omega))
         can_solve_lines = (
@@ -202,7 +203,12 @@ def respond_at(
         values = {name: getattr(response, name).swapaxes(0, 1) for name in transfer_names(response)}
         floor = watch.floor(values["mobility"], damper_outputs(view.full).weights)
         force = response.damper_force.swapaxes(0, 1), floor
-        return {name: watch.reading(values[name]) for name in values} | {"damper_force": force}
+        readings = {name: watch.reading(values[name]) for name in values} | {"damper_force": force}
+        for name in values.keys() - {"mobility", "accelerance"} if watch.is_strict else ():
+            # A curve is read on a logarithmic scale, so its lowest lines must be right too.
+            lines = readings[name][0]
+            readings[f"each line's {name}"] = lines[..., None], _LINE_SLACK * np.abs(lines)
+        return readings
 
     found = converge(system, excitation, outputs, read, most=most, cost=cost)
     if found.error > REDUCTION_GOAL and can_solve_lines:
@@ -233,7 +239,7 @@ def _solved(
     """Solve the view's equations, for arguments on the full model's DOFs."""
     system, excitation, wanted = view.system, given.on(view), view.outputs(outputs)
     dampers = damper_outputs(system)
-    swept = sweep(system, omega, excitation.patterns, wanted, dampers, method)
+    swept = sweep(system, omega, excitation.patterns, wanted, dampers, method, view.is_reduced)
     absolute = None
     if excitation.moves_ground:
         absolute = _absolute(system, omega, swept.values, excitation.influences, wanted, method)

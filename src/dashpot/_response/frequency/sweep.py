@@ -68,11 +68,14 @@ def sweep(
     outputs: Outputs,
     dampers: Outputs,
     method: str = "auto",
+    is_reduced: bool = False,
 ) -> Sweep:
     """The checked response of the outputs, and of the dampers' weights, to each column of loads."""
     n, n_inputs = loads.shape
     require_sweep_fits(n, n_inputs, len(outputs) + len(dampers), len(omega))
     run = _Run(system, omega, dense(loads), outputs, dampers)
+    # On a reduced model an output is a sum over the coordinates, however those are solved for.
+    run.seeks_tiny_outputs = not (outputs.is_all or is_reduced)
     left = np.argsort(omega, kind="stable")
     with progress("Frequency response", len(omega)) as advance, np.errstate(all="ignore"):
         for solver in _fast_solvers(system, run.direct, len(omega)) if method == "auto" else []:
@@ -163,6 +166,7 @@ class _Run:
             np.empty((len(dampers), *shape), dtype=complex),
         )
         self.uncertainty = np.zeros(len(omega))
+        self.seeks_tiny_outputs = False
         self.direct = DirectSolver(self.pencil)
         self._projections: dict[str, tuple[Array, Array, Array]] = {}
 
@@ -193,7 +197,7 @@ class _Run:
         if len(sample) < len(lines) and errors.max() > 0.1 * self.tolerance:
             errors = errors_at(every)
         is_good = errors <= self.tolerance
-        if not (self.outputs.is_all or solver.is_free):
+        if self.seeks_tiny_outputs and not solver.is_free:
             terms = _apply(np.abs(readout), np.abs(motion))
             is_good &= (np.abs(values) >= _LOST * terms).all(axis=(0, 1))
         self._store(solver.name, lines, values, _apply(stroked, motion), errors[is_good])

@@ -26,7 +26,7 @@ from dashpot._reduction.converge import (
     Watch,
     converge,
     error_note,
-    is_reduced,
+    must_reduce,
     require_few,
 )
 from dashpot._response.frequency.grid import resolving_grid
@@ -226,9 +226,10 @@ def random_response(
         floor = watch.floor(rms[1, :count], dampers.weights)
         return readings | {"damper_force": (rms[1, count:], floor)}
 
-    if is_reduced(system):
+    if must_reduce(system):
         require_few(len(excitation), "Name the inputs that you need.")
-    found = converge(system, excitation, wanted, read, cost=history_cost)
+    cost = history_cost if isinstance(density, White) else lambda sizes: sizes.poles_cost
+    found = converge(system, excitation, wanted, read, cost=cost)
     rms, method, error = _roots(problem.on(found.view), len(wanted))
     response = RandomResponse(
         rms_displacement=rms[0, : len(wanted)],

@@ -26,7 +26,7 @@ from dashpot._reduction.converge import (
     changes,
     converge,
     error_note,
-    is_reduced,
+    must_reduce,
 )
 from dashpot._response.quantities import MOTIONS, Quantities
 from dashpot._response.realization.build import history_cost, newmark_advice
@@ -239,7 +239,7 @@ def time_response(
     if method == "newmark" and system is full:
         found = Converged(view_of(full))  # this rule steps sparse matrices of any size
     else:
-        if is_reduced(system):
+        if must_reduce(system):
             require_room(3 * len(quantities.outputs), len(times))
             loads = compressed(full, loads)
         moving = start.values[start.values.any(axis=1)].T
@@ -284,7 +284,8 @@ def quantities_of(result: TimeResponse | Peaks) -> Quantities:
 
 def _shows_free_motion(loads: Loads, quantities: Quantities) -> bool:
     """Whether an invariant could be taken of the result. That needs every mode, to rounding."""
-    return not loads.histories[-2 if quantities.outputs.is_all else 0 :].any()
+    ends_free = not loads.histories[-2:].any()
+    return not loads.histories.any() or (ends_free and quantities.outputs.is_all)
 
 
 def _readings(stepper: Stepper, quantities: Quantities, watch: Watch) -> Readings:

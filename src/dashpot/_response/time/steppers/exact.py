@@ -127,7 +127,9 @@ class RealizedStepper(Stepper):
                 step_poles(rules[0][0][0], drive, both, states.view(float))
             else:
                 np.matmul(np.hstack([before, after]), drive, out=states[1:].view(float))
-            for (at, _), (E, _, _) in [*zip(self._parts, rules, strict=True)][is_compiled:]:
+            for (at, _), (E, _, _) in zip(self._parts, rules, strict=True):
+                if is_compiled and isinstance(at, slice):
+                    continue  # the poles, which the kernel has stepped
                 part = states[:, at]
                 accumulate(E, part)
                 if not isinstance(at, slice):
