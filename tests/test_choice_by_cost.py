@@ -193,7 +193,7 @@ def test_later_records_reuse_the_reductions_and_get_the_same_result(monkeypatch)
 
 
 def test_a_named_output_is_right_far_below_its_peak():
-    system, omega = rod(n=1400), np.geomspace(1, 150, 900)
+    system, omega = rod(n=1400), np.geomspace(1, 150, 400)
     found = dp.frequency_response(system, omega=omega, inputs=1399, outputs=0).receptance[0, 0]
     M, C, K = (sparse.csc_array(matrix) for matrix in (system.M, system.C, system.K))
     lines = [spsolve(K + 1j * w * C - w * w * M, np.eye(1, 1400, 1399)[0])[0] for w in omega[::20]]

@@ -198,3 +198,12 @@ def test_kanai_tajimi_beside_a_nearly_locked_damper(c, in_matrix):
     assert response.rms_damper_force == pytest.approx(
         [size / 2] * (not in_matrix), rel=1e-6 + 2 / c
     )
+
+
+def test_a_repeated_frequency_with_very_slight_damping_has_a_finite_rms():
+    c = np.array([1e-13, 3e-13])
+    twins = dp.System(M=np.eye(2), K=np.eye(2), C=np.diag(c))
+    both = {0: 1.0, 1: 1.0}
+    found = dp.random_response(twins, psd=1.0, inputs=both, outputs=[0, both]).rms_displacement
+    squares = [1 / (4 * c[0]), 1 / (4 * c[0]) + 1 / (4 * c[1]) + 1 / c.sum()]
+    assert found == pytest.approx(np.sqrt(squares), rel=1e-6)

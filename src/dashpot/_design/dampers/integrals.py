@@ -6,7 +6,7 @@ import scipy.linalg
 from dashpot._design.dampers.poles import Expansion, PoleFollower
 from dashpot._design.dampers.state import StateModel
 from dashpot._linalg.arrays import Array, column_dots, squared_modulus, times
-from dashpot._linalg.dense.lyapunov import solve_lyapunov
+from dashpot._linalg.dense.schur import shifted_solve, solve_lyapunov
 from dashpot._response.random.psd import Density
 from dashpot._response.random.quadrature import quadrature
 
@@ -123,19 +123,11 @@ def spectral_integral(model: StateModel, density: Density, c: Array) -> tuple[fl
     step = _ENTRIES_AT_ONCE // len(T)
     for load, feed in zip(trial.loads.T @ U.conj(), trial.feeds.T, strict=True):
         for part in (slice(start, start + step) for start in range(0, len(omega), step)):
-            x = _shifted_solve(T, 1j * omega[part], load[:, None])
+            x = shifted_solve(T, 1j * omega[part], load[:, None])
             y = readout @ x
             value += squared_modulus(y).sum(axis=0) @ weights[part]
             pull = (readout.conj().T @ y)[::-1]
-            adjoint = _shifted_solve(reversed_adjoint, -1j * omega[part], pull)[::-1]
+            adjoint = shifted_solve(reversed_adjoint, -1j * omega[part], pull)[::-1]
             rates = strokes @ x + feed[:, None]
             gradient -= 2 * ((pushes @ adjoint).conj() * rates).real @ weights[part]
     return float(value), gradient
-
-
-def _shifted_solve(T: Array, shifts: Array, right: Array) -> Array:
-    """(shift − T)⁻¹ right for an upper triangular T, with one column for each shift."""
-    x = np.empty((len(T), len(shifts)), dtype=complex)
-    for row in reversed(range(len(T))):
-        x[row] = (right[row] + T[row, row + 1 :] @ x[row + 1 :]) / (shifts - T[row, row])
-    return x

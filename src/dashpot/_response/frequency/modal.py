@@ -9,9 +9,14 @@ from dashpot._response.frequency.direct import FREQUENCY_ROUNDING, probe, solve_
 _NEGLIGIBLE = 1e-5
 
 
-def has_few_dampers(form: ModalForm) -> bool:
+def are_few(n_dampers: int, n_dofs: int) -> bool:
     """Whether the dampers' own equations are much smaller than the modal ones."""
-    return form.rest is None and len(form.signs) <= max(4, 2 * np.sqrt(len(form.mass)))
+    return bool(n_dampers <= max(4, 2 * np.sqrt(n_dofs)))
+
+
+def has_few_dampers(form: ModalForm) -> bool:
+    """Whether all that couples the modes is a few dampers."""
+    return form.rest is None and are_few(len(form.signs), len(form.mass))
 
 
 class ModalSolver:

@@ -21,8 +21,8 @@ from dashpot._model.system import System, analysis
 from dashpot._modes.chooser import normal_modes_of
 from dashpot._progress import progress
 from dashpot._response.frequency.direct import DirectSolver, probe
-from dashpot._response.frequency.modal import ModalSolver, has_few_dampers
-from dashpot._response.frequency.poles import PoleSolver
+from dashpot._response.frequency.modal import ModalSolver, are_few, has_few_dampers
+from dashpot._response.frequency.poles import PoleSolver, one_block
 from dashpot._response.realization.build import history_cost, realization
 
 _FastSolver: TypeAlias = ModalSolver | PoleSolver
@@ -78,7 +78,8 @@ def sweep(
     run.seeks_tiny_outputs = not (outputs.is_all or is_reduced)
     left = np.argsort(omega, kind="stable")
     with progress("Frequency response", len(omega)) as advance, np.errstate(all="ignore"):
-        for solver in _fast_solvers(system, run.direct, len(omega)) if method == "auto" else []:
+        solvers = _fast_solvers(system, run.direct, len(omega), is_reduced)
+        for solver in solvers if method == "auto" else []:
             rejected = []
             for lines in run.batches(left):
                 rejected.append(run.try_fast(solver, lines))
@@ -109,7 +110,7 @@ def sweep_cost(n_lines: int, sizes: Sizes) -> float:
     """What so many lines take on a model that suits the sparse solvers."""
     n, r = sizes.n_dofs, sizes.n_dampers
     line = factor_cost(n, is_sparse=True)
-    if r is not None and r**2 <= 4 * n:
+    if r is not None and are_few(r, n):
         line = 1e-7 * n + 1e-10 * r**2 * (n + 10 * r)
     return min(undamped_cost(n) + n_lines * line, _pole_sum_cost(n_lines, sizes))
 
@@ -118,7 +119,9 @@ def _pole_sum_cost(n_lines: int, sizes: Sizes) -> float:
     return history_cost(sizes) + 2e-10 * n_lines * sizes.n_dofs * sizes.n_states
 
 
-def _fast_solvers(system: System, direct: DirectSolver, n_lines: int) -> Iterator[_FastSolver]:
+def _fast_solvers(
+    system: System, direct: DirectSolver, n_lines: int, is_reduced: bool
+) -> Iterator[_FastSolver]:
     """The solvers to try before the direct one."""
     n = system.n_dofs
     has_modal_damping = analysis(system).pencil.modal is not None
@@ -142,8 +145,14 @@ def _fast_solvers(system: System, direct: DirectSolver, n_lines: int) -> Iterato
             if n > _SMALL or is_needed or has_modal_damping:
                 yield ModalSolver(form)
             return
+        is_regular = form.mass.all() and (form.stiffness > 0).all()
+        if is_reduced and is_regular and n > _SMALL and n_lines >= _MANY_LINES and not is_needed:
+            yield PoleSolver(one_block(form))
+            return
     sizes = sizes_of(analysis(system).explicit)
     is_cheaper = _pole_sum_cost(n_lines, sizes) < n_lines * factor_cost(n, direct.is_sparse)
+    # On a rotor the sum over the poles is less exact than a sparse LU, which is quick too.
+    is_cheaper &= analysis(system).explicit.is_symmetric or not direct.is_sparse
     if n > _SMALL and n_lines >= _MANY_LINES and (is_needed or is_cheaper):
         # The slower solvers need no poles, so a failure to find them costs only time.
         with suppress(AccuracyError):

@@ -88,17 +88,19 @@ class PoleSum:
 
     def _area(self, group: Array) -> Array:
         """Infinite where the pole shows, unless it has a decay, however slight, that is known."""
-        pole, (first, *others) = self._poles[group[0]], group
-        infinite = np.where(self._resonant(group), np.inf, 0.0)
-        if others or first >= self._n_single or -pole.real <= _UNRESOLVED * abs(pole):
+        poles, infinite = self._poles[group], np.where(self._resonant(group), np.inf, 0.0)
+        zeta = float((-poles.real / np.maximum(np.abs(poles), np.finfo(float).tiny)).min())
+        if group.max() >= self._n_single or zeta <= _UNRESOLVED:
             return infinite
-        shapes, gains = self._shapes[:, first], self._gains[first]
-        residues = squared_modulus(shapes) * squared_modulus(gains).sum()
-        areas = np.outer(abs(pole) ** np.array([0, 2, 4]), residues / (-8 * pole.real))
-        if (zeta := -pole.real / abs(pole)) > self._least_zeta:
+        shapes, gains = self._shapes[:, group], self._gains[group]
+        covariance = gains @ gains.conj().T / (-4 * (poles[:, None] + poles.conj()))
+        area = ((shapes @ covariance) * shapes.conj()).real.sum(axis=1)
+        areas = np.outer(abs(poles[0]) ** np.array([0, 2, 4]), area)
+        if zeta > self._least_zeta:
             return areas
         # Printing may have made this decay. That matters only where its peak stands out.
-        sizes = self._readout_size[:, 0] * self._shape_size[first] * self._gain_size[first]
+        residues = squared_modulus(shapes) @ squared_modulus(gains).sum(axis=1)
+        sizes = self._readout_size[:, 0] * (self._shape_size * self._gain_size)[group].max()
         return np.where(residues > zeta * sizes**2 * (self._load_size**2).sum(), infinite, areas)
 
     def _resonant(self, group: Array) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 
-from dashpot._linalg.dense.lyapunov import solve_lyapunov
+from dashpot._linalg.dense.schur import solve_lyapunov
 
 
 @pytest.mark.parametrize("size", [1, 2, 64, 65, 201])
