@@ -243,3 +243,18 @@ def test_the_energy_balance_stops_refining_at_rounding(monkeypatch):
     system = damped(model, 1, dp.ModalDamping(zeta=0.02))
     balance = dp.time_response(system, ground=RECORD, influence=model.influence).energy
     assert balance.residual < 1e-8 and len(calls) <= 3
+
+
+def test_a_large_history_may_be_solved_whole_but_a_random_response_is_not(monkeypatch):
+    monkeypatch.setattr("dashpot._model.system._LARGE_ABOVE", 300)
+    monkeypatch.setattr(choice, "_SHARE", 0.0)
+    matrices = {name: sparse.csr_array(getattr(rod(320), name)) for name in "MK"}
+    large = rod(320, **matrices, damping=dp.ModalDamping(zeta=0.02))
+    small = large.replace(**{name: matrix.toarray() for name, matrix in matrices.items()})
+    shaken = {"influence": "all", "outputs": 319}
+    found, expected = (dp.time_response(one, ground=RECORD, **shaken) for one in (large, small))
+    assert found.method == "exact" and error(found.acceleration, expected.acceleration) < 1e-9
+    band = {"psd": [1, 1], "frequency_hz": [0.1, 2], "inputs": "ground"}
+    found, expected = (dp.random_response(one, **band, **shaken) for one in (large, small))
+    assert "reduced" in found.method
+    assert found.rms_displacement == pytest.approx(expected.rms_displacement, rel=1e-4)

@@ -229,7 +229,8 @@ def random_response(
     if must_reduce(system):
         require_few(len(excitation), "Name the inputs that you need.")
     cost = history_cost if isinstance(density, White) else lambda sizes: sizes.poles_cost
-    found = converge(system, excitation, wanted, read, cost=cost)
+    # The sweeps of a large model are reduced themselves, so it cannot be solved whole.
+    found = converge(system, excitation, wanted, read, cost=None if must_reduce(system) else cost)
     rms, method, error = _roots(problem.on(found.view), len(wanted))
     response = RandomResponse(
         rms_displacement=rms[0, : len(wanted)],
