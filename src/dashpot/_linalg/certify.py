@@ -119,18 +119,19 @@ def certify_modal(form: ModalForm, pairs: Eigenpairs, method: str) -> Certified:
 
     # Products with M, C and K would cost more than the solve, so they are kept for suspect poles.
     poles = pairs.poles.astype(complex)
-    vectors = pairs.vectors
-    if not is_classical:
-        norms = np.sqrt(squared_modulus(vectors).sum(axis=0))
-        vectors *= np.exp(-0.5j * np.angle(column_dots(vectors, vectors))) / norms
-        vectors = times(form.basis, vectors)
-        vectors *= leading_signs(vectors.real)
-    pairs = Eigenpairs(poles, vectors, pairs.columns)
+    pairs = replace(pairs, poles=poles)
     sketch, moduli = ResidualSketch(pencil), weighing_moduli(poles)
     errors = np.empty(len(poles))
     for start in range(0, len(poles), _BLOCK):
         block = slice(start, start + _BLOCK)
-        errors[block] = sketch.errors(poles[block], moduli[block], pairs.pole_vectors(block))
+        x = pairs.pole_vectors(block)
+        if not is_classical:
+            # In place and by blocks: fresh memory costs as much as the arithmetic.
+            turn = np.exp(-0.5j * np.angle(column_dots(x, x)))
+            x = times(form.basis, x * (turn / np.sqrt(squared_modulus(x).sum(axis=0))))
+            x *= leading_signs(x.real)
+            pairs.vectors[:, block] = x
+        errors[block] = sketch.errors(poles[block], moduli[block], x)
     is_suspect = ~(errors <= _SURELY_ACCURATE)
     if not is_classical:
         is_suspect |= _needs_refining(poles, method, _NOISY_GROWTH)

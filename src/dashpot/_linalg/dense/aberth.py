@@ -109,7 +109,8 @@ def _half_gaps(anchors: Array) -> Array:
 def _nearest(points: Array, anchors: Array, *, rank: int = 0) -> Array:
     """The position of each point's nearest anchor, or with rank k the k-th after that."""
     if len(points) * len(anchors) < _WORTH_A_TREE:
-        return np.argpartition(np.abs(points[:, None] - anchors), rank, axis=1)[:, rank]
+        squares = squared_modulus(points[:, None] - anchors)
+        return np.argpartition(squares, rank, axis=1)[:, rank] if rank else squares.argmin(axis=1)
     from scipy.spatial import KDTree
 
     tree = KDTree(np.column_stack([anchors.real, anchors.imag]), balanced_tree=False)

@@ -5,11 +5,14 @@ det D(s) · det T(s). A point is held as an anchor, which is a root of D or zero
 that a pole that a damper barely moves keeps its tiny shift to full relative accuracy.
 """
 
+from contextlib import nullcontext
+
 import numpy as np
 
 from dashpot._linalg.arrays import Array, times
 from dashpot._linalg.dense.classical import scalar_roots
 from dashpot._linalg.kernels import aberth as kernels
+from dashpot._linalg.threads import one_openblas_thread
 
 _CACHED_ENTRIES = 24_000  # of one work array; a few of them then fit the L2 cache
 _COMPILED_FROM = 8e5  # modes² × dampers, counting at least four: NumPy then takes about 0.05 s
@@ -17,8 +20,8 @@ _MANY_DAMPERS = 12  # from here the products dominate, and they want wide blocks
 
 
 def row_blocks(n_rows: int, width: int, least: int = 8) -> list[slice]:
-    """Slices of rows that keep an n_rows × width computation in cache."""
-    height = max(least, _CACHED_ENTRIES // max(width, 1))
+    """Slices of a multiple of `least` rows, which keep an n_rows × width computation in cache."""
+    height = least * max(1, _CACHED_ENTRIES // max(width * least, 1))
     return [slice(start, start + height) for start in range(0, n_rows, height)]
 
 
@@ -36,7 +39,7 @@ class Secular:
         self.n_modes = int(np.count_nonzero(m))
         self._massless = d[self.n_modes :, None], k[self.n_modes :, None]
         self.is_compiled = is_worth_compiling(self.n_modes, len(signs))
-        self._least_block = 16 if len(signs) < _MANY_DAMPERS else 128
+        self._least_block = kernels.LANES if len(signs) < _MANY_DAMPERS else 128
         self._room = np.empty(0)
         rows, columns = np.triu_indices(len(signs))
         by_damper = np.ascontiguousarray(coupling.T)
@@ -86,8 +89,10 @@ class Secular:
         """f'/f of the secular function f = det D · det T at each point; infinite on a root."""
         slopes = np.full(len(anchors), np.nan, dtype=complex)
         if self.is_compiled:
-            for block in row_blocks(len(anchors), _CACHED_ENTRIES, self._least_block):
-                slopes[block] = self._compiled_log_slope(anchors[block], offsets[block])
+            # A second core would take each block's terms out of this one's cache, for little work.
+            with one_openblas_thread() if len(self.signs) < _MANY_DAMPERS else nullcontext():
+                for block in row_blocks(len(anchors), len(self.first), self._least_block):
+                    slopes[block] = self._compiled_log_slope(anchors[block], offsets[block])
         if len(left := np.flatnonzero(~np.isfinite(slopes))):
             T, slope, classical = self.evaluate(anchors[left], offsets[left])
             slopes[left] = classical + _trace_of_quotient(T, slope)

@@ -62,8 +62,8 @@ class DampedKrylov:
                 q, v = self._states[-self._width :].transpose(1, 2, 0)
                 # The loads are M (q' + σ q) + C q. Their part in βK is Q(σ) q, less cheaper terms.
                 rates = self._rate * v + (1 - share * shift) * (shift + pencil.alpha) * q
-                motions, rates = np.hsplit(space.expanded(np.hstack([q, rates])), 2)
-                loads = pencil.M @ rates + (1 - share * shift) * pencil.coupling_forces(motions)
+                loads = pencil.M @ space.expanded(rates)
+                loads += (1 - share * shift) * self._coupling_forces(q)
                 self._steps.append(self._extend(loads, q.T, share))
         return bool(self._width)
 
@@ -80,6 +80,14 @@ class DampedKrylov:
         order = np.argsort(np.abs(poles))
         order = order[poles[order].imag >= 0]
         return poles[order], residuals[order]
+
+    def _coupling_forces(self, q: Array) -> Array:
+        """The dampers read few DOFs, so only a plain C needs the whole motion."""
+        space, dampers = self._space, self._space.pencil.dampers
+        if space.pencil.plain is not None:
+            return space.pencil.coupling_forces(space.expanded(q))
+        strokes = space.projected(dampers.directions).T @ q
+        return np.asarray(dampers.directions @ (dampers.coefficients[:, None] * strokes))
 
     def _extend(self, loads: Array, before: Array, share: float = 0.0) -> Array:
         """Add the states [x; σ x − before], with x = Q(σ)⁻¹ loads + share · before."""

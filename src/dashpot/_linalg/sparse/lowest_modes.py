@@ -51,7 +51,8 @@ class Refinement:
             space.grow(2, n_random=width)  # only this factor gives the rigid motions exactly
         space.n_random, rates = width, flexible_rates(space)
         rate = float(rates[0] if is_free else np.median(rates))
-        krylov = DampedKrylov(space, space.random_forces(width), rate, is_shifted=is_free)
+        forces = space.random_forces(width)
+        krylov = DampedKrylov(space, forces, rate, is_shifted=is_free)
         growth = 8 * (count or 10) + 3 * width
         while krylov.grow(growth):
             poles, residuals = krylov.poles()

@@ -163,13 +163,15 @@ def _converged(
         s, x, rows = trial.poles, trial.vectors, len(trial.partners)
         if not rows and wanted.oscillating:
             return projection, trial
+        # A partner far beyond the slow poles is out of the basis's reach, and is not chased.
+        chased = np.flatnonzero(np.abs(s) <= 1.5 * np.abs(s[:rows]).max(initial=0.0))
+        is_guard = (chased >= max(trial.n_wanted, 1)) & (chased < rows)
+        if not len(space.constraints.rows):  # otherwise every vector needs its multipliers
+            s, x, chased = s[chased], x.take(chased, axis=1), np.arange(len(chased))
         residuals = projection.pencil.apply(s, x)
         if projection.rigid_noise is not None:
             residuals -= projection.rigid_noise.apply(x) * (1 + space.pencil.beta * s)
         space.constraints.balance(x, residuals, 1 + space.pencil.beta * s)
-        # A partner far beyond the slow poles is out of the basis's reach, and is not chased.
-        chased = np.flatnonzero(np.abs(s) <= 1.5 * np.abs(s[:rows]).max(initial=0.0))
-        is_guard = (chased >= max(trial.n_wanted, 1)) & (chased < rows)
         if refinement.correct(np.abs(s[chased]), x[:, chased], residuals[:, chased], is_guard):
             continue
         values = np.abs(s[:rows])
@@ -240,7 +242,7 @@ def _certified(system: System, projection: Projection, trial: _Trial) -> Certifi
         pencil = pencil.with_modal(projection.pencil.modal)
     paired = np.flatnonzero(trial.partners >= 0)
     index = np.append(np.arange(k), trial.partners[paired])
-    pairs = Eigenpairs(trial.poles[index], trial.vectors[:, index])
+    pairs = Eigenpairs(trial.poles[index], trial.vectors.take(index, axis=1))
     moduli = np.where(
         pairs.poles == 0, np.abs(trial.poles).max(initial=0.0) or 1.0, np.abs(pairs.poles)
     )
@@ -266,7 +268,7 @@ def _missing_slow_poles(space: Subspace, trial: _Trial, count: int | None, limit
     if not space.shift < rate < np.inf or rate * pencil.beta >= 1:
         return 0
     matrix = pencil.at(-rate)
-    matrix = (matrix + matrix.T) / 2
+    matrix = matrix if pencil.is_symmetric else (matrix + matrix.T) / 2
     n_negative = space.shifted.factor_of(matrix)[1]
     if not n_negative:
         return 0
