@@ -11,6 +11,7 @@ from dashpot._linalg.dense.undamped import undamped_basis
 from dashpot._linalg.factorising.choice import factorise
 from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.sparse.damped_krylov import DampedKrylov, flexible_rates, is_held
+from dashpot._linalg.sparse.lowest_modes import starts_from_dampers
 from dashpot._linalg.sparse.subspace import Subspace
 from dashpot._messages import advice, collected_warnings
 from dashpot._model.damping.laws import law_of
@@ -83,7 +84,10 @@ class Reducer:
     def grow(self, count: int) -> None:
         """Add about `count` vectors."""
         space, pencil = self._space, self._space.pencil
-        if self.loads.size and (pencil.plain is not None or pencil.dampers.coefficients.any()):
+        is_coupled = pencil.plain is not None or pencil.dampers.coefficients.any()
+        # A costly factor solves a block of loads, one from each damper, nearly as fast as one.
+        is_block_faster = pencil.K.nnz > _CHEAP_FACTOR and starts_from_dampers(pencil)
+        if self.loads.size and is_coupled and not is_block_faster:
             self._damped = self._damped or self._damped_series()
             self._damped.grow(count)
             return

@@ -26,14 +26,11 @@ class SquareIntegral:
     def __init__(self, model: StateModel, starts: Array | None = None) -> None:
         self._model, self._starts = model, starts
         self.follower = PoleFollower(model)
-        self._known: dict[bytes, tuple[float, Array]] = {}
 
     def __call__(self, c: Array) -> tuple[float, Array]:
         """J and its gradient. J is infinite if the trial is not stable."""
-        if (key := c.tobytes()) not in self._known:
-            expansion = self.follower.expansion(c)
-            self._known[key] = (expansion and self._by_poles(expansion)) or self._by_schur(c)
-        return self._known[key]
+        expansion = self.follower.expansion(c)
+        return (expansion and self._by_poles(expansion)) or self._by_schur(c)
 
     def _by_poles(self, expansion: Expansion) -> tuple[float, Array] | None:
         """In the poles' own coordinates both Lyapunov equations are solved entry by entry."""

@@ -9,6 +9,7 @@ from dashpot._linalg.arrays import EPS, Array, chains, column_dots, squared_modu
 from dashpot._linalg.backward_error import scaled_residuals
 from dashpot._linalg.dense.undamped import leading_signs
 from dashpot._linalg.factorising.factor import Factor
+from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.sparse.damped_krylov import DampedKrylov, flexible_rates, is_held
 from dashpot._linalg.sparse.subspace import Ritz, Subspace
 from dashpot._linalg.tolerances import rounding_level
@@ -16,12 +17,19 @@ from dashpot._progress import progress
 
 GUARD = 2  # modes past the wanted ones that must converge, so that none is about to overtake
 _FIRST_BLOCK = 4
+_STARTING_DAMPERS = 12  # with more, a series that starts from each of them costs too much
 _WIDEST_BLOCK = 24
 _DAMPED_BLOCK = 8  # wider blocks solve faster, but need more vectors
 _NEARLY = 3e-9  # residual of Arnoldi's method at which the projected poles are nearly done
 _MAX_ROUNDS = 40
 _ROUNDS_PER_AIM = 3  # slow rounds that are worth another factorisation
 _PATIENCE = 3  # rounds with no gain, after which rounding is taken to be the limit
+
+
+def starts_from_dampers(pencil: Pencil) -> bool:
+    """Whether a series of K⁻¹M can start from the deflection under every damper."""
+    n_dampers = int(np.count_nonzero(pencil.dampers.coefficients))
+    return pencil.plain is None and n_dampers <= _STARTING_DAMPERS
 
 
 class Refinement:

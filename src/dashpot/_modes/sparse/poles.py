@@ -10,7 +10,7 @@ from dashpot._linalg.certify import Certified, certify
 from dashpot._linalg.dense.classical import scalar_roots
 from dashpot._linalg.eigenpairs import Eigenpairs
 from dashpot._linalg.pencil import LowRank, Pencil, quadratic
-from dashpot._linalg.sparse.lowest_modes import GUARD, Refinement, lowest_modes
+from dashpot._linalg.sparse.lowest_modes import GUARD, Refinement, lowest_modes, starts_from_dampers
 from dashpot._linalg.sparse.subspace import Subspace
 from dashpot._linalg.tolerances import accepted_error
 from dashpot._messages import advice, collected_warnings, warn
@@ -22,7 +22,6 @@ from dashpot._modes.sparse.projection import Projection, project
 from dashpot._progress import progress
 
 _SEARCHES = 4
-_STARTING_DAMPERS = 12  # with more, a series that starts from each of them costs too much
 _CONVERGED = 1e-10  # relative change of the poles in one round
 
 
@@ -86,7 +85,7 @@ def solve_lowest(system: System, wanted: Selection) -> tuple[Certified, list[str
         if is_classical:
             undamped = lowest_modes(space, count, limit**2)
             is_confirmed = undamped.is_confirmed
-        elif _starts_from_dampers(pencil):
+        elif starts_from_dampers(pencil):
             directions = pencil.dampers.directions[:, np.flatnonzero(is_active)]
             refinement.start(count or 20, dense(directions))
         else:
@@ -136,12 +135,6 @@ def solve_lowest(system: System, wanted: Selection) -> tuple[Certified, list[str
     if not worst <= tolerance:
         failures.append(f"sparse: backward error {worst:.1e} with {space.size} basis vectors")
     return replace(solution, is_complete=is_confirmed and crowd is None and not failures), failures
-
-
-def _starts_from_dampers(pencil: Pencil) -> bool:
-    """Whether the basis starts from the deflection under every damper."""
-    n_dampers = int(np.count_nonzero(pencil.dampers.coefficients))
-    return pencil.plain is None and n_dampers <= _STARTING_DAMPERS
 
 
 def _oscillation_limit(pencil: Pencil, trial: _Trial, wanted: Selection) -> float:
@@ -262,7 +255,7 @@ def _missing_slow_poles(space: Subspace, trial: _Trial, count: int | None, limit
     low modes nor their residuals need touch it. A few dampers are in the basis from the start.
     """
     pencil = space.pencil
-    if not pencil.has_real_modes or _starts_from_dampers(pencil):
+    if not pencil.has_real_modes or starts_from_dampers(pencil):
         return 0
     rate = (1 - 1e-4) * trial.reach(count, limit)
     if not space.shift < rate < np.inf or rate * pencil.beta >= 1:
