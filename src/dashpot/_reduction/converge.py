@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from dashpot._errors import AccuracyError, ModelError
-from dashpot._linalg.arrays import Array, Matrix, dense
+from dashpot._linalg.arrays import EPS, Array, Matrix, dense
 from dashpot._linalg.cost import Sizes
 from dashpot._linalg.threads import threads_for_analysis, threads_for_search
 from dashpot._linalg.tolerances import EXACT_GOAL, REDUCTION_GOAL, UNUSABLE
@@ -34,6 +34,7 @@ _HOPEFUL = 1e-2  # an error so small is worth following, however slowly it falls
 _NEARLY = 30  # times the goal: an expected error from which a short step may reach it
 _LEAST_LEFT = 0.3  # share of the error that a short step is taken to leave, at least
 _STEEPEST = 10  # the most that the error is taken to fall by in two steps
+_AT_REST = 100  # times the change in a short step: the most error that is taken to be left
 _PATIENT_UP_TO = 300
 _CHEAP_BASIS = 10**6  # entries
 _FEW_LOADS = 16
@@ -241,7 +242,12 @@ def _grown(
             (first_size, first), (second_size, _), _ = latest
             before = changes(first, readings)
             power = (size - second_size) / max(second_size - first_size, 1)
-            errors = {name: _left(before[name], errors[name], power) for name in errors}
+            # Near full accuracy a series ends steeply. Going on would only take in rounding.
+            margin = _AT_REST if goal < REDUCTION_GOAL else np.inf
+            errors = {
+                name: min(_left(before[name], after, power), margin * max(after, EPS))
+                for name, after in errors.items()
+            }
         found = Converged(model, errors)
         if is_last or (found.error <= goal and (is_short or size <= _ROUGH_UP_TO)):
             return found

@@ -9,7 +9,6 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
 from dashpot._linalg.dense.undamped import undamped_basis
 from dashpot._linalg.factorising.choice import factorise
-from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.sparse.damped_krylov import DampedKrylov, flexible_rates, is_held
 from dashpot._linalg.sparse.lowest_modes import starts_from_dampers
 from dashpot._linalg.sparse.subspace import Subspace
@@ -50,7 +49,6 @@ class Reducer:
         n_few = next(n for n in (len(terms), len(system.dampers), 0) if n <= FEW_DAMPERS)
         self.loads = _nonzero(np.hstack([loads, pencil.M @ motions]))
         self._named = np.hstack([self.loads, _nonzero(dense(terms.directions[:, :n_few]))])
-        self._highest = _highest_true_mode(pencil, self.loads, motions)
         self._last = np.zeros((pencil.size, 0))
         self._driving = self._named
         self._damped: DampedKrylov | None = None
@@ -111,7 +109,7 @@ class Reducer:
         """The projection on the basis as it stands, with no error estimate yet."""
         system, space, count = self.system, self._space, len(self.system.dampers)
         # The model's own dampers are projected apart, to keep their order and names.
-        projection = project(system, space, first_damper=count, highest=self._highest)
+        projection = project(system, space, first_damper=count)
         small, coordinates = projection.system, projection.coordinates
         pencil = space.pencil
         if pencil.has_symmetric_mass and not (pencil.has_real_modes or pencil.bounds[:, 0].all()):
@@ -162,21 +160,6 @@ def first_motions(system: System, loads: Array, influences: Array) -> Array:
             held = factorise(rows[:, static], is_symmetric=pencil.has_real_modes)
             motions[static] -= held.solve(rows @ motions)
     return motions
-
-
-def _highest_true_mode(pencil: Pencil, loads: Array, motions: Array) -> float:
-    """A bound on ω², if the masses are lumped and the massless DOFs only follow them; else inf.
-
-    Rounding lets massless motions into a long series. Their huge poles would slow every solver.
-    """
-    m, _, k = pencil.bounds.T
-    is_lumped = pencil.M.count_nonzero() == np.count_nonzero(m)
-    if m.all() or not (is_lumped and loads.size) or (pencil.coupling_bound[m == 0]).any():
-        return np.inf
-    rows = pencil.K[np.flatnonzero(m == 0)]
-    if loads[m == 0].any() or (np.abs(rows @ motions) > _STRAY * abs(rows) @ np.abs(motions)).any():
-        return np.inf
-    return float(max(np.diff(pencil.K.indptr).max(), 100) * (k[m > 0] / m[m > 0]).max())
 
 
 def _coupling_matrix(small: System) -> Array | None:

@@ -48,14 +48,6 @@ class Ritz:
         """The number of coordinates with mass."""
         return int(self.mass.sum())
 
-    def up_to(self, highest: float) -> "Ritz":
-        """The modes with ω² ≤ highest. If that is finite, the massless motions go too."""
-        if highest == np.inf:
-            return self
-        kept = np.flatnonzero((self.mass > 0) & (self.stiffness <= highest))
-        mass, stiffness, unsnapped = np.array([self.mass, self.stiffness, self.unsnapped])[:, kept]
-        return Ritz(self.coordinates[:, kept], mass, stiffness, unsnapped, self.soft)
-
 
 class Subspace:
     """Vectors V, orthonormal in the scaled norm, and the pencil's matrices projected on them.

@@ -40,21 +40,17 @@ class Projection:
 
 
 def project(
-    system: System,
-    space: Subspace,
-    modal: LowRank | None = None,
-    first_damper: int = 0,
-    highest: float = np.inf,
+    system: System, space: Subspace, modal: LowRank | None = None, first_damper: int = 0
 ) -> Projection:
     """The Galerkin projection; in undamped modal coordinates where M and K are symmetric.
 
     Modal damping acts on the subspace's own modes, unless `modal` gives its factors. The dampers
-    before `first_damper` are left out, and so are modes whose ω² is above `highest`.
+    before `first_damper` are left out.
     """
     pencil = space.pencil
     rigid_noise: LowRank | _UnsymmetricNoise | None = None
     if pencil.has_real_modes:
-        ritz = space.ritz().up_to(highest)
+        ritz = space.ritz()
         Y, M, K = ritz.coordinates, np.diag(ritz.mass), np.diag(ritz.stiffness)
         rigid = np.flatnonzero(ritz.stiffness == 0)
     else:
