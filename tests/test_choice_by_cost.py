@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.linalg import lu_factor, lu_solve
 from scipy.signal import lsim
 from scipy.sparse.linalg import spsolve
 
@@ -25,11 +26,15 @@ def plane_frame(columns, storeys, feature="plain"):
     return frame(np.random.default_rng(0), columns, 1, storeys, feature=feature)
 
 
-def damped(model, n_dampers, damping=RAYLEIGH, **changes):
-    """Dampers between seeded pairs of neighbouring sways."""
+def damper_ends(model, n_dampers):
+    """Seeded pairs of neighbouring sways."""
     sways = np.flatnonzero(model.influence)
-    ends = np.random.default_rng(1).choice(len(sways) - 12, n_dampers, replace=False)
-    dampers = [dp.Damper(int(sways[at]), int(sways[at + 12]), c=3e6) for at in ends]
+    starts = np.random.default_rng(1).choice(len(sways) - 12, n_dampers, replace=False)
+    return [sways[[at, at + 12]].tolist() for at in starts]
+
+
+def damped(model, n_dampers, damping=RAYLEIGH, **changes):
+    dampers = [dp.Damper(*ends, c=3e6) for ends in damper_ends(model, n_dampers)]
     return dp.System(**{"M": model.M, "K": model.K} | changes, damping=damping, dampers=dampers)
 
 
@@ -67,9 +72,36 @@ def test_a_reduced_history_matches_lsim():
     assert found.energy.residual < 1e-8
 
 
-@pytest.mark.parametrize(("n_dampers", "feature"), [(0, "plain"), (2, "links"), (60, "plain")])
-def test_a_frame_keeps_the_accuracy_of_the_whole_model(n_dampers, feature, monkeypatch):
-    model = plane_frame(12, 28, feature)
+@pytest.mark.skipif(np.finfo(np.longdouble).eps > 1e-18, reason="needs extended precision")
+def test_stiff_links_cost_a_reduced_history_no_digits():
+    """The whole model is no reference here: the links' rounding leaves it 6e-7 off."""
+    model = plane_frame(12, 28, "links")
+    system, mass, K = damped(model, 2), model.M.diagonal(), model.K.toarray()
+    found = dp.time_response(system, ground=RECORD, influence=model.influence)
+    loads, factors = np.diag(np.sqrt(mass))[:, mass > 0], lu_factor(K)
+    deflections = np.zeros(loads.shape, np.longdouble)
+    for _ in range(4):
+        deflections += lu_solve(factors, (loads - model.K @ deflections).astype(float))
+    compliances, vectors = np.linalg.eigh(loads.T @ deflections.astype(float))
+    shapes, rest = loads @ vectors / np.where(mass, mass, 1)[:, None], mass == 0
+    shapes[rest] = -np.linalg.solve(K[rest][:, rest], K[rest] @ shapes)
+    omega, zero = np.abs(compliances) ** -0.5, np.zeros_like(vectors)
+    links = np.array([np.subtract(*shapes[ends]) for ends in damper_ends(model, 2)])
+    C = np.diag(RAYLEIGH.alpha + RAYLEIGH.beta * omega**2) + 3e6 * links.T @ links
+    A = np.block([[zero, np.diag(omega)], [-np.diag(omega), -C]])
+    B = np.append(0 * omega, -shapes.T @ (mass * model.influence))[:, None]
+    states = lsim((A, B, np.eye(len(A)), 0 * B), 9.80665 * RECORD.values, RECORD.t)[1].T
+    (scaled, rates), (_, accelerations) = np.vsplit(states, 2), np.vsplit(A @ states, 2)
+    assert "reduced" in found.method
+    assert error(found.displacement, (shapes / omega) @ scaled) < 1e-7
+    assert error(found.velocity, shapes @ rates) < 1e-7
+    assert error(np.abs(found.damper_force), 3e6 * np.abs(links @ rates)) < 1e-6
+    assert error(found.absolute_acceleration[~rest], (shapes @ accelerations)[~rest]) < 1e-6
+
+
+@pytest.mark.parametrize("n_dampers", [0, 2, 60])
+def test_a_frame_keeps_the_accuracy_of_the_whole_model(n_dampers, monkeypatch):
+    model = plane_frame(12, 28)
     shaken = {"ground": RECORD, "influence": model.influence}
     found = dp.time_response(damped(model, n_dampers), **shaken)
     monkeypatch.setattr(choice, "_LEAST_COST", np.inf)

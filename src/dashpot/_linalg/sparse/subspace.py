@@ -19,6 +19,7 @@ from dashpot._messages import warn
 
 _LOST = 1e-12  # share of a vector that is left once the basis is taken out of it
 _WIDE = 48  # columns
+_FEW_ENTRIES = 10**5  # of K, up to which extended precision costs nothing that counts
 _COUPLING = 100  # times the diagonal's share: more than any row of |K| adds to it
 
 
@@ -85,15 +86,17 @@ class Subspace:
     def _congruence(self, name: str, is_symmetric: bool) -> Array:
         """Brought up to date only when it is read, since wide blocks multiply fastest."""
         matrix, small = getattr(self.pencil, name), self._projections.get(name, np.zeros((0, 0)))
+        if name == "K" and len(small) < self.size and matrix.nnz <= _FEW_ENTRIES:
+            matrix = matrix.astype(np.longdouble)  # a stiff link's forces all but cancel
         while (old := len(small)) < self.size:
             rows = self._rows[: min(old + _WIDE, self.size)]
             new, small = np.ascontiguousarray(rows[old:].T), np.pad(small, (0, len(rows) - old))
-            small[:, old:] = rows @ (matrix @ new)
+            small[:, old:] = rows @ np.asarray(matrix @ new, dtype=float)
             if is_symmetric:
                 small[old:, :old] = small[:old, old:].T
                 small[old:, old:] = (small[old:, old:] + small[old:, old:].T) / 2
             else:
-                small[old:] = (rows @ (matrix.T @ new)).T
+                small[old:] = (rows @ np.asarray(matrix.T @ new, dtype=float)).T
         self._projections[name] = small
         return small
 
