@@ -290,3 +290,50 @@ def test_a_large_history_may_be_solved_whole_but_a_random_response_is_not(monkey
     found, expected = (dp.random_response(one, **band, **shaken) for one in (large, small))
     assert "reduced" in found.method
     assert found.rms_displacement == pytest.approx(expected.rms_displacement, rel=1e-4)
+
+
+@pytest.mark.parametrize("n", [1200, 2400])
+def test_a_massless_bearing_moves_with_the_ground_in_a_reduced_random_response(n):
+    mass = np.append(0, np.linspace(2, 1, n - 1))
+    system = rod(n, M=sparse.diags_array(mass).tocsr())
+    load = {"inputs": "ground", "influence": "all", "outputs": [0, 5]}
+    found = dp.random_response(system, psd=[1, 1], frequency_hz=[1, 2], **load)
+    assert "reduced" in found.method
+    M, C, K = (sparse.csc_array(matrix) for matrix in (system.M, system.C, system.K))
+    nodes, weights = np.polynomial.legendre.leggauss(200)
+    lines = [1 + w * w * spsolve(K + 1j * w * C - w * w * M, mass) for w in np.pi * (3 + nodes)]
+    expected = np.sqrt(weights @ np.abs(np.array(lines)[:, [0, 5]]) ** 2 / 2)
+    assert found.rms_absolute_acceleration == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_rotation_has_one_acceleration_under_white_noise_from_the_ground():
+    model = plane_frame(12, 28)
+    load = {"inputs": "ground", "influence": model.influence}
+    found = dp.random_response(damped(model, 20), psd=1, **load)
+    relative, absolute = found.rms_acceleration, found.rms_absolute_acceleration
+    assert "reduced" in found.method and np.isinf(absolute[2])
+    assert absolute[model.is_rotation] == pytest.approx(relative[model.is_rotation])
+    assert np.isfinite(absolute[~model.is_rotation]).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_free_rod_under_a_force_is_reduced_in_silence():
+    n, t = 1200, np.arange(400) * 0.01
+    stretch = sparse.eye_array(n - 1, n) - sparse.eye_array(n - 1, n, k=1)
+    system = rod(n, K=(4e7 * stretch.T @ stretch).tocsr(), damping=dp.Rayleigh(alpha=0, beta=1e-3))
+    found = dp.time_response(
+        system, t, force={0: t}, outputs=[dict(enumerate(system.M.diagonal()))]
+    )
+    assert found.displacement[0] == pytest.approx(t**3 / 6, abs=1e-6)
+
+
+def test_a_reduced_history_from_a_deflected_start_matches_the_whole_one(monkeypatch):
+    model = plane_frame(12, 28)
+    start = spsolve(sparse.csc_array(model.K), model.M @ model.influence)
+    given = {"ground": RECORD, "influence": model.influence, "q0": start, "v0": -3 * start}
+    found = dp.time_response(damped(model, 0), outputs=model.tip, **given)
+    monkeypatch.setattr(choice, "_LEAST_COST", np.inf)
+    whole = dp.time_response(damped(model, 0), outputs=model.tip, **given)
+    assert "reduced" in found.method and whole.method == "exact"
+    for name in set(HISTORIES) - {"damper_force"}:
+        assert error(getattr(found, name), getattr(whole, name)) < 1e-6

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 import dashpot as dp
-from dashpot._model.system import analysis
+from dashpot._reduction.converge import must_reduce
 from realistic.models import UNITS, Model, end
 from realistic.reference import Reference
 
@@ -65,7 +65,7 @@ class Job:
     def miss(self, found, expected, allowed=0.0, result=None):
         """A result that was reduced without being asked may be off by the reduction's goal."""
         if np.max(getattr(result, "error_estimate", 0.0)):
-            allowed = max(allowed, 1e-4 if analysis(self.system).is_large else 1e-6)
+            allowed = max(allowed, 1e-4 if must_reduce(self.system) else 1e-6)
         error = np.abs(np.asarray(found) - expected).max() / np.abs(expected).max()
         return error / (allowed + self.tolerance)
 

@@ -56,18 +56,23 @@ class _Problem:
     density: Density
     excitation: Excitation
     rows: Outputs
+    carried: Array  # (row, input): the ground's own part, which a basis may not hold
+
+    def of(self, rows: Outputs) -> "_Problem":
+        """The same problem for other rows of the full model."""
+        return replace(self, rows=rows, carried=self.excitation.carried(rows))
 
     def on(self, view: View) -> "_Problem":
         """The same problem in a view's coordinates."""
-        return _Problem(
-            view.system, self.density, self.excitation.on(view), view.outputs(self.rows)
-        )
+        excitation, rows = self.excitation.on(view), view.outputs(self.rows)
+        return replace(self, system=view.system, excitation=excitation, rows=rows)
 
     def gains(self, omega: Array) -> tuple[Array, float]:
         """|H|² summed over the inputs, as (quantity, row, line), and its backward error."""
         response = respond_at(self.system, omega, self.excitation, self.rows)
-        gains = _gains(omega, response.receptance, response._transmissibility)
-        return gains, response.backward_error
+        if (absolute := response._transmissibility) is not None:
+            absolute = absolute + (self.carried - self.excitation.carried(self.rows))[:, :, None]
+        return _gains(omega, response.receptance, absolute), response.backward_error
 
     def gains_from_poles(self, omega: Array) -> tuple[Array, float]:
         """The same from the sum over the poles, and that sum's error."""
@@ -75,7 +80,7 @@ class _Problem:
         motion = solver.motion(omega, solver.project(self.excitation.patterns))
         receptance, absolute = np.tensordot(self.rows.of(solver.basis), motion, 1), None
         if self.excitation.moves_ground:
-            absolute = self.excitation.carried(self.rows)[:, :, None] - omega**2 * receptance
+            absolute = self.carried[:, :, None] - omega**2 * receptance
         return _gains(omega, receptance, absolute), solver.model.error
 
 
@@ -217,10 +222,11 @@ def random_response(
     full = full_model(system)
     wanted, dampers = resolve_outputs(full, outputs), damper_outputs(full)
     excitation = resolve_inputs(full, inputs, influence)
-    problem = _Problem(system, density, excitation, _joined(wanted, dampers))
+    rows = _joined(wanted, dampers)
+    problem = _Problem(system, density, excitation, rows, excitation.carried(rows))
 
     def read(view: View, watch: Watch) -> Readings:
-        watched, count = replace(problem, rows=_joined(watch.outputs, dampers)), len(watch.outputs)
+        watched, count = problem.of(_joined(watch.outputs, dampers)), len(watch.outputs)
         rms = _roots(watched.on(view), count)[0][:, :, None]
         readings = {name: watch.reading(rms[at, :count]) for at, name in enumerate(OF_OUTPUTS)}
         floor = watch.floor(rms[1, :count], dampers.weights)
@@ -306,9 +312,9 @@ def _unresolved_part(problem: _Problem, terms: PoleSum) -> Array:
     if not isinstance(density, Tabulated):
         # White noise needs a gain that dies away; Kanai–Tajimi, which falls as 1/ω², a bounded one.
         degree = 0 if isinstance(density, White) else 1
-        carried = problem.excitation.carried(problem.rows)
         for row, kind in enumerate(OF_OUTPUTS.values()):
-            found[row, terms.grows(kind.order, degree, carried * kind.is_absolute)] = np.inf
+            carried = problem.carried * kind.is_absolute
+            found[row, terms.grows(kind.order, degree, carried)] = np.inf
     return found
 
 
@@ -318,7 +324,7 @@ def _integrated(problem: _Problem, poles: Array, is_needed: Array) -> tuple[Arra
     if not len(needed):
         return totals, error
     rows = Outputs(tuple(problem.rows.labels[i] for i in needed), problem.rows.weights[:, needed])
-    part = replace(problem, rows=rows)
+    part = replace(problem, rows=rows, carried=problem.carried[needed])
     omega, weights = quadrature(problem.density, poles)
     is_sharp, blur = _sharp_lines(problem.system, poles, omega)
     width = len(rows) * len(part.excitation)

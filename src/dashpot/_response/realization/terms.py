@@ -178,7 +178,8 @@ def _are_parallel(frame: Frame, s: Array, x: Array, worst: float) -> bool:
     """Whether close poles nearly share a vector, as under a one-way coupling."""
     diagonals = (np.abs(matrix.diagonal()) for matrix in (frame.M, frame.C, frame.K))
     scaled = x * np.sqrt(quadratic(abs(s[0]), *diagonals))[:, None]
-    return bool(np.linalg.cond(scaled / np.linalg.norm(scaled, axis=0)) > 10 * worst)
+    sizes = np.linalg.norm(scaled, axis=0)
+    return not sizes.all() or bool(np.linalg.cond(scaled / sizes) > 10 * worst)
 
 
 @dataclass(frozen=True)
