@@ -11,10 +11,14 @@ from scipy.sparse.linalg import spsolve
 
 import dashpot as dp
 from dashpot._design.dampers.integrals import SquareIntegral
+from dashpot._linalg.sparse.condensation import Condensation
 from dashpot._linalg.sparse.subspace import Subspace
+from dashpot._model.system import analysis
 from dashpot._reduction import choice
+from dashpot._reduction.reducer import Reducer
 from dashpot._response.time import energy
 from realistic.models import frame
+from realistic.reference import Reference
 
 RAYLEIGH = dp.Rayleigh(alpha=0.1, beta=3e-3)
 RECORD = dp.Record(values=dp.example_record().values[300:900], dt=0.01, unit="g")
@@ -337,3 +341,17 @@ def test_a_reduced_history_from_a_deflected_start_matches_the_whole_one(monkeypa
     assert "reduced" in found.method and whole.method == "exact"
     for name in set(HISTORIES) - {"damper_force"}:
         assert error(getattr(found, name), getattr(whole, name)) < 1e-6
+
+
+def test_a_long_basis_holds_no_motion_of_next_to_no_mass():
+    """Rounding in the rotations, or a brace's node, would give a pole too fast to solve for."""
+    model = frame(np.random.default_rng(0), 10, 1, 20, "dampers", "braces")
+    system, none = model.system(is_sparse=True), np.zeros((model.n, 0))
+    condensation = Condensation(analysis(system).shifted, none, none)
+    motions = condensation.enforced(model.influence[:, None])
+    reducer = Reducer(system, none, none, motions, 0, condensation)
+    reducer.grow(300)
+    small = reducer.reduced().system
+    has_mass = small.M.diagonal() > 0
+    assert small.n_dofs > 300 and np.count_nonzero(~has_mass) == len(model.braces)
+    assert np.sqrt(small.K.diagonal()[has_mass].max()) <= 1.001 * Reference(model).omega[-1]

@@ -11,6 +11,7 @@ from scipy import sparse
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import EPS, Array, Matrix, dense
 from dashpot._linalg.cost import Sizes
+from dashpot._linalg.sparse.condensation import Condensation
 from dashpot._linalg.threads import threads_for_analysis, threads_for_search
 from dashpot._linalg.tolerances import EXACT_GOAL, REDUCTION_GOAL, UNUSABLE
 from dashpot._messages import advice, collected_warnings, listed, warn
@@ -175,8 +176,10 @@ def converge(
         shapes = np.zeros((full.n_dofs, 0))
         if (n_ratios := len(analysis(full).damping.zeta)) > 1:
             shapes = analysis(full).lowest_modes(n_ratios).shapes  # so each ratio meets its mode
-        held = np.hstack([start, first_motions(full, loads, excitation.influences)])
-        return Reducer(full, shapes, loads, held, start.shape[1])
+        condensation = Condensation(analysis(full).shifted, loads, start)
+        first = condensation.enforced(first_motions(full, loads, excitation.influences))
+        held = np.hstack([start, first])
+        return Reducer(full, shapes, loads, held, start.shape[1], condensation)
 
     def grown(goal: float, watch: Watch) -> Converged | None:
         key = tuple(columns.tobytes() for columns in (start, loads, excitation.influences))
@@ -230,10 +233,11 @@ def _grown(
     latest, worst = [(size, readings)], np.inf  # the last three sizes, with their readings
     # Accelerations may gain nothing until the basis reaches the rate of the samples.
     start, patience = size - _FIRST_GROWTH, max(_PATIENT_UP_TO, _CHEAP_BASIS // model.full.n_dofs)
-    is_short = is_last = False
+    is_short = was_short = is_last = False
     while True:
         growth = size // 8 if is_short else max(size // 2, _FIRST_GROWTH)
-        if budget and not is_short and not budget.allows(size + growth):
+        # The first short step is likely to be the last, so it may overdraw the budget.
+        if budget and not budget.allows(size + growth) and (was_short or not is_short):
             return None
         model, size, readings = solved(growth)
         latest = [*latest[-2:], (size, readings)]
@@ -242,7 +246,7 @@ def _grown(
             (first_size, first), (second_size, _), _ = latest
             before = changes(first, readings)
             power = (size - second_size) / max(second_size - first_size, 1)
-            # Near full accuracy a series ends steeply. Going on would only take in rounding.
+            # Near full accuracy a series ends steeply, so a short step shows what is left.
             margin = _AT_REST if goal < REDUCTION_GOAL else np.inf
             errors = {
                 name: min(_left(before[name], after, power), margin * max(after, EPS))
@@ -258,7 +262,7 @@ def _grown(
         is_last |= size == latest[-2][0]
         fall = 1.0 if is_short or not 0 < found.error < worst < np.inf else found.error / worst
         is_near = size > _ROUGH_UP_TO and found.error * fall <= _NEARLY * goal
-        is_short = is_last or is_near
+        was_short, is_short = is_short, is_last or is_near
         worst = found.error
 
 

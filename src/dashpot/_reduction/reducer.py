@@ -8,7 +8,7 @@ import numpy as np
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
 from dashpot._linalg.dense.undamped import undamped_basis
-from dashpot._linalg.factorising.choice import factorise
+from dashpot._linalg.sparse.condensation import Condensation
 from dashpot._linalg.sparse.damped_krylov import DampedKrylov, flexible_rates, is_held
 from dashpot._linalg.sparse.lowest_modes import starts_from_dampers
 from dashpot._linalg.sparse.subspace import Subspace
@@ -28,16 +28,22 @@ class Reducer:
     """Holds `shapes` and `motions` exactly, and the deflections under `loads` and the dampers.
 
     Each step of `grow` matches one more term of the response's series. The first `n_starts`
-    motions are initial states.
+    motions are initial states. A basis that may grow long needs a `condensation`.
     """
 
     def __init__(
-        self, system: System, shapes: Array, loads: Array, motions: Array, n_starts: int = 0
+        self,
+        system: System,
+        shapes: Array,
+        loads: Array,
+        motions: Array,
+        n_starts: int = 0,
+        condensation: Condensation | None = None,
     ) -> None:
         if law_of(system.damping).needs_modes:
             analysis(system).require_real_modes()
         self.system, shared = system, analysis(system).shifted
-        self._space = space = Subspace(shared)
+        self._space = space = Subspace(shared, condensation)
         pencil, terms = space.pencil, space.pencil.dampers
         if loads[shared.constraints.rows].any():
             raise ModelError(
@@ -66,6 +72,9 @@ class Reducer:
         # Any rigid motion that is still missing swamps the first deflections.
         if space.grow(1, loads=start) and _rigid_coordinates(space).shape[1] > n_rigid:
             space.grow(1, loads=start)
+        if condensation and 0 < len(nodes := condensation.driven) <= FEW_DAMPERS:
+            # A series only nears the motion of a brace's node alone, which has exactly no mass.
+            space.include(condensation.enforced(1.0 * (np.arange(pencil.size)[:, None] == nodes)))
 
     @cached_property
     def _survey(self) -> Subspace:
@@ -146,20 +155,12 @@ class Reducer:
 def first_motions(system: System, loads: Array, influences: Array) -> Array:
     """How the model starts to move under the ground's motions and, if lumped, under the forces.
 
-    With M⁻¹ f in the basis, a sudden force moves only its own mass. Massless DOFs follow
-    statically: otherwise a large basis would hold a motion of next to no mass, and a huge pole.
+    With M⁻¹ f in the basis, a sudden force moves only its own mass.
     """
-    pencil = analysis(system).shifted.pencil
-    mass, motions = pencil.M.diagonal(), np.array(influences)
-    if pencil.M.count_nonzero() == np.count_nonzero(mass):
-        motions = np.hstack([motions, loads / np.where(mass == 0, np.inf, mass)[:, None]])
-    is_static = (mass == 0) & (pencil.K.diagonal() != 0) & (pencil.coupling_bound == 0)
-    if len(static := np.flatnonzero(is_static)) and motions.any():
-        rows = pencil.K[static]
-        with suppress(np.linalg.LinAlgError):
-            held = factorise(rows[:, static], is_symmetric=pencil.has_real_modes)
-            motions[static] -= held.solve(rows @ motions)
-    return motions
+    M = analysis(system).shifted.pencil.M
+    if M.count_nonzero() != np.count_nonzero(mass := M.diagonal()):
+        return influences
+    return np.hstack([influences, loads / np.where(mass == 0, np.inf, mass)[:, None]])
 
 
 def _coupling_matrix(small: System) -> Array | None:

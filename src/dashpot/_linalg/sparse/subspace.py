@@ -13,6 +13,7 @@ from dashpot._linalg.dense.undamped import UndampedBasis, undamped_basis
 from dashpot._linalg.factorising.factor import Factor
 from dashpot._linalg.memory import require_memory
 from dashpot._linalg.rigid import SoftModes
+from dashpot._linalg.sparse.condensation import Condensation
 from dashpot._linalg.sparse.shifted import VERY_LARGE, ShiftedPencil
 from dashpot._linalg.threads import one_openblas_thread, threads_for_analysis
 from dashpot._messages import warn
@@ -56,8 +57,9 @@ class Subspace:
     It changes as it grows, so each solve makes its own, and only `shifted` is shared.
     """
 
-    def __init__(self, shifted: ShiftedPencil) -> None:
+    def __init__(self, shifted: ShiftedPencil, condensation: Condensation | None = None) -> None:
         self.shifted, self.constraints = shifted, shifted.constraints
+        self._condensation = condensation
         self.pencil, self.shift, self.weights = shifted.pencil, shifted.shift, shifted.weights
         self.size = self.n_random = 0
         self._projections: dict[str, Array] = {}
@@ -182,6 +184,8 @@ class Subspace:
         block = orthonormal_rows(block, _LOST)
         if len(self.constraints.rows) and len(block):
             block = root * self.constraints.enforced((block / root).T).T
+        if self._condensation:
+            block = root * self._condensation.enforced((block / root).T).T
         block -= root * (((root * block) @ basis.T) @ basis)
         block = orthonormal_rows(block, 0.1)
         if len(block):
