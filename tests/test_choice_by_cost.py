@@ -94,13 +94,17 @@ def test_stiff_links_cost_a_reduced_history_no_digits():
     C = np.diag(RAYLEIGH.alpha + RAYLEIGH.beta * omega**2) + 3e6 * links.T @ links
     A = np.block([[zero, np.diag(omega)], [-np.diag(omega), -C]])
     B = np.append(0 * omega, -shapes.T @ (mass * model.influence))[:, None]
-    states = lsim((A, B, np.eye(len(A)), 0 * B), 9.80665 * RECORD.values, RECORD.t)[1].T
+    quake = 9.80665 * RECORD.values
+    states = lsim((A, B, np.eye(len(A)), 0 * B), quake, RECORD.t)[1].T
     (scaled, rates), (_, accelerations) = np.vsplit(states, 2), np.vsplit(A @ states, 2)
     assert "reduced" in found.method
     assert error(found.displacement, (shapes / omega) @ scaled) < 1e-7
     assert error(found.velocity, shapes @ rates) < 1e-7
     assert error(np.abs(found.damper_force), 3e6 * np.abs(links @ rates)) < 1e-6
-    assert error(found.absolute_acceleration[~rest], (shapes @ accelerations)[~rest]) < 1e-6
+    absolute = shapes @ accelerations
+    assert error(found.absolute_acceleration[~rest], absolute[~rest]) < 1e-6
+    assert error(found.acceleration, absolute + shapes @ B[len(omega) :] * quake) < 1e-6
+    assert error(found.base_shear, -(mass * model.influence) @ absolute) < 1e-6
 
 
 @pytest.mark.parametrize("n_dampers", [0, 2, 60])
