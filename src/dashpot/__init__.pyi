@@ -46,8 +46,10 @@ from ._model.damping.laws import Rayleigh as Rayleigh
 from ._model.damping.laws import fit_caughey as fit_caughey
 from ._model.damping.laws import fit_rayleigh as fit_rayleigh
 from ._model.elements import Damper as Damper
+from ._model.elements import Gap as Gap
 from ._model.elements import Mass as Mass
 from ._model.elements import Spring as Spring
+from ._model.elements import YieldingSpring as YieldingSpring
 from ._model.record import Record as Record
 from ._model.reduced_system import ReducedSystem as ReducedSystem
 from ._model.system import System as System

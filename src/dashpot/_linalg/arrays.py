@@ -83,3 +83,21 @@ def chains(linked_to_next: Array) -> list[slice]:
         return []
     edges = np.flatnonzero(np.diff(np.concatenate([[0], linked_to_next, [0]]).astype(int)))
     return [slice(start, stop + 1) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def padded(columns: Matrix, n_rows: int) -> Matrix:
+    """The columns, dense or sparse, with zeros below them up to this height."""
+    if not (missing := n_rows - columns.shape[0]):
+        return columns
+    if sparse.issparse(columns):
+        return sparse.vstack([columns, sparse.csr_array((missing, columns.shape[1]))], "csr")
+    return np.concatenate([columns, np.zeros((missing, *columns.shape[1:]))])
+
+
+def bordered(matrix: Matrix, corner: Array) -> Matrix:
+    """The matrix with more rows and columns, which hold only these diagonal entries."""
+    if sparse.issparse(matrix):
+        return sparse.csr_array(sparse.block_diag([matrix, sparse.diags_array(corner)]))
+    whole = np.pad(matrix, (0, len(corner)))
+    whole[len(matrix) :, len(matrix) :] = np.diag(corner)
+    return whole

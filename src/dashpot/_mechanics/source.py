@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from dashpot._errors import ModelError
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._mechanics.time_limit import time_limit
+from dashpot._model.devices.scope import require_scope
 from dashpot._model.system import System, require_system
 from dashpot._modes.selection import mode_count
 
@@ -22,10 +23,10 @@ def in_numbers(source: Source) -> System:
     return source if isinstance(source, System) else source.system()
 
 
-def count_for(source: Source, count: object) -> int | None:
-    """Check a source, and say how many of its modes to use: None for all."""
+def count_for(source: Source, count: object, function: str) -> int | None:
+    """Check a source for this function, and say how many of its modes to use: None for all."""
     if not isinstance(source, SymbolicSystem):
-        require_system(source)
+        require_scope(require_system(source), function)
         return mode_count(source, count)
     if count is not None:
         raise ModelError("count needs a System. Make one with .system(name=value, ...).")

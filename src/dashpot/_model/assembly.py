@@ -12,7 +12,7 @@ from dashpot._linalg.arrays import Matrix, dense
 from dashpot._linalg.pencil import LowRank
 from dashpot._model.damping.laws import Damping
 from dashpot._model.dofs import GROUND, Dof, DofTable, finite_vector
-from dashpot._model.elements import Damper, Element, Mass, Spring, direction_matrix, with_labels
+from dashpot._model.elements import Device, Element, Mass, Spring, direction_matrix, with_labels
 from dashpot._model.origin import Origin
 from dashpot._model.system import System, system_from
 
@@ -26,11 +26,11 @@ def assemble(
     length_unit: str = "m",
     title: str = "",
 ) -> System:
-    """Build a system from masses, springs and dampers.
+    """Build a system from masses, springs and devices.
 
     Parameters
     ----------
-    elements : list of Mass, Spring and Damper
+    elements : list of Mass, Spring, Damper, YieldingSpring and Gap
         The parts. DOFs stand in the order of their first mention.
     damping : Rayleigh, Caughey or ModalDamping, optional
         Classical damping of the whole structure.
@@ -64,7 +64,7 @@ def assembled(parts: Sequence[Element], dofs: Sequence[str] | None, **settings: 
         Origin(springs, digits=0),
         M=_sum_of(masses, [mass.m for mass in masses], table),
         K=_sum_of(springs, [spring.k for spring in springs], table),
-        dampers=[part for part in parts if isinstance(part, Damper)],
+        dampers=[part for part in parts if isinstance(part, Device)],
         dofs=table.labels,
         **settings,
     )
@@ -75,7 +75,7 @@ def shear_building(
     masses: ArrayLike,
     stiffnesses: ArrayLike,
     damping: Damping | None = None,
-    dampers: Iterable[Damper] = (),
+    dampers: Iterable[Device] = (),
     length_unit: str = "m",
     title: str = "",
 ) -> System:
@@ -89,8 +89,8 @@ def shear_building(
         The stiffness of the storey below each floor.
     damping : Rayleigh, Caughey or ModalDamping, optional
         Classical damping of the whole structure.
-    dampers : list of Damper, optional
-        Discrete viscous dampers.
+    dampers : list of Damper, YieldingSpring and Gap, optional
+        Discrete devices. A storey that rests on isolators alone has the stiffness 0.
     length_unit : str, default "m"
         "m", "cm", "mm", "um", "in" or "ft". Ground motions are converted to it.
     title : str, optional
@@ -134,7 +134,9 @@ def _dof_table(elements: Sequence[Element]) -> DofTable:
     mentioned: dict[Dof, None] = {}
     for element in elements:
         if not isinstance(element, Element):
-            raise ModelError(f"assemble takes Mass, Spring and Damper elements, not {element!r}.")
+            raise ModelError(
+                f"assemble takes Mass, Spring, Damper, YieldingSpring and Gap, not {element!r}."
+            )
         output = element._output
         mentioned.update(dict.fromkeys(output if isinstance(output, Mapping | tuple) else [output]))
     mentioned.pop(GROUND, None)

@@ -6,6 +6,7 @@ from typing import ParamSpec, TypeVar
 
 from dashpot._linalg.threads import threads_for_analysis
 from dashpot._messages import warn, warns_once
+from dashpot._model.devices.scope import require_scope
 from dashpot._model.reduced_system import view_of
 from dashpot._model.system import analysis, require_system
 
@@ -14,14 +15,15 @@ _R = TypeVar("_R")
 
 
 def public_analysis(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Check that `system` is one, choose the BLAS threads, and give each warning once.
+    """Check that it takes `system`, choose the BLAS threads, and give each warning once.
 
-    Those about the rounding of K come with every result, however it was solved.
+    Warnings about the rounding of K come with every result, however it was solved.
     """
 
     @wraps(function)
     def run(*arguments: _P.args, **options: _P.kwargs) -> _R:
         system = require_system(arguments[0] if arguments else options.get("system"))
+        require_scope(system, function.__name__)
         with warns_once(), threads_for_analysis(system.n_dofs):
             result = function(*arguments, **options)
             view = view_of(system)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array, Matrix, dense, read_only
+from dashpot._linalg.arrays import Array, Matrix, dense, padded, read_only
 from dashpot._messages import advice, argument, warn
 from dashpot._model.dofs import GROUND
 from dashpot._model.origin import act_in_line
@@ -47,7 +47,8 @@ class Excitation:
 
     def carried(self, outputs: Outputs) -> Array:
         """(output, input): what a unit of each input adds to a relative acceleration."""
-        return np.hstack([np.zeros((len(outputs), self.n_forces)), outputs.of(self.influences)])
+        influences = padded(self.influences, outputs.weights.shape[0])  # no brace is stretched
+        return np.hstack([np.zeros((len(outputs), self.n_forces)), outputs.of(influences)])
 
     def on(self, view: View) -> "Excitation":
         """The same inputs in a view's coordinates."""

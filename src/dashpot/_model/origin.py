@@ -8,7 +8,7 @@ import numpy as np
 
 from dashpot._linalg.arrays import Array, Matrix, entries_above, is_symmetric
 from dashpot._model.dofs import FLOOR_LABEL, GROUND, DofTable
-from dashpot._model.elements import Damper, Spring, with_labels
+from dashpot._model.elements import Device, Spring, with_labels
 
 _ANGLE = re.compile(
     r"pitch|yaw|twist|theta|θ|(?<![a-z])(roll(?!er)|angle)|^(phi|psi|rot)(?![a-z]{2})", re.I
@@ -25,6 +25,7 @@ class Origin:
     has_levers: bool = False  # whether K is not of two-ended springs, whatever it looks like
     digits: int | None = None  # that K's file showed; 0 if K is exact
     is_one_sided: bool = False  # whether a triangular matrix is meant as it stands
+    n_inner: int = 0  # how many of the last DOFs are the stretches of braces
 
     def relabelled(self, old: Sequence[str], new: Sequence[str]) -> "Origin":
         """The same, for DOFs with new labels."""
@@ -57,7 +58,7 @@ class Renamed(DofTable):
         self.labels = tuple(new)
 
 
-def act_in_line(links: Sequence[Spring | Damper]) -> bool:
+def act_in_line(links: Sequence[Spring | Device]) -> bool:
     """Whether no link is a lever or a gear, which a translation would stretch between its DOFs."""
     weights = (list(link.a.values()) for link in links if isinstance(link.a, Mapping))
     return all(len(row) == 1 or abs(sum(row)) <= 1e-9 * max(map(abs, row)) for row in weights)

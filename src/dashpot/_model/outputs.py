@@ -9,6 +9,7 @@ from scipy import sparse
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense, times
+from dashpot._model.devices.braces import with_inner_nodes
 from dashpot._model.dofs import GROUND, DofTable, Labels, Output
 from dashpot._model.elements import direction_matrix
 from dashpot._model.system import System, analysis, damper_labels
@@ -32,6 +33,13 @@ class Outputs:
         if vectors.ndim == 1:
             return np.asarray(self.weights.T @ vectors)
         return dense(times(self.weights.T, vectors))
+
+    def scaled(self, factors: Array) -> "Outputs":
+        """Each output times its factor."""
+        weights = self.weights * factors
+        return Outputs(
+            self.labels, sparse.csr_array(weights) if sparse.issparse(weights) else weights
+        )
 
 
 def as_outputs(outputs: object) -> list[Any]:
@@ -57,17 +65,19 @@ def resolve_outputs(system: System, outputs: object, name: str = "outputs") -> O
 
 
 def damper_directions(system: System) -> Matrix:
-    """(dof, damper): the weights whose product with q is each damper's stroke."""
+    """(dof, damper): the weights whose product with q is the motion between each one's ends."""
     return analysis(system).explicit.dampers.directions[:, : len(system.dampers)]
 
 
+def stroke_outputs(system: System) -> Outputs:
+    """Each linear damper's own stroke. The weights go on to the stretches of any braces."""
+    return Outputs(damper_labels(system), damper_directions(with_inner_nodes(system)))
+
+
 def damper_outputs(system: System) -> Outputs:
-    """One output for each damper, whose rate of change is that damper's force."""
-    coefficients = np.array([damper.c for damper in system.dampers])
-    weights = damper_directions(system) * coefficients
-    if sparse.issparse(weights):
-        weights = sparse.csr_array(weights)
-    return Outputs(damper_labels(system), weights)
+    """The same times c, so that its rate of change is each linear damper's force."""
+    strokes = stroke_outputs(system)
+    return strokes.scaled(np.array([getattr(damper, "c", 0.0) for damper in system.dampers]))
 
 
 def _label(output: Output, table: DofTable) -> str:

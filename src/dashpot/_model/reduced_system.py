@@ -1,18 +1,20 @@
 """A small system that stands for a larger one, and answers in that one's DOFs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from dashpot._linalg.arrays import Array, read_only
+from dashpot._model.devices.braces import with_inner_nodes
+from dashpot._model.devices.labels import kept_names
 from dashpot._model.elements import Damper, ForceOnlyDamper
 from dashpot._model.system import System
 from dashpot._model.view import ReducedView, View
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ProjectedDamper(Damper):
     """A damper of the full model, as weights on the coordinates. It keeps its name."""
 
@@ -20,21 +22,25 @@ class ProjectedDamper(Damper):
 
     @property
     def _name(self) -> str:
-        return self.original._name
+        return self.name or self.original._name
 
 
 class ProjectedForceOnly(ProjectedDamper, ForceOnlyDamper):
     pass
 
 
-def projected_dampers(dampers: Iterable[Damper], coupling: Array) -> list[Damper]:
+def projected_dampers(dampers: Sequence[Damper], coupling: Array) -> list[Damper]:
     """The dampers with these columns of weights."""
     projected: list[Damper] = []
-    for damper, weights in zip(dampers, coupling.T, strict=True):
+    for damper, name, weights in zip(dampers, kept_names(dampers), coupling.T, strict=True):
         kind = ProjectedForceOnly if isinstance(damper, ForceOnlyDamper) else ProjectedDamper
         # A damper that the basis cannot move keeps its row, and a Damper needs some weight.
         ends = dict(enumerate(weights.tolist())) if weights.any() else {0: np.finfo(float).tiny}
-        projected.append(kind(ends, c=damper.c, original=damper))
+        projected.append(
+            kind(
+                ends, c=damper.c, brace_stiffness=damper.brace_stiffness, name=name, original=damper
+            )
+        )
     return projected
 
 
@@ -82,9 +88,11 @@ class ReducedSystem(System):
 
 def view_of(system: System) -> View:
     """The equations to solve for a system, plain or reduced, and the way back to its DOFs."""
-    return system._view if isinstance(system, ReducedSystem) else View(system, system)
+    if isinstance(system, ReducedSystem):
+        return system._view
+    return View(system, with_inner_nodes(system))
 
 
 def full_model(system: System) -> System:
     """The model whose DOFs label the loads and the results."""
-    return view_of(system).full
+    return system._view.full if isinstance(system, ReducedSystem) else system

@@ -5,7 +5,7 @@ import numpy as np
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import is_symmetric
 from dashpot._model.dofs import GROUND, Output
-from dashpot._model.elements import Mass, Spring, acts_on, link_label
+from dashpot._model.elements import Mass, Spring, YieldingSpring, acts_on, link_label
 from dashpot._model.origin import is_chain, links_of
 from dashpot._model.system import System, analysis, dof_table, origin_of, stored
 
@@ -34,10 +34,15 @@ def has_storeys(system: System) -> bool:
 
 
 def spring_places(system: System) -> dict[str, Output]:
-    """Where springs act, by label: pairs with the later DOF first, then weighted sums."""
+    """Where springs act, by label: pairs with the later DOF first, then weighted sums.
+
+    A yielding spring between two ends counts too, since it may be all that a storey has.
+    """
     table, pairs = dof_table(system), set()
     weighted: dict[str, Output] = {}
-    for spring in springs_of(system) or ():
+    yielding = (one for one in system.dampers if isinstance(one, YieldingSpring))
+    springs: list[Spring | YieldingSpring] = [one for one in yielding if isinstance(one.a, str)]
+    for spring in (*(springs_of(system) or ()), *springs):
         weights = table.weights(acts_on(spring)) if spring.k else {}
         if len(weights) > 2 or (len(weights) == 2 and sum(weights.values()) != 0):
             weighted[link_label(spring)] = acts_on(spring)

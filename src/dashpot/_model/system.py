@@ -25,14 +25,17 @@ from dashpot._model.checks.arguments import (
 )
 from dashpot._model.damping.laws import Damping, law_of
 from dashpot._model.damping.negative import warn_of_negative_damping
+from dashpot._model.devices.labels import labels_of_devices
 from dashpot._model.dofs import DofTable, finite_number
 from dashpot._model.elements import (
     Damper,
+    Device,
     DissipationDamper,
     ForceOnlyDamper,
     Mass,
     Spring,
     direction_matrix,
+    is_dashpot,
 )
 from dashpot._model.origin import Origin, act_in_line
 from dashpot._model.units import known_length_unit
@@ -46,7 +49,8 @@ _LARGE_ABOVE = 2000  # DOFs
 class System:
     """The model M q'' + C q' + K q = f. It cannot be changed: `replace` makes another.
 
-    `C`, `damping` and `dampers` add up, and `system.C` is the total.
+    `C`, `damping` and `dampers` add up, and `system.C` is the total. A device that is nonlinear or
+    on a brace is no part of C or K, and acts beside them.
 
     Parameters
     ----------
@@ -56,8 +60,8 @@ class System:
         A damping matrix, with any gyroscopic terms.
     damping : Rayleigh, Caughey or ModalDamping, optional
         Classical damping of the whole structure.
-    dampers : list of Damper, optional
-        Discrete viscous dampers.
+    dampers : list of Damper, YieldingSpring and Gap, optional
+        Discrete devices.
     dofs : list of str, optional
         A label for each row. Default: "q1", "q2", …
     length_unit : str, default "m"
@@ -85,7 +89,7 @@ class System:
     M: Matrix
     K: Matrix
     damping: Damping | None
-    dampers: tuple[Damper, ...]
+    dampers: tuple[Device, ...]
     dofs: tuple[str, ...]
     length_unit: str
     precision: float | None
@@ -101,7 +105,7 @@ class System:
         K: Matrix,
         C: Matrix | None = None,
         damping: Damping | None = None,
-        dampers: Iterable[Damper] = (),
+        dampers: Iterable[Device] = (),
         dofs: Iterable[str] | None = None,
         length_unit: str = "m",
         precision: float | None = None,
@@ -120,7 +124,7 @@ class System:
         K: Matrix,
         C: Matrix | None = None,
         damping: Damping | None = None,
-        dampers: Iterable[Damper] = (),
+        dampers: Iterable[Device] = (),
         dofs: Iterable[str] | None = None,
         length_unit: str = "m",
         precision: float | None = None,
@@ -159,7 +163,9 @@ class System:
         )
         if not self.M.diagonal().all():
             terms = self._analysis.explicit.dampers
-            active = terms.directions * terms.coefficients
+            is_apart = [not is_dashpot(one) for one in dampers]
+            is_apart += [False] * (len(terms) - len(dampers))
+            active = terms.directions * (terms.coefficients + is_apart)
             checks.refuse_unattached([*matrices.values(), active], self.dofs)
         self._check_exclusions()
 
@@ -192,7 +198,7 @@ class System:
 
     @property
     def C(self) -> Matrix:
-        """The total damping matrix."""
+        """The total damping matrix, without the devices that are nonlinear or on a brace."""
         if law_of(self.damping).needs_modes:
             require_room_for_modal_damping(self.n_dofs)  # before any mode is solved for
         return read_only(self._analysis.whole_pencil.C)
@@ -204,7 +210,7 @@ class System:
         K: Matrix = _KEEP,
         C: Matrix | None = _KEEP,
         damping: Damping | None = _KEEP,
-        dampers: Iterable[Damper] = _KEEP,
+        dampers: Iterable[Device] = _KEEP,
         dofs: Iterable[str] | None = _KEEP,
         length_unit: str = _KEEP,
         precision: float | None = _KEEP,
@@ -259,12 +265,16 @@ class System:
     def _analysis(self) -> Analysis:
         law = law_of(self.damping)
         # The dampers come first, then the excluded elements' Rayleigh share as negative dampers.
-        coefficients = [0.0 if isinstance(d, ForceOnlyDamper) else d.c for d in self.dampers]
+        coefficients = [
+            one.c if is_dashpot(one) and not isinstance(one, ForceOnlyDamper) else 0.0
+            for one in self.dampers
+        ]
         coefficients += [
             -law.alpha * part.m if isinstance(part, Mass) else -law.beta * part.k
             for part in law.exclude
         ]
         outputs = [element._output for element in (*self.dampers, *law.exclude)]
+        n_given = self.n_dofs - self._origin.n_inner
         pencil = Pencil(
             M=self.M,
             K=self.K,
@@ -275,7 +285,7 @@ class System:
             plain=self._plain_C,
             precision=self.precision or 0.0,
             dofs=self.dofs,
-            is_large=self.n_dofs > _LARGE_ABOVE and bool(sparse.issparse(self.M)),
+            is_large=n_given > _LARGE_ABOVE and bool(sparse.issparse(self.M)),
         )
         return Analysis(
             pencil, law, StiffnessRounding(self.K, pencil.precision, self._origin.digits)
@@ -348,11 +358,16 @@ def plain_damping(system: System) -> Matrix | None:
 
 
 def damper_labels(system: System) -> tuple[str, ...]:
-    """The name of each damper."""
-    return tuple(damper._name for damper in system.dampers)
+    """The label of each device in results."""
+    return labels_of_devices(system.dampers)
 
 
-def with_dampers(system: System, dampers: Iterable[Damper]) -> System:
+def viscous_dampers(system: System) -> list[Damper]:
+    """The devices that are dampers, which in a linear model are all of them."""
+    return [one for one in system.dampers if isinstance(one, Damper)]
+
+
+def with_dampers(system: System, dampers: Iterable[Device]) -> System:
     """The system with exactly these dampers, even if some came from a dissipation function."""
     if not any(isinstance(damper, DissipationDamper) for damper in system.dampers):
         return system.replace(dampers=dampers)

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
-from dashpot._linalg.arrays import Array, Matrix, dense
+from dashpot._linalg.arrays import Array, Matrix, dense, padded
 from dashpot._linalg.tolerances import BAND_MARGIN
 from dashpot._messages import modes_named, warn
 from dashpot._model.outputs import Outputs
-from dashpot._model.system import System, analysis
+from dashpot._model.system import System, analysis, origin_of
 
 _HELD = 1e-8  # share of a load that may lie outside the named ones
 
@@ -18,17 +19,20 @@ _HELD = 1e-8  # share of a load that may lie outside the named ones
 class View:
     """`system` is solved, for coordinates y. Loads and results are on the DOFs of `full`.
 
-    Here the two are one model, so y is q itself. `ReducedView` has a basis between them.
+    Here y is q itself, and then the stretch of any braces. `ReducedView` has a basis in place of q.
+    Weights that read a damper have further rows, for those stretches.
     """
 
     full: System
     system: System
     warnings: tuple[str, ...] = field(default=(), kw_only=True)  # of making `system`
 
+    is_reduced: ClassVar[bool] = False
+
     @property
-    def is_reduced(self) -> bool:
-        """Whether y is not q."""
-        return self.system is not self.full
+    def is_complete(self) -> bool:
+        """Whether there is a coordinate for every DOF."""
+        return self.system.n_dofs - origin_of(self.system).n_inner >= self.full.n_dofs
 
     @property
     def band(self) -> float:
@@ -37,19 +41,21 @@ class View:
 
     def project(self, loads: Matrix) -> Matrix:
         """Columns of loads, or of output weights, on the coordinates."""
-        return loads
+        return padded(loads, self.system.n_dofs)
 
     def expand(self, coordinates: Array) -> Array:
         """q for each column y."""
-        return coordinates
+        return coordinates[: self.full.n_dofs]
 
     def coordinates(self, motions: Array) -> Array:
-        """The y nearest to each column q."""
-        return motions
+        """The y nearest to each column q, with no brace stretched."""
+        return np.asarray(padded(motions, self.system.n_dofs))
 
     def outputs(self, outputs: Outputs) -> Outputs:
         """The same outputs, or loads, as weights on the coordinates."""
-        return outputs
+        if self.system is self.full:
+            return outputs
+        return Outputs(outputs.labels, self.project(outputs.weights))
 
     def holds(self, loads: Matrix) -> bool:
         """Whether the coordinates can take the static deflection under every load."""
@@ -59,7 +65,7 @@ class View:
         """Name the rows of a mode table that have a pole beyond the band."""
         is_past = (np.abs(poles[pole_index]) > self.band) & (pole_index >= 0)
         rows = np.flatnonzero(is_past.any(axis=1))
-        if len(rows) and self.system.n_dofs < self.full.n_dofs:
+        if len(rows) and not self.is_complete:
             warn(
                 "This reduced model holds the modes up to "
                 f"{self.band / BAND_MARGIN / (2 * np.pi):.6g} Hz. A faster pole belongs to the "
@@ -70,7 +76,7 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class ReducedView(View):
-    """q = basis · y."""
+    """q = basis · y. The last coordinates are the stretches of any braces, which move no DOF."""
 
     basis: Array
     named: Array  # (full DOF, load): the loads whose static deflections are in the basis
@@ -80,12 +86,19 @@ class ReducedView(View):
     origin: "ReducedView | None" = None  # the reduction whose equations these replace, if any
     remake: "Callable[[System], ReducedView] | None" = None  # the same of another model
 
+    is_reduced = True
+
     @property
     def band(self) -> float:
         return BAND_MARGIN * self.highest
 
     def project(self, loads: Matrix) -> Array:
-        return np.asarray(loads.T @ self.basis).T
+        n = len(self.basis)
+        if loads.shape[0] == n:
+            return np.asarray(loads.T @ self.basis).T
+        projected = self.project(loads[:n])
+        projected[n - loads.shape[0] :] += dense(loads[n:])
+        return projected
 
     def expand(self, coordinates: Array) -> Array:
         return np.asarray(self.basis @ coordinates)
@@ -107,7 +120,7 @@ class ReducedView(View):
         return Outputs(outputs.labels, weights)
 
     def holds(self, loads: Matrix) -> bool:
-        if self.system.n_dofs == self.full.n_dofs:
+        if self.is_complete:
             return True
         loads = dense(loads)
         named = self.named / np.maximum(np.linalg.norm(self.named, axis=0), np.finfo(float).tiny)

@@ -12,6 +12,7 @@ from dashpot._linalg.certify import Certified
 from dashpot._linalg.eigenpairs import Eigenpairs
 from dashpot._messages import collected_warnings
 from dashpot._model.checks.matrices import require_choice
+from dashpot._model.devices.braces import braced_dampers
 from dashpot._model.entry import public_analysis
 from dashpot._model.reduced_system import view_of
 from dashpot._model.system import System, analysis
@@ -178,9 +179,22 @@ def complex_modes(
         )
     if is_sparse and is_optional and wanted.count is None:
         check = modes.is_count_confirmed or wanted
-        modes = replace(modes, n_infinite=count_infinite_poles(view.system), _count_check=check)
+        n_infinite = count_infinite_poles(view.system)
+        n_infinite = None if n_infinite is None else n_infinite - _infinite_of_braces(view)
+        modes = replace(modes, n_infinite=n_infinite, _count_check=check)
     view.warn_past_band(modes.poles, modes.pole_index)
     return modes
+
+
+def _infinite_of_braces(view: View) -> int:
+    """An inner node has one finite pole if its damper acts. Its others are not the model's."""
+    return sum(2 - bool(damper.c) for damper in braced_dampers(view.full) if not view.is_reduced)
+
+
+def count_finite_poles(modes: ComplexModes) -> int:
+    """Those of the whole model, for modes that know the number of infinite ones."""
+    view = modes._view
+    return 2 * view.system.n_dofs - (modes.n_infinite or 0) - _infinite_of_braces(view)
 
 
 def unlisted_growth(modes: ComplexModes) -> Array:
@@ -240,7 +254,9 @@ def mode_table(view: View, solution: Certified, wanted: Selection) -> ComplexMod
         zeta=read_only(zeta[order]),
         kind=read_only(kind[order]),
         pole_index=read_only(position[rows[order]]),
-        n_infinite=None if is_partial else 2 * system.n_dofs - len(poles),
+        n_infinite=None
+        if is_partial
+        else 2 * system.n_dofs - len(poles) - _infinite_of_braces(view),
         _count_check=bool(solution.is_complete),
         dofs=view.full.dofs,
         method=solution.method,

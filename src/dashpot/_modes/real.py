@@ -12,6 +12,7 @@ from dashpot._linalg.dense.undamped import leading_signs
 from dashpot._linalg.tolerances import accepted_error
 from dashpot._messages import warn
 from dashpot._model.checks.matrices import require_choice
+from dashpot._model.devices.scope import linear_part
 from dashpot._model.dofs import Weights
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import ground_influence
@@ -188,6 +189,6 @@ def lowest_of_either(system: System, count: int | None) -> RealModes | ComplexMo
 
 def liveliest_dofs(system: System, count: int) -> list[str]:
     """The DOF with mass that moves most in each of the lowest modes."""
-    has_mass = system.M.diagonal() != 0
+    has_mass, system = system.M.diagonal() != 0, linear_part(system)
     shapes = lowest_of_either(system, min(count, int(has_mass.sum()))).shapes
     return list(dict.fromkeys(system.dofs[i] for i in (abs(shapes.T) * has_mass).argmax(axis=1)))

@@ -10,7 +10,7 @@ from dashpot._linalg.arrays import Array
 from dashpot._messages import advice, modes_named
 from dashpot._model.excitation import default_influence
 from dashpot._model.system import System, analysis, dof_table
-from dashpot._modes.complex import ComplexModes, count_note, unlisted_growth
+from dashpot._modes.complex import ComplexModes, count_finite_poles, count_note, unlisted_growth
 from dashpot._table import Table
 
 _FEW_OVERDAMPED = 3  # so few rows are worth listing
@@ -50,8 +50,7 @@ def stability_note(modes: ComplexModes) -> str:
         return f"The model is unstable, in {' and '.join(where)}."
     if modes.n_infinite is None or modes._view.is_reduced:
         return "These modes do not grow; the model's other modes were not examined."
-    n_poles = 2 * len(modes.dofs) - modes.n_infinite
-    return f"The model has {n_poles:,} finite poles, none unstable."
+    return f"The model has {count_finite_poles(modes):,} finite poles, none unstable."
 
 
 def mass_shares(system: System, shapes: Array) -> dict[str, Array]:

@@ -101,6 +101,7 @@ def classify_damping(system: System, *, count: int | None = None) -> DampingVerd
         own = classify_damping(view.system, count=count)
         summary = f"{own.summary} This is of a reduced model with {system.n_dofs} coordinates."
         return replace(own, summary=summary, reduced_to=len(own.coupling) or system.n_dofs)
+    system = view.system
     pencil = analysis(system).explicit
     if not pencil.is_symmetric:
         name = "C" if pencil.has_real_modes else "K" if pencil.has_symmetric_mass else "M"

@@ -14,11 +14,14 @@ from dashpot._linalg.cost import Sizes
 from dashpot._linalg.sparse.condensation import Condensation
 from dashpot._linalg.threads import threads_for_analysis, threads_for_search
 from dashpot._linalg.tolerances import EXACT_GOAL, REDUCTION_GOAL, UNUSABLE
-from dashpot._messages import advice, collected_warnings, listed, warn
+from dashpot._messages import advice, argument, collected_warnings, listed, warn
+from dashpot._model.devices.braces import braced_dampers
+from dashpot._model.dofs import finite_number
+from dashpot._model.elements import acts_on, direction_matrix
 from dashpot._model.excitation import Excitation
 from dashpot._model.outputs import Outputs
 from dashpot._model.reduced_system import ReducedSystem, view_of
-from dashpot._model.system import System, analysis
+from dashpot._model.system import System, analysis, dof_table
 from dashpot._model.view import ReducedView, View
 from dashpot._reduction.choice import Budget, budget_of, is_worth_reducing
 from dashpot._reduction.reduce import MOST_LOADS, SAFETY, finer_reduction, sampled
@@ -28,6 +31,7 @@ from dashpot._reduction.series import Series
 # By quantity, the main one first: values as (..., row, sample), and the least peak of each row.
 Readings: TypeAlias = Mapping[str, tuple[Array, Array | float]]
 
+_TIGHTEST, _LOOSEST = 1e-9, 0.1  # of a tolerance
 _FIRST_GROWTH = 24
 _LARGEST = 600  # coordinates, or twice as many while the error is falling
 _ROUGH_UP_TO = 100  # coordinates; so small a basis is not worth a closer estimate
@@ -91,6 +95,7 @@ class Converged:
     errors: dict[str, float] = field(default_factory=dict)
     is_given: bool = False  # the user made the model
     is_named: bool = True  # and named these loads then
+    goal: float = REDUCTION_GOAL
 
     @property
     def error(self) -> float:
@@ -111,7 +116,7 @@ class Converged:
     def report(self, result: object, check: str) -> None:
         """Warn or raise if the goal was missed. `check` names another way to the answer."""
         warn(*self.view.warnings)
-        limit = UNUSABLE if self.is_given and self.is_named else SAFETY * REDUCTION_GOAL
+        limit = UNUSABLE if self.is_given and self.is_named else SAFETY * self.goal
         missed = [f"{name} {error:.1e}" for name, error in self.errors.items() if error > limit]
         if not missed:
             return
@@ -136,8 +141,24 @@ class Converged:
 
 
 def error_note(error: float) -> str:
-    """A sentence on the reduction's error for a table, if there was one."""
-    return f" Estimated error of the reduction: {error:.1e} of the peaks." if error else ""
+    """A sentence on the estimated error for a table, if there was one."""
+    return f" Estimated error: {error:.1e} of the peaks." if error else ""
+
+
+def checked_tolerance(tolerance: object) -> float:
+    """The error that a user allows in each peak."""
+    value = finite_number(tolerance, name := argument("tolerance"))
+    if not _TIGHTEST <= value <= _LOOSEST:
+        raise ModelError(
+            f"{name} is the error allowed as a share of each peak, from {_TIGHTEST:g} to "
+            f"{_LOOSEST:g}, not {value:g}. Rounding would hide whether a smaller one is met."
+        )
+    return value
+
+
+def linear_goal(tolerance: float) -> float | None:
+    """The goal of a linear model's reduction, if the tolerance asks for more than is usual."""
+    return tolerance if tolerance < REDUCTION_GOAL else None
 
 
 def require_few(n_loads: int, way_round: str) -> None:
@@ -158,6 +179,7 @@ def converge(
     start: Array | None = None,
     most: float = np.inf,
     cost: Callable[[Sizes], float] | None = None,
+    goal: float | None = None,
 ) -> Converged:
     """The view on which to solve for a response: the model itself, or a reduction of it.
 
@@ -166,6 +188,7 @@ def converge(
 
     `cost` says what solving a model of given sizes takes. With it, any model is reduced while that
     is the cheaper way, and is then solved whole. Without it, only a large one is reduced.
+    A `goal` for the error takes the place of the usual ones.
     """
     view = view_of(system)
     full, loads = view.full, excitation.forces
@@ -176,7 +199,10 @@ def converge(
         shapes = np.zeros((full.n_dofs, 0))
         if (n_ratios := len(analysis(full).damping.zeta)) > 1:
             shapes = analysis(full).lowest_modes(n_ratios).shapes  # so each ratio meets its mode
-        condensation = Condensation(analysis(full).shifted, loads, start)
+        braced = direction_matrix([*map(acts_on, braced_dampers(full))], dof_table(full))
+        condensation = Condensation(
+            analysis(full).shifted, np.hstack([loads, dense(braced)]), start
+        )
         first = condensation.enforced(first_motions(full, loads, excitation.influences))
         held = np.hstack([start, first])
         return Reducer(full, shapes, loads, held, start.shape[1], condensation)
@@ -193,18 +219,21 @@ def converge(
         # An equivalent differs from the full model by design: only its reduction is an error.
         found = _judged(origin, loads, motions, start.shape[1], lambda model: read(model, watch))
         if not system.dampers:
-            found.errors.pop("damper_force", None)
+            found = replace(
+                found, errors={n: e for n, e in found.errors.items() if "damper" not in n}
+            )
         return replace(found, view=view)
     budget = budget_of(full, cost)
     if analysis(full).is_large:
         _check_multipliers(full, outputs)
-        return grown(REDUCTION_GOAL, Watch(outputs, excitation)) or Converged(view)
+        goal = goal or REDUCTION_GOAL
+        return replace(grown(goal, Watch(outputs, excitation)) or Converged(view), goal=goal)
     if budget and len(excitation) <= _FEW_LOADS and is_worth_reducing(full, budget.whole):
         # Modal damping converges slowly, which leaves its estimate no margin of its own.
-        goal = EXACT_GOAL / (4 if analysis(full).damping.needs_modes else 1)
+        goal = (goal or EXACT_GOAL) / (4 if analysis(full).damping.needs_modes else 1)
         # The whole model gives the better reason for any refusal.
         with suppress(ModelError, AccuracyError, np.linalg.LinAlgError), collected_warnings():
-            watch = Watch(outputs, excitation, is_strict=not outputs.is_all)
+            watch = Watch(outputs, excitation, is_strict=goal <= EXACT_GOAL and not outputs.is_all)
             if (reduced := grown(goal, watch)) and reduced.error <= goal:
                 return reduced
     return Converged(view)

@@ -25,7 +25,7 @@ from dashpot._reduction.reducer import Reducer
 MOST_LOADS = 200
 SAFETY = 2.0  # times the change that a finer basis makes
 _MOST_LINES = 60
-_SAMPLED_DOFS = 200
+SAMPLED_ROWS = 200
 
 
 @public_analysis
@@ -129,7 +129,7 @@ def _kept_shapes(system: System, wanted: Selection) -> tuple[Array, float]:
     return shapes, float(omega.max() if limit is None or len(omega) == wanted.count else limit)
 
 
-def sampled(count: int, most: int = _SAMPLED_DOFS) -> Array:
+def sampled(count: int, most: int = SAMPLED_ROWS) -> Array:
     """Up to `most` positions, spread without a period that could match a node's components."""
     return np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array, dense
+from dashpot._linalg.arrays import Array, dense, padded
 from dashpot._linalg.dense.undamped import undamped_basis
 from dashpot._linalg.sparse.condensation import Condensation
 from dashpot._linalg.sparse.damped_krylov import DampedKrylov, flexible_rates, is_held
@@ -14,8 +14,10 @@ from dashpot._linalg.sparse.lowest_modes import starts_from_dampers
 from dashpot._linalg.sparse.subspace import Subspace
 from dashpot._messages import advice, collected_warnings
 from dashpot._model.damping.laws import law_of
+from dashpot._model.devices.braces import with_inner_nodes
+from dashpot._model.elements import is_dashpot
 from dashpot._model.reduced_system import projected_dampers
-from dashpot._model.system import System, analysis, plain_damping
+from dashpot._model.system import System, analysis, plain_damping, viscous_dampers
 from dashpot._model.view import ReducedView
 from dashpot._modes.sparse.projection import FEW_DAMPERS, clear_rigid_damping, project
 
@@ -54,7 +56,11 @@ class Reducer:
         # The model's own dampers come first, before the terms that were found in its C.
         n_few = next(n for n in (len(terms), len(system.dampers), 0) if n <= FEW_DAMPERS)
         self.loads = _nonzero(np.hstack([loads, pencil.M @ motions]))
-        self._named = np.hstack([self.loads, _nonzero(dense(terms.directions[:, :n_few]))])
+        # The pencil does not hold a damper on a brace, so its force is one more load.
+        is_braced = np.flatnonzero([not is_dashpot(one) for one in system.dampers])
+        self._sources = np.hstack([self.loads, dense(terms.directions[:, is_braced])])
+        dashpots = dense(terms.directions[:, np.setdiff1d(np.arange(n_few), is_braced)])
+        self._named = np.hstack([self._sources, _nonzero(dashpots)])
         self._last = np.zeros((pencil.size, 0))
         self._driving = self._named
         self._damped: DampedKrylov | None = None
@@ -94,7 +100,7 @@ class Reducer:
         is_coupled = pencil.plain is not None or pencil.dampers.coefficients.any()
         # A costly factor solves a block of loads, one from each damper, nearly as fast as one.
         is_block_faster = pencil.K.nnz > _CHEAP_FACTOR and starts_from_dampers(pencil)
-        if self.loads.size and is_coupled and not is_block_faster:
+        if self._sources.size and is_coupled and not is_block_faster:
             self._damped = self._damped or self._damped_series()
             self._damped.grow(count)
             return
@@ -110,7 +116,7 @@ class Reducer:
     def _damped_series(self) -> DampedKrylov:
         """An expansion amid the low modes takes a quarter fewer vectors than one about zero."""
         is_shifted = self._space.pencil.K.nnz <= _CHEAP_FACTOR or not is_held(self._survey)
-        loads = np.hstack([self.loads, self._released])
+        loads = np.hstack([self._sources, self._released])
         rate = float(np.median(flexible_rates(self._survey)))
         return DampedKrylov(self._space, loads, rate, is_shifted=is_shifted)
 
@@ -143,12 +149,14 @@ class Reducer:
             small = small.replace(
                 C=plain,
                 damping=small.damping,
-                dampers=projected_dampers(system.dampers, coupling[:, :count]),
+                dampers=projected_dampers(viscous_dampers(system), coupling[:, :count]),
                 dofs=[f"y{number + 1}" for number in range(small.n_dofs)],
                 title=system.title,
             )
         with collected_warnings() as warnings:
             space.warn_of_rounding()
+        small = with_inner_nodes(small)
+        basis = padded(basis.T, small.n_dofs).T
         return ReducedView(system, small, basis, self._named, warnings=tuple(warnings))
 
 

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import sparse
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._messages import advice
-from dashpot._model.elements import acts_on, direction_matrix, link_label
+from dashpot._model.devices.scope import has_nonlinear_devices
+from dashpot._model.elements import Damper, acts_on, direction_matrix, is_dashpot, link_label
 from dashpot._model.excitation import Excitation, ground_influence
-from dashpot._model.outputs import Outputs, damper_outputs
+from dashpot._model.outputs import Outputs, damper_outputs, stroke_outputs
 from dashpot._model.springs import has_storeys, spring_places, springs_of
-from dashpot._model.system import System, dof_table, stored
+from dashpot._model.system import System, damper_labels, dof_table, stored
 from dashpot._response.time.steppers.base import Probe
 
 
@@ -22,13 +22,14 @@ class Quantity:
     """weightsᵀ times a derivative of q, with one column of weights for each row."""
 
     order: int  # of the derivative
-    rows: Literal["outputs", "drifts", "springs", "dampers", "base"] = "outputs"
+    rows: Literal["outputs", "drifts", "springs", "dampers", "strokes", "base"] = "outputs"
     is_absolute: bool = False  # whether the ground's own motion is added
 
     @property
     def per_time(self) -> str | None:
         """What follows the unit of length in its unit; None for a force."""
-        return ("", "/s", "/s²")[self.order] if self.rows in ("outputs", "drifts") else None
+        is_motion = self.rows in ("outputs", "drifts", "strokes")
+        return ("", "/s", "/s²")[self.order] if is_motion else None
 
 
 QUANTITIES = {
@@ -40,9 +41,12 @@ QUANTITIES = {
     "damper_force": Quantity(1, "dampers"),
     "base_shear": Quantity(2, "base"),
     "spring_force": Quantity(0, "springs"),
+    "damper_stroke": Quantity(0, "strokes"),
+    "damper_velocity": Quantity(1, "strokes"),
 }
 OF_OUTPUTS = {name: kind for name, kind in QUANTITIES.items() if kind.rows == "outputs"}
 MOTIONS = tuple(name for name, kind in OF_OUTPUTS.items() if not kind.is_absolute)  # by order
+OF_DAMPERS = ("damper_force", "damper_stroke", "damper_velocity")
 
 
 @stored
@@ -56,9 +60,25 @@ def _drifts(system: System) -> Outputs:
 def _spring_forces(system: System) -> Outputs:
     springs = springs_of(system) or ()
     weights = direction_matrix([acts_on(spring) for spring in springs], dof_table(system))
-    weights = weights * np.array([spring.k for spring in springs])
-    weights = sparse.csr_array(weights) if sparse.issparse(weights) else weights
-    return Outputs(tuple(map(link_label, springs)), weights)
+    return Outputs(tuple(map(link_label, springs)), weights).scaled(
+        np.array([s.k for s in springs])
+    )
+
+
+@stored
+def _of_dampers(system: System, name: str) -> Probe:
+    """A nonlinear model's stepper gives the readings of the devices that it steps."""
+    order = QUANTITIES[name].order
+    rows = damper_outputs(system) if name == "damper_force" else stroke_outputs(system)
+    if not has_nonlinear_devices(system):
+        return Probe(order, rows.weights)
+    is_stepped = np.array([not is_dashpot(one) for one in system.dampers])
+    is_read = is_stepped
+    if name == "damper_velocity":  # a spring's is that of its ends
+        is_read = is_stepped & [isinstance(one, Damper) for one in system.dampers]
+    picked = np.zeros((len(OF_DAMPERS), is_stepped.sum(), len(rows)))
+    picked[OF_DAMPERS.index(name)] = np.diag(is_read)[is_stepped]
+    return Probe(order, rows.scaled(1.0 * ~is_read).weights, of_devices=np.vstack([*picked]))
 
 
 @dataclass(frozen=True)
@@ -88,8 +108,10 @@ class Quantities:
             # ιᵀ(K q + C v) = ιᵀ(f − M a), and the right side does not cancel at a stiff support.
             influence = ground_influence(system, self.influence, "base_shear adds up the forces on")
             return Outputs(("base",), -(system.M.T @ influence)[:, None])
-        if rows in ("outputs", "dampers"):
-            return self.outputs if rows == "outputs" else damper_outputs(system)
+        if rows == "outputs":
+            return self.outputs
+        if name in OF_DAMPERS:
+            return Outputs(damper_labels(system), _of_dampers(system, name).weights)
         if not has_storeys(system):
             pairs = advice("outputs=[(upper, lower), ...]", "--output UPPER-LOWER")
             raise ModelError(
@@ -109,6 +131,8 @@ class Quantities:
 
     def probe(self, name: str, excitation: Excitation) -> Probe:
         """How to read a quantity under this excitation."""
+        if name in OF_DAMPERS:
+            return _of_dampers(self.system, name)
         kind, rows, direct = QUANTITIES[name], self.rows(name), None
         if kind.is_absolute:
             direct = excitation.carried(rows)

@@ -6,32 +6,30 @@ from itertools import count as counting
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 from scipy import sparse
 
 from dashpot._design.absorber.host import Band, host_of
 from dashpot._design.absorber.response import MOTION, STROKE, Trial
 from dashpot._design.absorber.search import Tuning, search
+from dashpot._design.added_parts import damping_without
 from dashpot._design.large import own_full_model, sound_count
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array, Matrix
-from dashpot._linalg.pencil import LowRank
+from dashpot._linalg.arrays import Array, bordered
 from dashpot._linalg.tolerances import DESIGN_GOAL
 from dashpot._messages import collected_warnings, warn
-from dashpot._model.damping.laws import Rayleigh, law_of
 from dashpot._model.dofs import FE_LABEL, GROUND, Dof, Influence, finite_number, finite_vector
 from dashpot._model.elements import Damper, Mass, Spring, direction_matrix
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import ground_influence
+from dashpot._model.reduced_system import view_of
 from dashpot._model.system import (
     System,
-    analysis,
     dof_table,
     is_translation,
     origin_of,
-    plain_damping,
     system_from,
 )
+from dashpot._model.view import View
 from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import checked_count
 from dashpot._reduction.reduce import reduced_view
@@ -183,7 +181,7 @@ def tune_absorber(
     request = _Request(full, position, mass, push, objective, excitation, mode, _band(band_hz))
 
     if (count or 0) >= full.n_dofs or (count is None and full.n_dofs <= _WHOLE_UP_TO):
-        absorber = request.solve(request.tuning(full, loads))
+        absorber = request.solve(request.tuning(view_of(full), loads))
     else:
         absorber = _through_reduction(request, loads, shift, count)
     if not absorber.is_converged:
@@ -206,10 +204,10 @@ class _Request:
     mode: int | None
     band: Band
 
-    def tuning(self, model: System, loads: Array, band: Band | None = None) -> Tuning:
-        label = self.system.dofs[self.position]
+    def tuning(self, view: View, loads: Array, band: Band | None = None) -> Tuning:
+        label, model = self.system.dofs[self.position], view.system
         band = band or (self.band if self.mode is None else _band_around(model, self.mode))
-        host = host_of(model, loads, band, label)
+        host = host_of(model, view.project(loads), band, label)
         if not len(host.poles) or not (host.residues[:, 1].any() or self.push):
             raise ModelError(
                 f"The excitation sets no mode moving at {label}, so there is nothing to tune for. "
@@ -261,9 +259,9 @@ def _through_reduction(
             request.system, count=kept, inputs=[request.position], influence=shift
         )
         with collected_warnings():
-            tuning = request.tuning(model.system, model.project(loads))
+            tuning = request.tuning(model, loads)
             absorber = request.solve(tuning)
-            finer = request.tuning(larger.system, larger.project(loads), tuning.host.band)
+            finer = request.tuning(larger, loads, tuning.host.band)
         check = finer.heights(np.log([absorber.k, absorber.c])).values.max()
         error = abs(np.expm1(min(check - np.log(absorber.value), 50.0)))
         if error <= DESIGN_GOAL:
@@ -314,30 +312,20 @@ def _attached(host: System, dof: str, mass: float, k: float, c: float) -> System
     component = ":" + dof.rpartition(":")[2] if FE_LABEL.fullmatch(dof) else ""
     names = (f"absorber{number if number > 1 else ''}{component}" for number in counting(1))
     label = next(name for name in names if name not in host.dofs)
-    damping, plain = host.damping, plain_damping(host)
-    if law_of(damping).needs_modes:
-        if analysis(host).is_large:
-            raise ModelError(
-                f"{type(damping).__name__} would change with the added mass, and as a matrix of "
-                f"{host.n_dofs:,} DOFs it is too large to hold fixed. k and c stand; for a model "
-                "with the absorber in it, give the structure Rayleigh damping (fit_rayleigh)."
-            )
-        none = LowRank(np.zeros((host.n_dofs, 0)), np.zeros(0))
-        damping, plain = None, replace(analysis(host).pencil, dampers=none).C
-    elif damping is not None:
-        law = law_of(damping)
-        exclude = [*law.exclude, Mass(label, m=mass), Spring(label, dof, k=k)]
-        damping = Rayleigh(alpha=law.alpha, beta=law.beta, exclude=exclude)
+    spring = Spring(label, dof, k=k)
+    damping, plain = damping_without(
+        host, [Mass(label, m=mass), spring], "k and c stand; for a model with the absorber in it"
+    )
     link = direction_matrix([dof], dof_table(host))
     link = sparse.vstack([sparse.csr_array(link), sparse.csr_array([[-1.0]])], "csr")
-    spring = k * (link @ link.T)
+    added = k * (link @ link.T)
     origin = origin_of(host)
-    springs = None if origin.springs is None else (*origin.springs, Spring(label, dof, k=k))
+    springs = None if origin.springs is None else (*origin.springs, spring)
     return system_from(
         replace(origin, springs=springs, translates=is_translation(host)),
-        M=_bordered(host.M, mass),
-        K=_bordered(host.K, 0.0) + (spring if sparse.issparse(host.K) else spring.toarray()),
-        C=None if plain is None else _bordered(plain, 0.0),
+        M=bordered(host.M, np.array([mass])),
+        K=bordered(host.K, np.zeros(1)) + (added if sparse.issparse(host.K) else added.toarray()),
+        C=None if plain is None else bordered(plain, np.zeros(1)),
         damping=damping,
         dampers=[*host.dampers, Damper(label, dof, c=c)],
         dofs=[*host.dofs, label],
@@ -345,9 +333,3 @@ def _attached(host: System, dof: str, mass: float, k: float, c: float) -> System
         precision=host.precision,
         title=host.title,
     )
-
-
-def _bordered(matrix: Matrix, corner: float) -> Matrix:
-    if sparse.issparse(matrix):
-        return sparse.csr_array(sparse.block_diag([matrix, sparse.csr_array([[corner]])]))
-    return scipy.linalg.block_diag(matrix, corner)

@@ -5,16 +5,19 @@ import weakref
 import numpy as np
 
 from dashpot._design.large import on_basis_of
+from dashpot._design.locations import location_directions
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.dense.classical import NormalModes, normal_modes
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._messages import listed, warn
 from dashpot._model.damping.laws import computed_ratios
-from dashpot._model.elements import ForceOnlyDamper
+from dashpot._model.devices.braces import braced_dampers, series_damping
+from dashpot._model.devices.labels import kept_names
+from dashpot._model.elements import Damper, ForceOnlyDamper, is_braced
 from dashpot._model.entry import public_analysis
-from dashpot._model.reduced_system import ProjectedForceOnly, view_of
-from dashpot._model.system import System, analysis
+from dashpot._model.reduced_system import ProjectedForceOnly, ReducedSystem, view_of
+from dashpot._model.system import System, analysis, viscous_dampers
 from dashpot._model.view import ReducedView
 from dashpot._modes.chooser import normal_modes_of
 from dashpot._modes.selection import DEFAULT_COUNT, mode_count
@@ -28,7 +31,8 @@ _ORIGINALS: weakref.WeakKeyDictionary[System, weakref.ref[System]] = weakref.Wea
 def classical_approximation(system: System, *, count: int | None = None) -> System:
     """Pretend that the damping is classical: keep only the diagonal of Φᵀ C Φ.
 
-    The dampers stay in place but no longer add to C, so that their forces can be estimated.
+    The dampers stay in place but no longer add to C, so that their forces can be estimated. One
+    on a brace gives each mode the damping that it has at that mode's frequency, and no stiffness.
 
     Parameters
     ----------
@@ -64,31 +68,52 @@ def is_shortcut_of(system: System, original: System) -> bool:
 
 def _shortcut(system: System, count: int | None) -> System:
     if isinstance(view := view_of(system), ReducedView):
+        if braced_dampers(view.full) and view.remake:
+            return ReducedSystem(view.remake(_shortcut(view.full, mode_count(view.full, count))))
         return _of_reduced(view) or system
     if analysis(system).is_large and analysis(system).has_real_modes:
         return _of_large(system, count or DEFAULT_COUNT)
     form, normal = shortcut_modes(system)
     if classify_damping(system, count=1).is_classical:
         return system
-    m = form.n_modes
+    m, own = form.n_modes, shortcut_rates(system, form, normal)
     # A ratio is classical by construction, whatever the spread of the rates. It cannot describe a
     # rigid or massless motion, nor one blend of shapes that share a frequency: these go in C.
     has_ratio = (form.mass > 0) & (form.stiffness != 0) & ~normal.is_rotated
     zeta = np.zeros(len(has_ratio))
-    zeta[has_ratio] = normal.damping[has_ratio] / (2 * np.sqrt(np.abs(form.stiffness[has_ratio])))
-    rates = np.where(has_ratio, 0.0, normal.damping)
+    zeta[has_ratio] = own[has_ratio] / (2 * np.sqrt(np.abs(form.stiffness[has_ratio])))
+    rates = np.where(has_ratio, 0.0, own)
     return system.replace(
         C=_matrix_of(system, normal.basis, rates, m),
         damping=computed_ratios(zeta[:m]) if zeta.any() else None,
-        dampers=[ForceOnlyDamper(damper.a, damper.b, c=damper.c) for damper in system.dampers],
+        dampers=_force_only(system, form),
     )
+
+
+def shortcut_rates(system: System, form: ModalForm, normal: NormalModes) -> Array:
+    """Each undamped mode's 2ζω, with what the braced dampers dissipate at its frequency."""
+    rates, dampers = np.array(normal.damping), braced_dampers(system)
+    strokes = location_directions(system, dampers).T @ normal.basis[:, : form.n_modes]
+    s = 1j * np.sqrt(np.abs(form.stiffness[: form.n_modes]))
+    for damper, stroke in zip(dampers, strokes, strict=True):
+        rates[: form.n_modes] += series_damping(damper, s).real * stroke**2
+    return rates
+
+
+def _force_only(system: System, form: ModalForm) -> list[Damper]:
+    """A damper on a brace gets the force that it has at the lowest frequency."""
+    squares, dampers = np.abs(form.stiffness[: form.n_modes]), viscous_dampers(system)
+    s = 1j * np.sqrt(squares[squares > 0].min(initial=squares.max(initial=0.0)))
+    sizes = [abs(series_damping(one, s)) if is_braced(one) else one.c for one in dampers]
+    parts = zip(dampers, sizes, kept_names(dampers), strict=True)
+    return [ForceOnlyDamper(one.a, one.b, c=float(c), name=name) for one, c, name in parts]
 
 
 def _of_reduced(view: ReducedView) -> System | None:
     if (small := classical_approximation(view.system)) is view.system:
         return None
-    originals = zip(view.system.dampers, view.full.dampers, strict=False)
-    dampers = [ProjectedForceOnly(own.a, c=own.c, original=whole) for own, whole in originals]
+    originals = zip(viscous_dampers(view.system), viscous_dampers(view.full), strict=False)
+    dampers = [ProjectedForceOnly(x.a, c=x.c, name=x.name, original=of) for x, of in originals]
     return on_basis_of(view, small.replace(dampers=dampers))
 
 
@@ -98,25 +123,26 @@ def _of_large(system: System, count: int) -> System:
     lowest = lowest_damping(system, count)
     form, pencil = lowest.form, lowest.form.pencil
     # Rayleigh terms are kept as they are, so that they still reach every mode.
-    rates = lowest.normal.damping - pencil.alpha - pencil.beta * form.stiffness
+    own = shortcut_rates(system, form, lowest.normal)
+    rates = own - pencil.alpha - pencil.beta * form.stiffness
     kept = np.where(form.stiffness != 0, rates, 0.0)
     for run in form.repeated_frequencies():
         kept[run] = kept[run].mean()
-    if (is_lost := np.abs(kept - rates) > 1e-3 * np.abs(lowest.normal.damping)).any():
+    if (is_lost := np.abs(kept - rates) > 1e-3 * np.abs(own)).any():
         warn(
             "Damping ratios cannot damp a rigid-body mode, nor tell apart modes of one frequency, "
             f"which get their mean. That changes mode {listed(_numbers(is_lost))}. For the exact "
             "shortcut, use classical_approximation(reduce(system))."
         )
     is_elastic = form.stiffness != 0
-    kept[np.abs(kept) <= 1e-12 * np.abs(lowest.normal.damping)] = 0.0
+    kept[np.abs(kept) <= 1e-12 * np.abs(own)] = 0.0
     zeta = kept / (2 * np.sqrt(np.abs(np.where(is_elastic, form.stiffness, 1.0))))
     typical = np.median(zeta[is_elastic]) if is_elastic.any() else 0.0
     about = f"classical shortcut from the lowest {len(zeta)} modes"
     return system.replace(
         C=pencil.alpha * system.M + pencil.beta * system.K if pencil.alpha or pencil.beta else None,
         damping=computed_ratios(np.append(zeta, typical)[: system.n_dofs]),
-        dampers=[ForceOnlyDamper(damper.a, damper.b, c=damper.c) for damper in system.dampers],
+        dampers=_force_only(system, form),
         title=f"{system.title} ({about})" if system.title else about.capitalize(),
     )
 

@@ -21,12 +21,13 @@ from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.tolerances import BAND_MARGIN
 from dashpot._messages import listed, warns_once
 from dashpot._model.analysis import Store, stored_method
+from dashpot._model.devices.scope import require_scope
 from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.excitation import ground_influence
 from dashpot._model.outputs import Outputs, damper_directions, damper_outputs, resolve_outputs
 from dashpot._model.record import Record
 from dashpot._model.reduced_system import full_model, view_of
-from dashpot._model.system import System, analysis, dof_table, require_system
+from dashpot._model.system import System, analysis, dof_table, require_system, viscous_dampers
 from dashpot._model.view import View
 from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import mode_count, reduced_note
@@ -313,8 +314,8 @@ def compared_systems(comparison: Comparison) -> tuple[System, System]:
 def _dampers_in_other(reference: System, other: System) -> tuple[list[dict[int, float]], Array]:
     """Each reference damper's place, and its c there in the other: its own if that has none."""
     ours, theirs = _places(reference), _places(other)
-    coefficients = np.array([damper.c for damper in reference.dampers], dtype=float)
-    their_coefficients = np.array([damper.c for damper in other.dampers])
+    coefficients = np.array([damper.c for damper in viscous_dampers(reference)], dtype=float)
+    their_coefficients = np.array([damper.c for damper in viscous_dampers(other)])
     for place in set(ours) & set(theirs):
         here, there = ([key == place for key in keys] for keys in (ours, theirs))
         # Dampers side by side share the other's total as they share their own.
@@ -335,8 +336,8 @@ def _places(system: System) -> list[tuple[tuple[int, float], ...]]:
 
 
 def _require_comparable(reference: System, other: System) -> None:
-    require_system(reference)
-    require_system(other)
+    for system in (reference, other):
+        require_scope(require_system(system), "compare")
     reference, other = full_model(reference), full_model(other)
     if reference.dofs != other.dofs:
         raise ModelError(

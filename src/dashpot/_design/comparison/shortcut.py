@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dashpot._design.comparison.approximation import shortcut_modes
+from dashpot._design.comparison.approximation import shortcut_modes, shortcut_rates
 from dashpot._design.comparison.modes import ModeRows, pair_by_shape, rows_with_mass
 from dashpot._errors import DashpotError
 from dashpot._model.system import System, analysis
@@ -56,7 +56,8 @@ def _errors(system: System, modes: ComplexModes) -> Table:
         form, normal = shortcut_modes(system)
     m = form.n_modes
     omega = np.sqrt(np.abs(form.stiffness[:m]))
-    zeta = normal.damping[:m] / np.where(form.stiffness[:m] > 0, 2 * omega, np.nan)
+    rates = shortcut_rates(system, form, normal)
+    zeta = rates[:m] / np.where(form.stiffness[:m] > 0, 2 * omega, np.nan)
     true = rows_with_mass(modes)
     shortcut = ModeRows(np.arange(m), omega, zeta, normal.basis[:, :m])
     a, b, every = pair_by_shape(system.M, true, shortcut)

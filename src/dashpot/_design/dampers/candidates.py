@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from dashpot._design.locations import location_directions, resolve_locations
+from dashpot._design.locations import resolve_locations, with_places
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense
-from dashpot._messages import advice, collected_warnings
+from dashpot._messages import advice, argument, collected_warnings
+from dashpot._model.devices.labels import labels_of_devices
+from dashpot._model.dofs import finite_vector
 from dashpot._model.elements import Damper, acts_on, link_label
 from dashpot._model.outputs import as_outputs
 from dashpot._model.reduced_system import view_of
@@ -19,15 +21,12 @@ from dashpot._model.view import View
 
 @dataclass(frozen=True)
 class Candidates:
-    """Dampers to add to `system`. Trials run on the equations of `view`."""
+    """Dampers to add to `system`. Trials run on the equations of `view`, which has their braces."""
 
+    system: System
     view: View
     dampers: tuple[Damper, ...]
-
-    @property
-    def system(self) -> System:
-        """The model as it was given."""
-        return self.view.full
+    strokes: Matrix  # (DOF and then inner node, location)
 
     def __len__(self) -> int:
         return len(self.dampers)
@@ -35,7 +34,7 @@ class Candidates:
     @property
     def labels(self) -> tuple[str, ...]:
         """The name of each location."""
-        return tuple(link_label(damper) for damper in self.dampers)
+        return labels_of_devices(self.dampers)
 
     @property
     def places(self) -> list[Any]:
@@ -54,7 +53,7 @@ class Candidates:
     @cached_property
     def directions(self) -> Array:
         """(DOF of `small`, location)."""
-        return self.on_small(location_directions(self.system, self.dampers))
+        return self.on_small(self.strokes)
 
     def fitted(self, c: Array) -> System:
         """The model with these dampers after its own. Unused locations get none."""
@@ -64,7 +63,7 @@ class Candidates:
 
     def fitted_small(self, c: Array) -> System:
         """The same for `small`."""
-        if not self.view.is_reduced:
+        if self.small is self.system:
             return self.fitted(c)
         added = [
             Damper(dict(enumerate(weights.tolist())), c=size)
@@ -75,9 +74,15 @@ class Candidates:
             return self.small.replace(dampers=[*self.small.dampers, *added])
 
 
-def resolve_candidates(system: System, locations: object) -> Candidates:
+def resolve_candidates(system: System, locations: object, brace_stiffness: Any) -> Candidates:
     """A DOF (to the ground), a pair or a mapping is one location; a list is many."""
     dampers = resolve_locations(system, locations)
+    if brace_stiffness is not None:
+        given = finite_vector(brace_stiffness, name := argument("brace_stiffness"))
+        if np.ndim(brace_stiffness) and len(given) != len(dampers):
+            raise ModelError(f"{name} has {len(given)} values for {len(dampers)} locations.")
+        braces = zip(dampers, np.broadcast_to(given, len(dampers)), strict=True)
+        dampers = tuple(replace(one, brace_stiffness=one.brace_stiffness or k) for one, k in braces)
     seen: dict[object, int] = {}
     for number, damper in enumerate(dampers, start=1):
         weights = dof_table(system).weights(acts_on(damper))
@@ -87,7 +92,8 @@ def resolve_candidates(system: System, locations: object) -> Candidates:
             raise ModelError(
                 f"Locations {seen[key]} and {number} are both {link_label(damper)}. Name each once."
             )
-    return Candidates(view_of(system), dampers)
+    host, strokes = with_places(system, dampers)
+    return Candidates(system, view_of(host), dampers, strokes)
 
 
 def resolve_modes(modes: object) -> Array | None:

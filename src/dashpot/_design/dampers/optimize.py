@@ -19,12 +19,13 @@ from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.threads import threads_for_search
 from dashpot._linalg.tolerances import DESIGN_GOAL, EXACT_GOAL, UNDAMPED, UNUSABLE
 from dashpot._messages import advice, argument, collected_warnings, listed, warn, warns_once
+from dashpot._model.devices.scope import require_scope
 from dashpot._model.dofs import Influence, OutputsLike, within_limit
 from dashpot._model.excitation import resolve_inputs
 from dashpot._model.outputs import as_outputs
 from dashpot._model.record import Record, as_records
 from dashpot._model.reduced_system import full_model
-from dashpot._model.system import System, analysis, plain_damping, require_system
+from dashpot._model.system import System, analysis, plain_damping, require_system, viscous_dampers
 from dashpot._model.view import ReducedView
 from dashpot._modes.complex import complex_modes
 from dashpot._modes.real import lowest_of_either
@@ -57,6 +58,7 @@ def optimize_dampers(
     records: Record | Iterable[Record] | None = None,
     restarts: int = 3,
     seed: int = 0,
+    brace_stiffness: ArrayLike | None = None,
 ) -> DamperDesign:
     """Size and place viscous dampers within a budget.
 
@@ -94,6 +96,8 @@ def optimize_dampers(
         The number of random starts, up to 1,000.
     seed : int, default 0
         Chooses those starts.
+    brace_stiffness : float or array, optional
+        The brace in series with each new damper, for all locations or for each. Default: rigid.
 
     Returns
     -------
@@ -109,7 +113,7 @@ def optimize_dampers(
     >>> design.c.round(1).tolist()
     [7.2, 2.8]
     """
-    require_system(system)
+    require_scope(require_system(system), "optimize_dampers")
     system = full_model(system)
     # Outputs and inputs are read more than once, which an iterator would not survive.
     outputs, inputs = (list(x) if isinstance(x, Iterator) else x for x in (outputs, inputs))
@@ -118,7 +122,7 @@ def optimize_dampers(
     request = Request(
         objective, outputs, resolve_modes(modes), inputs, influence, *spectrum, motions
     )
-    candidates = resolve_candidates(system, locations)
+    candidates = resolve_candidates(system, locations, brace_stiffness)
     limits = resolve_limits(budget, max_c, max_count, len(candidates))
     starts = whole_number(restarts, "restarts", 0), whole_number(seed, "seed", 0)
     within_limit(restarts, argument("restarts"), _MOST_RESTARTS)
@@ -132,7 +136,7 @@ def optimize_dampers(
             design = found if found.check_error <= EXACT_GOAL else None
     if design is None:
         if analysis(system).has_real_modes and not analysis(system).is_large:
-            _ = analysis(system).basis  # solved once here, and handed on to every trial
+            _ = analysis(candidates.small).basis  # solved once here, and handed on to every trial
         design = _designed(candidates, request, limits, starts)
     _report(design)
     return design
@@ -181,7 +185,7 @@ def _through_reduction(
         warn(f"{notes[0]} Choose others with {advice('modes', '--modes N or --mode N')}.")
     needed = _LOWEST_MODES if request.modes is None else int(request.modes[-1]) + 1
     earlier, goal = None, DESIGN_GOAL if analysis(system).is_large else EXACT_GOAL
-    for view in _reductions(system, needed, inputs=loads, influence=along):
+    for view in _reductions(candidates.view.full, needed, inputs=loads, influence=along):
         design = _designed(replace(candidates, view=view), request, limits, starts, earlier)
         if design.check_error <= goal:
             break
@@ -287,7 +291,7 @@ def _report(design: DamperDesign) -> None:
 
 def _warn_if_unstable(system: System) -> None:
     has_sources = plain_damping(system) is not None or any(
-        damper.c < 0 for damper in system.dampers
+        damper.c < 0 for damper in viscous_dampers(system)
     )
     if analysis(system).has_real_modes and not has_sources:
         return

@@ -18,7 +18,7 @@ from dashpot._model.checks.matrices import require_choice
 from dashpot._model.damping.laws import Rayleigh
 from dashpot._model.entry import public_analysis
 from dashpot._model.reduced_system import ReducedSystem, view_of
-from dashpot._model.system import System, analysis
+from dashpot._model.system import System, analysis, origin_of
 from dashpot._model.view import ReducedView
 from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.selection import mode_count
@@ -88,6 +88,8 @@ def equivalent(
     _check_options(system, form, modes, middle_spring, branch)
     original = complex_modes(system)
     target = oscillators_of(original)
+    if origin_of(view_of(system).system).n_inner:  # no classical structure relaxes as a brace does
+        target = replace(target, first_order=np.zeros(0))
     chosen = series.chosen_modes(modes, target)
     # The classical solver is tried first wherever it applies.
     may_be_classical = original.method == "classical" or system.n_dofs <= _SOLVE_AGAIN_UP_TO
@@ -201,8 +203,10 @@ def _measured(
     errors = np.full(len(original.poles), np.inf)
     index = original.pole_index[target.rows]
     partners[index], errors[index] = poles, target.errors(poles)
-    if len(alone) == len(target.first_order):
-        index = original.pole_index[original.pole_index[:, 1] < 0, 0]
+    index = original.pole_index[original.pole_index[:, 1] < 0, 0]
+    if len(index) > len(target.first_order):
+        errors[index] = np.nan  # they were left out on purpose
+    elif len(alone) == len(target.first_order):
         partners[index], errors[index] = alone, np.abs(alone / target.first_order - 1)
     rayleigh = twin.damping if isinstance(twin.damping, Rayleigh) else None
     result = EquivalentStructure(

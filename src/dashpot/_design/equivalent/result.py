@@ -26,7 +26,8 @@ class EquivalentStructure(Tabular):
     """A classically damped `system` with the original's masses.
 
     `pole_errors` holds |Δs| / |s| for each of the original's `complex_modes(...).poles`, measured
-    on `system`. `rayleigh` holds α and β if the damping is of that kind. If `reduced_to` is a
+    on `system`. It is NaN for the first-order poles of a model with braced dampers, which are left
+    out. `rayleigh` holds α and β if the damping is of that kind. If `reduced_to` is a
     number, the original is a reduced model with that many coordinates, and so is `system`.
     """
 
@@ -43,7 +44,7 @@ class EquivalentStructure(Tabular):
     @property
     def pole_error(self) -> float:
         """The largest relative error in a pole."""
-        return float(self.pole_errors.max(initial=0.0))
+        return float(np.nanmax(self.pole_errors, initial=0.0))
 
     @property
     def is_exact(self) -> bool:
@@ -105,6 +106,8 @@ class EquivalentStructure(Tabular):
             notes = [f"The poles are the original's: {error} Shapes and responses may differ."]
         else:
             notes = [f"The poles are not the original's, only the closest found: {error}"]
+        if n_left := int(np.isnan(self.pole_errors).sum()):
+            notes.append(f"With braced dampers, the first-order poles are left out: here {n_left}.")
         if self._added_pole is not None:
             notes.append(added_pole_note(self))
         if (rayleigh := self.rayleigh) is not None:

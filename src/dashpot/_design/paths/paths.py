@@ -1,21 +1,29 @@
 """The paths of the poles as one damper grows from nothing until it locks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dashpot._design.large import own_full_model, sound_count
-from dashpot._design.locations import location_directions, resolve_locations
+from dashpot._design.locations import resolve_locations, with_places
 from dashpot._design.paths.tracking import Step, Tracker, locked_poles
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense, read_only
 from dashpot._linalg.tolerances import DESIGN_GOAL
 from dashpot._messages import collected_warnings, warn
 from dashpot._model.dofs import Output, finite_vector
-from dashpot._model.elements import Damper, DissipationDamper, ForceOnlyDamper, acts_on, link_label
+from dashpot._model.elements import (
+    Damper,
+    DissipationDamper,
+    ForceOnlyDamper,
+    acts_on,
+    is_braced,
+    link_label,
+)
 from dashpot._model.entry import public_analysis
-from dashpot._model.system import System, dof_table, with_dampers
+from dashpot._model.reduced_system import view_of
+from dashpot._model.system import System, dof_table, viscous_dampers, with_dampers
 from dashpot._modes.selection import checked_count
 from dashpot._modes.sparse.damping import SPARE_MODES
 from dashpot._reduction.reduce import reduced_view
@@ -84,7 +92,11 @@ class PolePaths(Tabular):
 
 @public_analysis
 def pole_paths(
-    system: System, location: Output, *, c: ArrayLike | None = None, count: int | None = None
+    system: System,
+    location: Output | Damper,
+    *,
+    c: ArrayLike | None = None,
+    count: int | None = None,
 ) -> PolePaths:
     """Follow the poles as one damper grows from 0 until it locks.
 
@@ -92,8 +104,9 @@ def pole_paths(
     ----------
     system : System
         The model.
-    location : str, pair or mapping
-        Where the damper is. It takes the place of any that the system has there.
+    location : str, pair, mapping or Damper
+        Where the damper is. It takes the place of any that the system has there, on the same brace.
+        A Damper brings its own brace.
     c : array, optional
         Rising coefficients at which to give the poles. Default: enough to draw the paths.
     count : int, optional
@@ -118,15 +131,17 @@ def pole_paths(
             f"pole_paths follows one damper, and {location!r} names {len(more) + 1}. "
             "Write a pair of DOFs as a tuple."
         )
-    model, direction, replaced = _without(own_full_model(system, "pole_paths"), damper)
+    bare, there = _without(own_full_model(system, "pole_paths"), damper)
+    if there and not isinstance(location, Damper) and all(map(is_braced, there)):
+        damper = replace(damper, brace_stiffness=sum(one.brace_stiffness or 0 for one in there))
+    model, stroke = with_places(bare, [damper])
+    stroke, view = dense(stroke), view_of(model)
     method, coarse = "all modes", None
     if model.n_dofs > _WHOLE_UP_TO and (count or 0) < model.n_dofs:
         count = count or _DEFAULT_COUNT
-        coarse, fine = reduced_view(model, count=2 * count + SPARE_MODES, inputs=[acts_on(damper)])
-        tracker = Tracker(fine.system, fine.project(direction[:, None])[:, 0], count)
-        method = f"reduced to {fine.system.n_dofs} coordinates"
-    else:
-        tracker = Tracker(model, direction, count)
+        coarse, view = reduced_view(model, count=2 * count + SPARE_MODES, inputs=[acts_on(damper)])
+        method = f"reduced to {view.system.n_dofs} coordinates"
+    tracker = Tracker(view.system, view.project(stroke)[:, 0], count)
     steps, is_locked = tracker.follow(stops)
     steps = _with_sharp_tops(tracker, steps)
     values = np.array([step.c for step in steps])
@@ -145,7 +160,7 @@ def pole_paths(
     best = np.array([_best(values, *mode) for mode in zip(zeta, locked_zeta, strict=True)])
     error = 0.0
     if coarse is not None:
-        rough = locked_poles(coarse.system, coarse.project(direction[:, None])[:, 0])
+        rough = locked_poles(coarse.system, coarse.project(stroke)[:, 0])
         found = ends[np.abs(ends.imag) > 0]
         error = float(np.abs(rough / found[:, None] - 1).min(axis=1).max(initial=0.0))
         if error > DESIGN_GOAL:
@@ -164,7 +179,7 @@ def pole_paths(
         method=method,
         error_estimate=error,
         _free=(omega[:, 0], zeta[:, 0]),
-        _replaced_c=replaced,
+        _replaced_c=sum(one.c for one in there),
     )
 
 
@@ -177,14 +192,13 @@ def _checked_c(c: ArrayLike | None) -> Array:
     return values
 
 
-def _without(system: System, damper: Damper) -> tuple[System, Array, float]:
-    """The system less its dampers at this place, the place's direction, and their total c."""
-    direction = dense(location_directions(system, [damper]))[:, 0]
+def _without(system: System, damper: Damper) -> tuple[System, list[Damper]]:
+    """The system less its dampers at this place, and those dampers."""
     table = dof_table(system)
     weights = table.weights(acts_on(damper))
     same = (weights, {dof: -weight for dof, weight in weights.items()})
     # The classical shortcut's dampers act through its damping ratios, and cannot be taken out.
-    acting = [other for other in system.dampers if not isinstance(other, ForceOnlyDamper)]
+    acting = [other for other in viscous_dampers(system) if not isinstance(other, ForceOnlyDamper)]
     # Those of a dissipation function count as its C, unless one of them is the location.
     if not isinstance(damper, DissipationDamper):
         acting = [other for other in acting if not isinstance(other, DissipationDamper)]
@@ -194,7 +208,7 @@ def _without(system: System, damper: Damper) -> tuple[System, Array, float]:
             system = with_dampers(
                 system, [d for d in system.dampers if all(d is not x for x in there)]
             )
-    return system, direction, float(sum(other.c for other in there))
+    return system, there
 
 
 def _frequency_and_ratio(poles: Array) -> tuple[Array, Array]:

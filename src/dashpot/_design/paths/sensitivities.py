@@ -1,6 +1,6 @@
 """How fast each pole moves as a damper grows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,15 @@ import numpy as np
 from dashpot._design.large import sound_count
 from dashpot._design.locations import location_directions, resolve_locations
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array, column_dots, dense, read_only
+from dashpot._linalg.arrays import Array, column_dots, dense, padded, read_only
 from dashpot._messages import listed, warn
+from dashpot._model.devices.labels import labels_of_devices
 from dashpot._model.dofs import OutputsLike
-from dashpot._model.elements import link_label
+from dashpot._model.elements import is_braced
 from dashpot._model.entry import public_analysis
-from dashpot._model.reduced_system import full_model, view_of
-from dashpot._model.system import System, analysis, transposed
+from dashpot._model.outputs import Outputs, stroke_outputs
+from dashpot._model.reduced_system import view_of
+from dashpot._model.system import System, analysis, transposed, viscous_dampers
 from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.selection import checked_count
 from dashpot._modes.sparse.damping import SPARE_MODES
@@ -102,11 +104,9 @@ def pole_sensitivities(
     count = checked_count(count) or sound_count(system)
     if locations is None and not system.dampers:
         raise ModelError("The system has no dampers. Give locations, such as [('ground', 0)].")
-    dampers = full_model(system).dampers
-    if locations is not None:
-        dampers = resolve_locations(system, locations)
     view = view_of(system)
-    directions, model = view.project(location_directions(system, dampers)), view.system
+    strokes = _strokes(view.full, locations)
+    directions, model = view.project(strokes.weights), view.system
     modes, wider = complex_modes(system, count=count), _with_whole_sets(model, count)
     rates, status = _pole_rates(model, wider, directions)
     kept = np.zeros(len(modes.poles), dtype=int)
@@ -126,9 +126,24 @@ def pole_sensitivities(
         d_omega=read_only(d_omega),
         d_zeta=read_only(d_zeta),
         status=read_only(status),
-        damper_labels=tuple(link_label(damper) for damper in dampers),
+        damper_labels=strokes.labels,
         method=modes.method,
     )
+
+
+def _strokes(system: System, locations: object) -> Outputs:
+    """Those of the model's own dampers, or of new ones, which do not yet feel their braces."""
+    own = stroke_outputs(system)
+    if locations is None:
+        return own
+    dampers = resolve_locations(system, locations)
+    weights = padded(location_directions(system, dampers), own.weights.shape[0])
+    idle = [replace(one, c=0.0) for one in viscous_dampers(system)]
+    for at, damper in enumerate(dampers):
+        if is_braced(damper) and damper in idle:
+            weights = dense(weights)
+            weights[:, [at]] = dense(own.weights[:, [idle.index(damper)]])
+    return Outputs(labels_of_devices(dampers), weights)
 
 
 def _with_whole_sets(system: System, count: int | None) -> ComplexModes:

@@ -11,6 +11,7 @@ from dashpot._files.matrices.plain import matrix_market
 from dashpot._files.matrices.stored import Array
 from dashpot._files.text import PathLike, as_path, file_error
 from dashpot._messages import advice
+from dashpot._model.devices.scope import require_scope
 from dashpot._model.system import System, require_system
 
 WRITTEN_SUFFIXES = (".mtx", ".mat", ".pch", ".dmig")
@@ -43,7 +44,7 @@ def write_matrices(system: System, path: PathLike) -> None:
     >>> dp.read_matrix("cart.mat", name="C")
     array([[0.5]])
     """
-    require_system(system)
+    require_scope(require_system(system), "write_matrices")
     file = as_path(path)
     suffix = file.suffix.lower()
     if suffix not in WRITTEN_SUFFIXES:

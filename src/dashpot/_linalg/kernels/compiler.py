@@ -12,13 +12,16 @@ _R = TypeVar("_R")
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
 
 
-def kernel(purpose: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
-    """Mark a function of arrays and numbers. `purpose` names it to whoever waits for it."""
+def kernel(purpose: str, *helpers: Any) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
+    """Mark a function of arrays and numbers. `purpose` names it to whoever waits for it.
+
+    It may call the `helpers`. They must be in its own file, whose changes alone renew the cache.
+    """
 
     def decorate(function: Callable[_P, _R]) -> Callable[_P, _R]:
         @wraps(function)
         def call(*arguments: _P.args, **options: _P.kwargs) -> _R:
-            result: _R = _compiled(function, purpose)(*arguments, **options)
+            result: _R = _compiled(function, purpose, helpers)(*arguments, **options)
             return result
 
         return call
@@ -27,10 +30,13 @@ def kernel(purpose: str) -> Callable[[Callable[_P, _R]], Callable[_P, _R]]:
 
 
 @cache
-def _compiled(function: Callable[..., Any], purpose: str) -> Any:
+def _compiled(function: Callable[..., Any], purpose: str, helpers: tuple[Any, ...]) -> Any:
     import numba
     from numba.core import event
+    from numba.extending import register_jitable
 
+    for helper in helpers:
+        register_jitable(**_OPTIONS)(helper)  # type: ignore[no-untyped-call]
     try:
         dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
         outlook = "This takes a few seconds, and is done once."

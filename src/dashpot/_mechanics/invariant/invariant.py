@@ -189,7 +189,7 @@ def invariant(system: System | SymbolicSystem, *, count: int | None = None) -> I
     >>> round(dp.invariant(oscillator)(q=1, v=0, t=0), 6)
     2.0
     """
-    count = count_for(system, count)
+    count = count_for(system, count, "invariant")
     if isinstance(system, System):
         modal_map(system, count)  # refuses at once a system that does not decouple
     return Invariant(system, count)

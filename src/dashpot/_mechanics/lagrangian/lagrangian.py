@@ -298,7 +298,7 @@ def lagrangian(
     """
     if form == "bateman" and count is not None:
         raise ModelError("Bateman's form is of the whole system, and takes no number of modes.")
-    count = count_for(system, count)
+    count = count_for(system, count, "lagrangian")
     require_choice(form, "form", FORMS)
     labels = labels_of(system)
     if form == "bateman":

@@ -1,5 +1,6 @@
 """The arguments of a System, checked and put in the form that it keeps."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from dashpot._messages import listed, warn
 from dashpot._model.checks import matrices as checks
 from dashpot._model.damping.laws import Damping, Rayleigh, law_of
 from dashpot._model.dofs import DofTable
-from dashpot._model.elements import Damper, DissipationDamper, acts_on, link_label, with_labels
+from dashpot._model.elements import Device, DissipationDamper, acts_on, link_label, with_labels
 from dashpot._model.origin import Renamed
 
 
@@ -34,7 +35,7 @@ def checked_matrices(given: dict[str, Any], triangular: str | None) -> dict[str,
 
 
 def without_supports(
-    matrices: dict[str, Matrix], table: DofTable, dampers: Sequence[Damper], is_asked: bool | None
+    matrices: dict[str, Matrix], table: DofTable, dampers: Sequence[Device], is_asked: bool | None
 ) -> tuple[dict[str, Matrix], DofTable]:
     """Drop the supports and the empty rows if that is asked, and otherwise warn of the supports."""
     has_damper = np.zeros(len(table.labels), dtype=bool)
@@ -64,21 +65,24 @@ def checked_damping(damping: object, table: DofTable) -> Damping | None:
     return damping
 
 
-def checked_dampers(dampers: Iterable[Damper], table: DofTable) -> tuple[Damper, ...]:
+def checked_dampers(dampers: Iterable[Device], table: DofTable) -> tuple[Device, ...]:
     checked = []
     for damper in dampers if isinstance(dampers, Iterable) else [dampers]:
-        if not isinstance(damper, Damper):
-            raise ModelError(f"dampers takes Damper elements, not {damper!r}.")
+        if not isinstance(damper, Device):
+            raise ModelError(f"dampers takes Damper, YieldingSpring and Gap, not {damper!r}.")
         try:
             checked.append(damper._labelled(table))
         except ModelError as error:
-            raise ModelError(f"Damper {damper._name}: {error}") from None
+            raise ModelError(f"{damper._kind.capitalize()} {damper._name}: {error}") from None
+    for name, copies in Counter(one.name for one in checked if one.name).most_common(1):
+        if copies > 1:
+            raise ModelError(f"The name {name!r} is given to {copies} devices. Each needs its own.")
     return tuple(checked)
 
 
 def dampers_after(
-    present: Sequence[Damper], table: DofTable, changes: Mapping[str, Any]
-) -> list[Damper]:
+    present: Sequence[Device], table: DofTable, changes: Mapping[str, Any]
+) -> list[Device]:
     """The dampers of a changed system, some of which came from a dissipation function.
 
     Those count as its C: a new C replaces them, and a list that holds none of them does not.

@@ -55,9 +55,7 @@ def _known_modes(system: System, high: float | None) -> tuple[ComplexModes, floa
     """Poles that place a grid up to `high`, and the rad/s up to which they are the model's."""
     view = view_of(system)
     if not analysis(system).is_large:
-        return complex_modes(
-            view.system
-        ), np.inf if system.n_dofs == view.full.n_dofs else view.band
+        return complex_modes(view.system), np.inf if view.is_complete else view.band
     modes, band = _lowest_poles(system, None)
     return _lowest_poles(system, high) if high and high > 1.001 * band else (modes, band)
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from dashpot._errors import AccuracyError, ModelError
-from dashpot._linalg.arrays import EPS, Array, read_only, squared_modulus
+from dashpot._linalg.arrays import EPS, Array, padded, read_only, squared_modulus
 from dashpot._messages import collected_warnings, command
 from dashpot._model.damping.laws import angular_frequencies
 from dashpot._model.dofs import Influence, OutputsLike
@@ -258,7 +258,8 @@ def random_response(
 
 
 def _joined(wanted: Outputs, dampers: Outputs) -> Outputs:
-    weights = sparse.hstack([sparse.csr_array(part.weights) for part in (wanted, dampers)], "csr")
+    parts = padded(wanted.weights, dampers.weights.shape[0]), dampers.weights
+    weights = sparse.hstack([sparse.csr_array(part) for part in parts], "csr")
     return Outputs(wanted.labels + dampers.labels, weights)
 
 

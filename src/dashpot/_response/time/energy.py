@@ -10,6 +10,7 @@ from dashpot._linalg.arrays import Array, Matrix, column_dots, read_only
 from dashpot._linalg.pencil import LowRank
 from dashpot._messages import argument, warn
 from dashpot._model.system import analysis, damper_labels
+from dashpot._response.time.devices.stepper import DeviceStepper
 from dashpot._response.time.steppers.base import Stepper, require_finite
 from dashpot._response.time.steppers.exact import RealizedStepper
 from dashpot._response.time.steppers.variational import VariationalStepper
@@ -29,6 +30,7 @@ class EnergyBalance(Tabular):
 
     `dampers` is (damper, time). `other` is the work against the remaining damping and against any
     skew part of M or K. Under ground motion all terms are those of the relative motion.
+    `strain` includes what braces, yielding springs and gaps store.
     `residual` is the largest imbalance as a share of the largest term.
     """
 
@@ -85,8 +87,10 @@ class _Terms:
         return np.vstack([supplied, dampers, column_dots(v, resisting)])
 
 
-def energy_balance(stepper: Stepper, t: Array) -> EnergyBalance:
+def energy_balance(stepper: Stepper, t: Array, labels: tuple[str, ...]) -> EnergyBalance:
     """Integrate the exact motion within each step; for a discrete one, take each step's means."""
+    if isinstance(stepper, DeviceStepper):  # it was halved until the balance closed
+        return _with_devices(stepper, t, labels)
     with np.errstate(all="ignore"):
         if isinstance(stepper, RealizedStepper) and stepper.is_exact:
             balance = _refined_balance(stepper, t)
@@ -111,12 +115,34 @@ def energy_balance(stepper: Stepper, t: Array) -> EnergyBalance:
 def _balance(stepper: Stepper, t: Array, stored: list[Array], flows: list[Array]) -> EnergyBalance:
     start = np.zeros((len(stepper.system.dampers) + 2, 1))
     rows = np.vstack([np.hstack(stored), np.hstack([start, *flows]).cumsum(axis=1)])
+    return _from_rows(stepper, t, rows, damper_labels(stepper.system))
+
+
+def _from_rows(stepper: Stepper, t: Array, rows: Array, labels: tuple[str, ...]) -> EnergyBalance:
+    """The rows are the kinetic and strain energy, the input, each damper and the other."""
     require_finite(rows.T, stepper.loads.times, "energy")
     imbalance = rows[:2].sum(axis=0) - rows[:2, 0].sum() - rows[2] + rows[3:].sum(axis=0)
     residual = float(np.abs(imbalance).max() / (np.abs(rows).max() or 1.0))
     rows = read_only(rows if stepper.loads.shown is None else rows[:, stepper.loads.shown])
-    labels = damper_labels(stepper.system)
     return EnergyBalance(t, rows[2], rows[0], rows[1], rows[3:-1], rows[-1], labels, residual)
+
+
+def _with_devices(stepper: DeviceStepper, t: Array, labels: tuple[str, ...]) -> EnergyBalance:
+    """The structure's steps are exact, so its own damping takes just what its balance leaves."""
+    laws, terms = stepper.laws, _physical_terms(stepper)
+    motions = (np.vsplit(chunk.T, 2) for chunk in stepper.chunks(stepper.state_probes()))
+    kinetic, strain = np.hstack([terms.stored(*motion) for motion in motions])
+    ends = np.cumsum([len(laws), stepper.run.histories.shape[1]])
+    on_devices, by_loads, squares = np.split(stepper.work.T, ends)
+    dampers, supplied = np.empty((len(labels), len(kinetic))), by_loads.sum(axis=0)
+    dashpots = terms.dampers.coefficients[:, None] * squares
+    dampers[laws.positions] = laws.dissipated_energy(stepper.samples, on_devices.T).T
+    dampers[np.setdiff1d(np.arange(len(labels)), laws.positions)] = dashpots
+    other = supplied + kinetic[0] + strain[0] - kinetic - strain
+    other -= on_devices.sum(axis=0) + dashpots.sum(axis=0)
+    other *= not terms.is_symmetric or terms.other_damping(np.eye(stepper.system.n_dofs)).any()
+    strain += laws.stored_energy(stepper.samples).sum(axis=1)
+    return _from_rows(stepper, t, np.vstack([kinetic, strain, supplied, dampers, other]), labels)
 
 
 def _physical_terms(stepper: Stepper) -> _Terms:

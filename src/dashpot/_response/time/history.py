@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._messages import argument, warn
 from dashpot._model.checks.matrices import require_choice
+from dashpot._model.devices.braces import braced_dampers
+from dashpot._model.devices.scope import has_nonlinear_devices
 from dashpot._model.dofs import Influence, OutputsLike, Weights
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import known_influence
@@ -24,24 +27,27 @@ from dashpot._reduction.converge import (
     Readings,
     Watch,
     changes,
+    checked_tolerance,
     converge,
     error_note,
+    linear_goal,
     must_reduce,
 )
 from dashpot._response.quantities import MOTIONS, Quantities
 from dashpot._response.realization.build import history_cost, newmark_advice
+from dashpot._response.time.devices.solve import device_method, solve_with_devices
 from dashpot._response.time.energy import EnergyBalance, energy_balance
 from dashpot._response.time.loads import Loads, resolve_loads
 from dashpot._response.time.peaks import Peaks, PeakValues, by_quantity, running_peaks
 from dashpot._response.time.start import Start, resolve_start
-from dashpot._response.time.steppers.base import Probe, Stepper, require_room
+from dashpot._response.time.steppers.base import Stepper, require_room
 from dashpot._response.time.steppers.exact import RealizedStepper
 from dashpot._response.time.steppers.newmark import NewmarkStepper, newmark_stepper
 from dashpot._response.time.steppers.reduced import (
-    ReducedStepper,
+    WatchedRows,
     compressed,
+    innermost,
     stepper_on,
-    watched_readings,
 )
 from dashpot._response.time.steppers.variational import VariationalStepper
 from dashpot._table import Table, Tabular, jsonable
@@ -59,7 +65,8 @@ class TimeResponse(Tabular):
     """Histories as (output, time). Under ground motion they are relative to the ground.
 
     Drift, forces, base shear, peaks and energy are computed on first use.
-    `error_estimate` is the error from reducing the model, as a share of the peaks; else 0.
+    `error_estimate` is the error from reducing the model and from stepping nonlinear devices, as a
+    share of the peaks; else 0.
     """
 
     t: Array
@@ -110,26 +117,34 @@ class TimeResponse(Tabular):
 
     @cached_property
     def damper_force(self) -> Array:
-        """(damper, time): c (v_a − v_b) for each Damper(a, b) of the system."""
+        """(damper, time): the force in each device, which is positive against q_a − q_b."""
         return self._history("damper_force")
+
+    @cached_property
+    def damper_stroke(self) -> Array:
+        """(damper, time): q_a − q_b of each device, less the stretch of any brace."""
+        return self._history("damper_stroke")
+
+    @cached_property
+    def damper_velocity(self) -> Array:
+        """(damper, time): the rate of `damper_stroke`."""
+        return self._history("damper_velocity")
 
     @property
     def damper_labels(self) -> tuple[str, ...]:
-        """The rows of `damper_force`."""
+        """The rows of `damper_force`, `damper_stroke` and `damper_velocity`."""
         return self._quantities.labels("damper_force")
 
     @cached_property
     def base_shear(self) -> Array:
-        """(time,): ιᵀ(K q + C v), the force of all springs and damping on the ground."""
+        """(time,): the force of all springs, damping and devices on the ground."""
         shear: Array = self._history("base_shear")[0]
         return shear
 
     @cached_property
     def energy(self) -> EnergyBalance:
         """The input, kinetic, strain and dissipated energy at each time."""
-        stepper = self._stepper
-        stepper = stepper.inner if isinstance(stepper, ReducedStepper) else stepper
-        return energy_balance(stepper, self.t)
+        return energy_balance(innermost(self._stepper), self.t, self.damper_labels)
 
     def _peaks_of(self, names: Sequence[str]) -> dict[str, Array]:
         """For each quantity, its rows' peaks beside their times."""
@@ -184,11 +199,13 @@ def time_response(
     v0: ArrayLike | Weights | None = None,
     outputs: OutputsLike | None = None,
     method: str = "exact",
+    tolerance: float = 1e-3,
 ) -> TimeResponse:
     """Find the motion in time, from M q'' + C q' + K q = f − M ι a_g.
 
     Loads are linear between their samples. Where it is faster, the model is reduced until the
-    outputs converge, except under "newmark".
+    outputs converge, except under "newmark". Nonlinear devices are stepped in substeps, which are
+    halved until the peaks meet `tolerance`.
 
     Parameters
     ----------
@@ -210,7 +227,9 @@ def time_response(
         weights. Default: every DOF.
     method : str, default "exact"
         "exact" has no error from the step size. "newmark" is the average-acceleration rule, and
-        "variational" steps each mode's discrete Lagrangian.
+        "variational" steps each mode's discrete Lagrangian. Those two take linear models only.
+    tolerance : float, default 1e-3
+        The error allowed in each peak, as a share of it. A linear model is solved more closely.
 
     Returns
     -------
@@ -231,45 +250,68 @@ def time_response(
     grounds = loads.excitation.influences
     direction = grounds[:, 0] if grounds.size else known_influence(full, influence)
     quantities = Quantities(full, resolve_outputs(full, outputs), direction)
-    start, make = resolve_start(full, q0, v0), STEPPERS[method]
+    start, tolerance = resolve_start(full, q0, v0), checked_tolerance(tolerance)
+    if is_reduced := must_reduce(system) and (method != "newmark" or system is not full):
+        require_room(3 * len(quantities.outputs), len(times))
+    loads = compressed(full, loads) if is_reduced else loads
+
+    def made(stepper: Stepper, method: str, error: float) -> TimeResponse:
+        stepper.require_start_reached()
+        probes = [quantities.probe(name, stepper.loads.excitation) for name in MOTIONS]
+        q, v, a = stepper.histories(probes)
+        labels = quantities.outputs.labels
+        return TimeResponse(read_only(times), labels, q, v, a, method, stepper, quantities, error)
+
+    if not has_nonlinear_devices(system):
+        found = _linear_view(system, quantities, loads, start, method, tolerance)
+        stepper = stepper_on(found.view, STEPPERS[method], loads, start)
+        if method == "newmark" and not found.view.is_reduced:
+            _warn_of_undamped_modes(found.view, stepper, quantities)
+        response = made(stepper, found.method(method), found.error)
+        found.report(response, f"Smooth sudden loads, or use {newmark_advice()} with short steps.")
+        return response
+    if method != "exact":
+        raise ModelError(
+            f"{argument('method', method)} is for linear models, and this one has nonlinear "
+            f"devices. Leave it out, and set the accuracy with {argument('tolerance')}."
+        )
+    ((solved, stepper),) = solve_with_devices(
+        quantities, [loads], start, tolerance, is_history=True
+    )
+    response = made(stepper, device_method([solved]), solved.error)
+    solved.report(response)
+    return response
+
+
+def _linear_view(
+    system: System,
+    quantities: Quantities,
+    loads: Loads,
+    start: Start,
+    method: str,
+    tolerance: float,
+) -> Converged:
+    if method == "variational" and braced_dampers(quantities.system):
+        raise ModelError(
+            "The variational method steps oscillators, and a damper on a brace is not one. Use "
+            f"{argument('method', 'exact')}."
+        )
+    if method == "newmark" and system is quantities.system:
+        return Converged(view_of(system))  # this rule steps sparse matrices of any size
 
     def read(view: View, watch: Watch) -> Readings:
-        return _readings(stepper_on(view, make, loads, start), quantities, watch)
+        return _readings(stepper_on(view, STEPPERS[method], loads, start), quantities, watch)
 
-    if method == "newmark" and system is full:
-        found = Converged(view_of(full))  # this rule steps sparse matrices of any size
-    else:
-        if must_reduce(system):
-            require_room(3 * len(quantities.outputs), len(times))
-            loads = compressed(full, loads)
-        moving = start.values[start.values.any(axis=1)].T
-        cost = (
-            history_cost
-            if method == "exact" and not _shows_free_motion(loads, quantities)
-            else None
-        )
-        found = converge(
-            system, loads.excitation, quantities.outputs, read, start=moving, cost=cost
-        )
-    stepper = stepper_on(found.view, make, loads, start)
-    if isinstance(stepper, ReducedStepper):
-        stepper.require_start_reached()
-    elif method == "newmark" and (rate := _unreached_rate(full)):
-        _warn_of_undamped_modes(stepper, quantities, rate)
-    q, v, a = stepper.histories([quantities.probe(name, loads.excitation) for name in MOTIONS])
-    response = TimeResponse(
-        t=read_only(times),
-        outputs=quantities.outputs.labels,
-        displacement=q,
-        velocity=v,
-        acceleration=a,
-        method=found.method(method),
-        _stepper=stepper,
-        _quantities=quantities,
-        error_estimate=found.error,
+    may_reduce = method == "exact" and not _shows_free_motion(loads, quantities)
+    return converge(
+        system,
+        loads.excitation,
+        quantities.outputs,
+        read,
+        start=start.values[start.values.any(axis=1)].T,
+        cost=history_cost if may_reduce else None,
+        goal=linear_goal(tolerance),
     )
-    found.report(response, f"Smooth sudden loads, or use {newmark_advice()} with short steps.")
-    return response
 
 
 def stepper_of(response: TimeResponse) -> Stepper:
@@ -289,10 +331,8 @@ def _shows_free_motion(loads: Loads, quantities: Quantities) -> bool:
 
 
 def _readings(stepper: Stepper, quantities: Quantities, watch: Watch) -> Readings:
-    def run(probes: list[Probe]) -> Array:
-        return np.vstack(stepper.histories(probes))
-
-    return watched_readings(quantities, stepper.loads.excitation, watch, run)
+    rows = WatchedRows(quantities, stepper.loads.excitation, watch)
+    return rows.readings(np.vstack(stepper.histories(rows.probes)))
 
 
 def _unreached_rate(system: System) -> float:
@@ -303,11 +343,13 @@ def _unreached_rate(system: System) -> float:
     return float(abs(modal.coefficients[-1]))
 
 
-def _warn_of_undamped_modes(stepper: Stepper, quantities: Quantities, rate: float) -> None:
-    """Step again with the unreached modes damped at `rate`, and warn if that shows."""
-    system, loads = stepper.system, stepper.loads
+def _warn_of_undamped_modes(view: View, stepper: Stepper, quantities: Quantities) -> None:
+    """Step again with any unreached modes damped, and warn if that shows."""
+    system, loads = view.system, stepper.loads
+    if not (rate := _unreached_rate(system)):
+        return
     watch = Watch(quantities.outputs, loads.excitation)
-    damped = NewmarkStepper(system, loads, stepper.start, rate)
+    damped = stepper_on(view, partial(NewmarkStepper, rate=rate), loads, stepper.start)
     errors = changes(*(_readings(one, quantities, watch) for one in (stepper, damped)))
     n_damped = len(analysis(system).damped_modes.eigenvalues)
     if missed := [f"{name} {error:.1e}" for name, error in errors.items() if error > _FELT]:

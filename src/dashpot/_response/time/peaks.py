@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dashpot._linalg.arrays import Array, read_only
+from dashpot._model.devices.scope import has_nonlinear_devices
 from dashpot._model.dofs import GROUND, Influence, OutputsLike
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import Excitation, resolve_inputs
@@ -17,14 +18,22 @@ from dashpot._model.reduced_system import full_model
 from dashpot._model.system import System
 from dashpot._model.view import View
 from dashpot._progress import progress
-from dashpot._reduction.converge import Readings, Watch, converge, error_note
+from dashpot._reduction.converge import (
+    Readings,
+    Watch,
+    checked_tolerance,
+    converge,
+    error_note,
+    linear_goal,
+)
 from dashpot._response.quantities import OF_OUTPUTS, Quantities
 from dashpot._response.realization.build import history_cost, realization
-from dashpot._response.time.loads import even_loads
+from dashpot._response.time.devices.solve import device_method, solve_with_devices
+from dashpot._response.time.loads import Loads, even_loads
 from dashpot._response.time.start import resolve_start
 from dashpot._response.time.steppers.base import Probe, Stepper
 from dashpot._response.time.steppers.exact import RealizedStepper
-from dashpot._response.time.steppers.reduced import stepper_on, watched_readings
+from dashpot._response.time.steppers.reduced import WatchedRows, stepper_on
 from dashpot._table import Table, Tabular, jsonable
 
 _FEWEST_TO_CONVOLVE = 3  # records; the impulse responses cost as much as two
@@ -67,7 +76,7 @@ class Peaks(Tabular):
 
     @property
     def damper_labels(self) -> tuple[str, ...]:
-        """The labels of the rows of `damper_force`."""
+        """The labels of the rows of `damper_force`, `damper_stroke` and `damper_velocity`."""
         return self._quantities.labels("damper_force")
 
     @property
@@ -85,6 +94,8 @@ class Peaks(Tabular):
     acceleration = property(lambda self: self._of("acceleration"))
     absolute_acceleration = property(lambda self: self._of("absolute_acceleration"))
     damper_force = property(lambda self: self._of("damper_force"))
+    damper_stroke = property(lambda self: self._of("damper_stroke"))
+    damper_velocity = property(lambda self: self._of("damper_velocity"))
     drift = property(lambda self: self._of("drift"))
     spring_force = property(lambda self: self._of("spring_force"))
     base_shear = property(lambda self: self._of("base_shear")[0])
@@ -117,14 +128,17 @@ class PeakResponses(Peaks):
 
     records: tuple[str, ...]
     method: str
-    _is_reduced: bool
-    error_estimate: float = 0.0  # from reducing the model, as a share of the peaks
+    error_estimate: float = (
+        0.0  # from reducing the model and stepping devices; a share of the peaks
+    )
 
     def _table(self) -> Table:
         columns, values = self._rows(self._quantities.names)
         by_record = {f"{i + 1}: {name}": values[:, i] for i, name in enumerate(self.records)}
         notes = [f"Method: {self.method}.{error_note(self.error_estimate)}"]
-        return Table("Peaks under each record", {**columns, **by_record}, notes * self._is_reduced)
+        return Table(
+            "Peaks under each record", {**columns, **by_record}, notes * (self.method != "exact")
+        )
 
     def _shown(self, most: int | None = None) -> Table:
         """Titles are long, so the columns have numbers, which the notes explain."""
@@ -146,8 +160,9 @@ def peak_responses(
     *,
     influence: Influence | None = None,
     outputs: OutputsLike | None = None,
+    tolerance: float = 1e-3,
 ) -> PeakResponses:
-    """Find the peak response to each of several ground motions, exactly and from rest.
+    """Find the peak response to each of several ground motions, from rest.
 
     Parameters
     ----------
@@ -161,6 +176,8 @@ def peak_responses(
     outputs : str, pair, mapping, or a list of them, optional
         The motions to report: a DOF, a pair (a, b) for q_a − q_b, or a mapping from DOFs to
         weights. Default: every DOF.
+    tolerance : float, default 1e-3
+        The error allowed in each peak, as a share of it. A linear model is solved more closely.
 
     Returns
     -------
@@ -180,28 +197,56 @@ def peak_responses(
     excitation = resolve_inputs(full, GROUND, influence)
     quantities = Quantities(full, resolve_outputs(full, outputs), excitation.influences[:, 0])
 
-    def read(view: View, watch: Watch) -> Readings:
-        run = _Records(view, excitation, motions).peaks
-        return watched_readings(quantities, excitation, watch, lambda p: run(p).T[:, :, None])
+    titles = tuple(record.title or f"record {i + 1}" for i, record in enumerate(given))
+    made = partial(PeakResponses, quantities, _name="peak", _column=slice(None), records=titles)
+    if has_nonlinear_devices(system):
+        runs = [even_loads(excitation, step, values) for step, values in motions]
+        return _with_devices(made, quantities, runs, checked_tolerance(tolerance))
 
-    found = converge(system, excitation, quantities.outputs, read, cost=history_cost)
-    shaken = _Records(found.view, excitation, motions)
-    peaks = PeakResponses(
-        _quantities=quantities,
-        # Drifts and spring forces wait for their first use, because a tall model has many.
-        _values=PeakValues(
-            partial(shaken.by_name, quantities), [*OF_OUTPUTS, "damper_force", "base_shear"]
-        ),
-        _name="peak",
-        _column=slice(None),
-        records=tuple(record.title or f"record {i + 1}" for i, record in enumerate(given)),
-        method=found.method("exact"),
-        _is_reduced=found.view.is_reduced,
-        error_estimate=found.error,
-    )
+    def read(view: View, watch: Watch) -> Readings:
+        rows = WatchedRows(quantities, excitation, watch)
+        return rows.readings(_Records(view, excitation, motions).peaks(rows.probes).T[:, :, None])
+
+    goal = linear_goal(checked_tolerance(tolerance))
+    found = converge(system, excitation, quantities.outputs, read, cost=history_cost, goal=goal)
+    shaken = partial(_Records(found.view, excitation, motions).by_name, quantities)
+    # Drifts and spring forces wait for their first use, because a tall model has many.
+    values = PeakValues(shaken, [*OF_OUTPUTS, "damper_force", "base_shear"])
+    peaks = made(values, method=found.method("exact"), error_estimate=found.error)
     # A study folder keeps this warning, so it is worded for Python and the shell alike.
     found.report(peaks, "Check one record's history with the newmark method and short steps.")
     return peaks
+
+
+def _with_devices(
+    made: Callable[..., PeakResponses], quantities: Quantities, runs: list[Loads], tolerance: float
+) -> PeakResponses:
+    """Every quantity at once, so that each history can be dropped before the next."""
+    names, rest = quantities.names, resolve_start(quantities.system, None, None)
+    columns, outcomes = [], []
+    with progress("Records", len(runs)) as advance:
+        for solved, stepper in solve_with_devices(
+            quantities, runs, rest, tolerance, is_history=False
+        ):
+            probes = [quantities.probe(name, stepper.loads.excitation) for name in names]
+            columns.append(running_peaks(stepper.read(probes))[0])
+            outcomes.append(solved)
+            advance(1)
+    found = by_quantity(names, probes, np.column_stack(columns))
+    # Any other name is of a quantity that the model lacks, and asking for its rows says why.
+    values = PeakValues(partial(_known, quantities, found), names)
+    worst = max(outcomes, key=lambda solved: solved.error)
+    peaks = made(values, method=device_method(outcomes), error_estimate=worst.error)
+    worst.report(peaks)
+    return peaks
+
+
+def _known(
+    quantities: Quantities, found: Mapping[str, Array], names: Sequence[str]
+) -> Mapping[str, Array]:
+    for name in names:
+        quantities.rows(name)
+    return found
 
 
 def peaks_of(peaks: Peaks, name: str) -> Array:

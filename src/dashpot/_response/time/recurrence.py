@@ -15,17 +15,23 @@ from dashpot._linalg.arrays import Array
 Rule: TypeAlias = Callable[[Array, Array], tuple[Array, Array, Array]]
 
 _SERIES_BELOW = 0.25
-_SERIES = [1 / math.factorial(power + 2) for power in reversed(range(12))]
+_SERIES = [1 / math.factorial(power + 3) for power in reversed(range(12))]
 _FEW_STATES = 24  # up to here, sweeps over a whole chunk beat a loop over its steps
 _MANY_POLES = 200
 _COMPILED_FROM = 4e6  # poles × steps: NumPy then takes about 0.05 s
 
 
 def exact_rule(J: Array, steps: Array) -> tuple[Array, Array, Array]:
-    """E = exp(Jh), B₀ = h (φ₁ − φ₂) and B₁ = h φ₂, where φ_k(x) = Σ xʲ / (j + k)!."""
+    """E = exp(Jh), B₀ = h (φ₁ − φ₂) and B₁ = h φ₂."""
     h = steps.reshape(-1, *[1] * J.ndim)
-    E, first, second = _pole_functions(h * J) if J.ndim == 1 else _block_functions(h * J)
+    E, first, second, _ = phi_functions(J, steps)
     return E, h * (first - second), h * second
+
+
+def phi_functions(J: Array, steps: Array) -> tuple[Array, Array, Array, Array]:
+    """φ_k(Jh) = Σ (Jh)ʲ / (j + k)! for k from 0 to 3, each with a first axis for h."""
+    x = steps.reshape(-1, *[1] * J.ndim) * J
+    return _pole_functions(x) if J.ndim == 1 else _block_functions(x)
 
 
 def trapezoid_rule(J: Array, steps: Array) -> tuple[Array, Array, Array]:
@@ -36,32 +42,36 @@ def trapezoid_rule(J: Array, steps: Array) -> tuple[Array, Array, Array]:
     return 2 * inverse - one, h / 2 * inverse, h / 2 * inverse
 
 
-def _pole_functions(x: Array) -> tuple[Array, Array, Array]:
+def _pole_functions(x: Array) -> tuple[Array, Array, Array, Array]:
     E, is_small = np.exp(x), np.abs(x) < _SERIES_BELOW
-    divisor = np.where(is_small, 1, x)
+    divisor, small = np.where(is_small, 1, x), x[is_small]
     first = (E - 1) / divisor
     second = (first - 1) / divisor
-    second[is_small] = series = np.polyval(_SERIES, x[is_small])
-    first[is_small] = 1 + x[is_small] * series
-    return E, first, second
+    third = (second - 0.5) / divisor
+    third[is_small] = series = np.polyval(_SERIES, small)
+    second[is_small] = series = 0.5 + small * series
+    first[is_small] = 1 + small * series
+    return E, first, second, third
 
 
-def _block_functions(x: Array) -> tuple[Array, Array, Array]:
+def _block_functions(x: Array) -> tuple[Array, Array, Array, Array]:
     """The series at a small argument, then doubled. Carrying E − 1 keeps slow rates exact."""
     one = np.eye(x.shape[-1])
     norm = np.abs(x).sum(axis=-1).max(initial=_SERIES_BELOW)
     halvings = math.ceil(math.log2(norm / _SERIES_BELOW))
     x = (x if x.imag.any() else x.real) / 2.0**halvings
-    second = np.zeros_like(x)
+    third = np.zeros_like(x)
     for coefficient in _SERIES:
-        second = x @ second + coefficient * one
+        third = x @ third + coefficient * one
+    second = one / 2 + x @ third
     first = one + x @ second
     change = x @ first
     for _ in range(halvings):
+        third = (change @ third + first / 2 + second + 2 * third) / 8
         second = (change @ second + first + 2 * second) / 4
         first = change @ first / 2 + first
         change = change @ change + 2 * change
-    return (one + change).astype(complex), first, second
+    return (one + change).astype(complex), first, second, third
 
 
 def applied(factors: Array, states: Array) -> Array:

@@ -51,7 +51,10 @@ class Resonance(Objective):
         ).receptance[:, :, 0]
 
     def terms(self, c: Array) -> tuple[Array, Array]:
-        r, change = len(c), 1j * self._omega * (c - self._reference)
+        s, r = 1j * self._omega, len(c)
+        braces = np.array([one.brace_stiffness or np.inf for one in self.candidates.dampers])
+        share, before = (1 / (1 + s * (sizes / braces)) for sizes in (c, self._reference))
+        change = s * (c * share - self._reference * before)  # in each one's dynamic stiffness
         try:
             strokes = np.linalg.solve(np.eye(r) + self._strokes[:, :r] * change, self._strokes)
         except np.linalg.LinAlgError:
@@ -59,7 +62,7 @@ class Resonance(Objective):
         outputs = self._outputs - (self._outputs[:, :r] * change) @ strokes
         sizes = np.abs(outputs[:, r:])
         phases = outputs[:, r:].conj() / np.where(sizes > 0, sizes, 1.0)
-        slopes = -1j * self._omega * ((outputs[:, :r].T @ phases) * strokes[:, r:]).sum(axis=1)
+        slopes = -s * share**2 * ((outputs[:, :r].T @ phases) * strokes[:, r:]).sum(axis=1)
         return one_term(sizes.sum(), slopes.real)
 
     def checked(self, c: Array) -> float:

@@ -21,18 +21,22 @@ _CHUNK_ENTRIES = 2**17  # few enough to stay in the cache
 
 @dataclass(frozen=True)
 class Probe:
-    """weightsᵀ dᵒq/dtᵒ + direct · (the load histories), with o the order."""
+    """weightsᵀ dᵒq/dtᵒ + direct · (the load histories) + of_devicesᵀ (their readings)."""
 
-    order: int
+    order: int  # o
     weights: Matrix  # (dof, output)
     direct: Array | None = None  # (output, pattern)
+    of_devices: Array | None = None  # (reading, output)
 
     def __len__(self) -> int:
         return int(self.weights.shape[1])
 
 
 class Stepper(ABC):
-    """The motion from one start under one set of loads. It stores no history, and runs anew."""
+    """The motion from one start under one set of loads. A linear one runs anew for each reading."""
+
+    # (time, reading): the forces, then the strokes, then the velocities of nonlinear devices
+    device_readings: Array | None = None
 
     def __init__(self, system: System, loads: Loads, start: Start) -> None:
         self.system, self.loads, self.start = system, loads, start
@@ -51,6 +55,14 @@ class Stepper(ABC):
         identity = sparse.eye_array(self.system.n_dofs, format="csr")
         return [Probe(order, identity) for order in range(count)]
 
+    def require_start_reached(self) -> None:
+        """Refuse a stated start of a DOF with no mass that the other DOFs contradict."""
+        is_stated = self.start.is_stated & (self.system.M.diagonal() == 0)
+        if is_stated.any():
+            reached = next(self.chunks(self.state_probes(3))).reshape(3, -1)
+            start = Start(self.start.values, is_stated)
+            start.require_reached(self.system, reached, is_constrained=True)
+
     def read(self, probes: Sequence[Probe]) -> Iterator[Array]:
         """(time, output) for runs of the times that the user asked for, all finite."""
         loads, first = self.loads, 0
@@ -65,6 +77,9 @@ class Stepper(ABC):
                         if probe.direct is not None:
                             direct = loads.histories[span] @ probe.direct.T
                             chunk[:, ends[at] : ends[at + 1]] += direct
+                        if probe.of_devices is not None and self.device_readings is not None:
+                            own = self.device_readings[span] @ probe.of_devices
+                            chunk[:, ends[at] : ends[at + 1]] += own
                 require_finite(chunk, loads.times[span], "response")
                 first = span.stop
                 advance(len(chunk))

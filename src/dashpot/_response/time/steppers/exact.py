@@ -68,13 +68,19 @@ class RealizedStepper(Stepper):
             self._parts.append((states, np.array([model.blocks[i] for i in alike])))
         self._fast = fast = _fast_poles(model.poles, loads.steps)
         self._following = -self._gains[fast] / model.poles[fast, None]
-        self.first_state = np.zeros(len(self._gains), complex)
+        self.own_first_state = np.zeros(len(self._gains), complex)  # z itself
         if start.values.any():
-            self.first_state = model.initial_state(*start.values)
-        self.first_state[fast] -= self._following @ loads.histories[0]
+            self.own_first_state = model.initial_state(*start.values)
+        self.first_state = self.departures(self.own_first_state[None], loads.histories[:1])[0]
         if start.is_stated.any():
             reached = next(self.chunks(self.state_probes(3))).reshape(3, -1)
             start.require_reached(system, reached, is_constrained=model.has_massless_motion)
+
+    def departures(self, states: Array, histories: Array) -> Array:
+        """The stepper's states for rows of z, under these values of the load histories."""
+        states = states.copy()
+        states[:, self._fast] -= histories @ self._following.T
+        return states
 
     def readout(self, requests: Sequence[tuple[int, Array]]) -> Readout:
         """For pairs of an order of derivative and weights in the realization's frame."""

@@ -1,4 +1,4 @@
-"""Step a reduced model, and read the motion on the full model's DOFs."""
+"""Step the equations of a view, and read the motion on the full model's DOFs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -7,12 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from dashpot._linalg.arrays import Array
+from dashpot._model.devices.scope import has_nonlinear_devices
 from dashpot._model.excitation import Excitation, excitation_of
 from dashpot._model.system import System
 from dashpot._model.view import View
 from dashpot._reduction.converge import Readings, Watch, require_few
-from dashpot._reduction.reduce import sampled
-from dashpot._response.quantities import MOTIONS, OF_OUTPUTS, QUANTITIES, Quantities
+from dashpot._reduction.reduce import SAMPLED_ROWS, sampled
+from dashpot._response.quantities import MOTIONS, OF_OUTPUTS, Quantities
 from dashpot._response.realization.build import newmark_advice
 from dashpot._response.time.loads import Loads
 from dashpot._response.time.start import Start
@@ -24,7 +25,7 @@ _ENTRIES_AT_ONCE = 2**21
 _FEW_PATTERNS = 8
 
 
-class ReducedStepper(Stepper):
+class ViewStepper(Stepper):
     """`inner` steps the coordinates y. Loads, start and probes are those of the full model."""
 
     def __init__(self, make: MakeStepper, view: View, loads: Loads, start: Start) -> None:
@@ -33,14 +34,7 @@ class ReducedStepper(Stepper):
         small = replace(loads, excitation=loads.excitation.on(view))
         values = view.coordinates(start.values.T).T
         self.inner = make(view.system, small, Start(values, np.zeros(values.shape, bool)))
-
-    def require_start_reached(self) -> None:
-        """Refuse a stated start of a DOF with no mass that the other DOFs contradict."""
-        is_stated = self.start.is_stated & (self.system.M.diagonal() == 0)
-        if is_stated.any():
-            reached = next(self.chunks(self.state_probes(3))).reshape(3, -1)
-            start = Start(self.start.values, is_stated)
-            start.require_reached(self.system, reached, is_constrained=True)
+        self.device_readings = self.inner.device_readings
 
     def chunks(self, probes: Sequence[Probe]) -> Iterator[Array]:
         weights = [self._view.project(probe.weights) for probe in probes]
@@ -58,9 +52,14 @@ class ReducedStepper(Stepper):
 
 def stepper_on(view: View, make: MakeStepper, loads: Loads, start: Start) -> Stepper:
     """A stepper of the view's equations, read on the full model's DOFs."""
-    if view.is_reduced:
-        return ReducedStepper(make, view, loads, start)
+    if view.system is not view.full:
+        return ViewStepper(make, view, loads, start)
     return make(view.system, loads, start)
+
+
+def innermost(stepper: Stepper) -> Stepper:
+    """The stepper of the equations that are solved."""
+    return stepper.inner if isinstance(stepper, ViewStepper) else stepper
 
 
 def compressed(system: System, loads: Loads) -> Loads:
@@ -80,31 +79,31 @@ def compressed(system: System, loads: Loads) -> Loads:
     )
 
 
-def watched_readings(
-    quantities: Quantities,
-    excitation: Excitation,
-    watch: Watch,
-    run: Callable[[list[Probe]], Array],
-) -> Readings:
-    """Every quantity on the watched rows. `run` gives the probes' values as (..., row, sample)."""
-    watched = replace(quantities, outputs=watch.outputs)
-    names = [
-        name for name in quantities.sure_names if name != "spring_force"
-    ]  # it goes as the drift
-    probes = [_thinned(watched.probe(name, excitation), name) for name in names]
-    parts = np.split(run(probes), np.cumsum([*map(len, probes)])[:-1], axis=-2)
-    values = dict(zip(names, parts, strict=True))
-    readings: dict[str, tuple[Array, Array | float]] = {}
-    for name, probe in zip(names, probes, strict=True):
-        if name in OF_OUTPUTS:
-            readings[name] = watch.reading(values[name])
-        else:
-            readings[name] = values[name], watch.floor(values[MOTIONS[probe.order]], probe.weights)
-    return readings
+class WatchedRows:
+    """Every quantity, on the rows that convergence is checked on."""
+
+    def __init__(self, quantities: Quantities, excitation: Excitation, watch: Watch) -> None:
+        watched, self.watch = replace(quantities, outputs=watch.outputs), watch
+        # These go as the drift does, and as a linear damper's force.
+        is_linear = not has_nonlinear_devices(quantities.system)
+        implied = ["spring_force", *["damper_velocity"] * is_linear]
+        self._names = [name for name in quantities.sure_names if name not in implied]
+        self.probes = [_thinned(watched.probe(name, excitation), name) for name in self._names]
+
+    def readings(self, found: Array) -> Readings:
+        """From the probes' values, as (..., row, sample)."""
+        parts = np.split(found, np.cumsum([*map(len, self.probes)])[:-1], axis=-2)
+        values, watch = dict(zip(self._names, parts, strict=True)), self.watch
+        return {
+            name: watch.reading(values[name])
+            if name in OF_OUTPUTS
+            else (values[name], watch.floor(values[MOTIONS[probe.order]], probe.weights))
+            for name, probe in zip(self._names, self.probes, strict=True)
+        }
 
 
 def _thinned(probe: Probe, name: str) -> Probe:
     """A subset of the springs or dampers, where there are very many."""
-    if QUANTITIES[name].rows not in ("drifts", "dampers"):
+    if name in OF_OUTPUTS or probe.of_devices is not None or len(probe) <= SAMPLED_ROWS:
         return probe
     return Probe(probe.order, sparse.csr_array(probe.weights)[:, sampled(len(probe))])

@@ -1,0 +1,1 @@
+"""Histories of a linear structure that carries nonlinear devices."""
