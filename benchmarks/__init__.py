@@ -4,6 +4,7 @@
 GROUPS = (
     "modes",
     "time_response",
+    "devices",
     "frequency_response",
     "invariants",
     "energies",
