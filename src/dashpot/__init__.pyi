@@ -11,6 +11,8 @@ from ._design.dampers.optimize import optimize_dampers as optimize_dampers
 from ._design.dampers.result import DamperDesign as DamperDesign
 from ._design.equivalent.build import equivalent as equivalent
 from ._design.equivalent.result import EquivalentStructure as EquivalentStructure
+from ._design.linearize import LinearizedSystem as LinearizedSystem
+from ._design.linearize import linearize as linearize
 from ._design.paths.paths import PolePaths as PolePaths
 from ._design.paths.paths import pole_paths as pole_paths
 from ._design.paths.sensitivities import PoleSensitivities as PoleSensitivities
@@ -80,5 +82,7 @@ from ._response.time.peaks import peak_responses as peak_responses
 from ._study.result import FailedCase as FailedCase
 from ._study.result import Study as Study
 from ._study.run import study as study
+from ._study.schedule import DamperSchedule as DamperSchedule
+from ._study.schedule import damper_schedule as damper_schedule
 
 __version__: str

@@ -23,7 +23,7 @@ from dashpot._model.outputs import Outputs
 from dashpot._model.reduced_system import ReducedSystem, view_of
 from dashpot._model.system import System, analysis, dof_table
 from dashpot._model.view import ReducedView, View
-from dashpot._reduction.choice import Budget, budget_of, is_worth_reducing
+from dashpot._reduction.choice import Budget, budget_of, is_worth_reducing, sparse_sizes
 from dashpot._reduction.reduce import MOST_LOADS, SAFETY, finer_reduction, sampled
 from dashpot._reduction.reducer import Reducer, first_motions
 from dashpot._reduction.series import Series
@@ -50,6 +50,11 @@ _STILL = 1e-4  # an output this far below the motion elsewhere is judged against
 def must_reduce(system: System) -> bool:
     """Whether the model is large or reduced, so that no response may count on a dense solve."""
     return analysis(system).is_large or isinstance(system, ReducedSystem)
+
+
+def may_reduce(system: System) -> bool:
+    """Whether a response may be found on a reduction."""
+    return must_reduce(system) or sparse_sizes(system) is not None
 
 
 class Watch:

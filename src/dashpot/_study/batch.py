@@ -11,13 +11,13 @@ from dashpot._errors import AccuracyError, DashpotError
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.threads import threads_for_worker
 from dashpot._messages import collected_warnings, using_flags
+from dashpot._model.devices.scope import has_nonlinear_devices, linear_part
 from dashpot._model.record import Record
-from dashpot._model.reduced_system import full_model
+from dashpot._model.reduced_system import full_model, view_of
 from dashpot._model.springs import has_storeys, spring_places
 from dashpot._model.system import System
-from dashpot._reduction.choice import sparse_sizes
-from dashpot._reduction.converge import must_reduce
-from dashpot._response.quantities import OF_OUTPUTS
+from dashpot._reduction.converge import may_reduce
+from dashpot._response.quantities import OF_DAMPERS, OF_OUTPUTS
 from dashpot._response.realization.build import realization
 from dashpot._response.time.peaks import peak_responses
 from dashpot._study.folder import Case
@@ -34,15 +34,17 @@ class Batch:
     outputs: Any
     influence: Array
     has_drift: bool
+    tolerance: float
     flags: Mapping[str, str] | None  # of the command, so that a worker words its messages alike
 
 
 def solve_here(batch: Batch) -> list[Outcome]:
     """One outcome for each record. The system keeps its eigensolution for the next batch."""
     try:
-        if not must_reduce(batch.system) and sparse_sizes(batch.system) is None:
+        if not may_reduce(batch.system):
             with collected_warnings():  # each case repeats them
-                realization(batch.system)  # If this fails, no record need try it again.
+                # If this fails, no record need try it again.
+                realization(view_of(linear_part(batch.system)).system)
         return _under(batch, batch.records)
     except Exception as error:
         return [reason_of(error)] * len(batch.records)
@@ -69,21 +71,27 @@ def reason_of(error: BaseException) -> str:
 
 def _under(batch: Batch, records: tuple[Record, ...]) -> list[Outcome]:
     """The records together, or one by one if that fails, so that only the culprits are lost."""
-    try:
-        return [*_cases(batch, records)]
-    except Exception as error:
-        if len(records) == 1:
-            return [reason_of(error)]
+    # Each record of a nonlinear model has its own substeps and error, and shares little work.
+    if len(records) == 1 or may_reduce(batch.system) or not has_nonlinear_devices(batch.system):
+        try:
+            return [*_cases(batch, records)]
+        except Exception as error:
+            if len(records) == 1:
+                return [reason_of(error)]
     return [outcome for record in records for outcome in _under(batch, (record,))]
 
 
 def _cases(batch: Batch, records: tuple[Record, ...]) -> list[Case]:
     with np.errstate(all="ignore"), collected_warnings() as warnings:  # overflow is reported below
         found = peak_responses(
-            batch.system, records, outputs=batch.outputs, influence=batch.influence
+            batch.system,
+            records,
+            outputs=batch.outputs,
+            influence=batch.influence,
+            tolerance=batch.tolerance,
         )
         storeys = drift_labels_of(batch.system) if batch.has_drift else ()
-        peaks = {name: getattr(found, name) for name in (*OF_OUTPUTS, "damper_force")}
+        peaks = {name: getattr(found, name) for name in (*OF_OUTPUTS, *OF_DAMPERS)}
         peaks["drift"] = found.drift if storeys else np.zeros((0, len(records)))
         peaks["base_shear"] = found.base_shear[None]
     if not all(np.isfinite(values).all() for values in peaks.values()):

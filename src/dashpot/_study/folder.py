@@ -16,11 +16,11 @@ from dashpot._files.atomic import write_files
 from dashpot._files.text import file_error
 from dashpot._linalg.arrays import Array
 
-FORMAT = 1
+FORMAT = 2
 
 _MARKER = "study.json"
 _KIND = "dashpot study"
-# The arrays of a case in format 1. A new quantity is no part of it.
+# The arrays that every case has, and those that format 2 adds. No other quantity is stored.
 STORED = (
     "displacement",
     "velocity",
@@ -30,13 +30,14 @@ STORED = (
     "damper_force",
     "base_shear",
 )
+ADDED = ("damper_stroke", "damper_velocity")
 # The draft of a write that was killed, and what file browsers leave behind.
 _LITTER = re.compile(r"\.[0-9a-f]{16}\.part|\.DS_Store|Thumbs\.db|desktop\.ini")
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """One system under one record: a vector of peaks for each of STORED."""
+    """One system under one record: a vector of peaks for each of STORED, and mostly of ADDED."""
 
     peaks: Mapping[str, Array]
     drift_labels: tuple[str, ...]
@@ -57,18 +58,22 @@ class Captions:
 
 
 class StudyFolder:
-    """Opens a study's folder, or starts one in a folder that is new or empty."""
+    """Opens a study's folder, or starts one in a folder that is new or empty.
 
-    def __init__(self, path: Path) -> None:
+    It is marked with the format that its systems need, so that older releases read all they can.
+    """
+
+    def __init__(self, path: Path, needed: int) -> None:
         self._cases = path / "cases"
         try:
             if path.exists() and not path.is_dir():
                 raise file_error(path, "is a file, and a study needs a folder.")
             path.mkdir(parents=True, exist_ok=True)
-            if (path / _MARKER).exists():
-                _check_marker(path / _MARKER)
-            else:
-                _start(path)
+            if not (path / _MARKER).exists():
+                _require_empty(path)
+                _mark(path, needed)
+            elif _format_of(path / _MARKER) < needed:
+                _mark(path, needed)
             self._cases.mkdir(exist_ok=True)
         except OSError as error:
             cause = error.strerror or error
@@ -87,7 +92,7 @@ class StudyFolder:
 
     def write(self, key: str, case: Case, captions: Captions) -> None:
         """Keep a case, whole or not at all."""
-        arrays: dict[str, Any] = {name: case.peaks[name].astype("<f8") for name in STORED}
+        arrays: dict[str, Any] = {name: peaks.astype("<f8") for name, peaks in case.peaks.items()}
         arrays |= {name: np.array(text, dtype=str) for name, text in asdict(captions).items()}
         arrays |= {
             "key": key,
@@ -113,7 +118,7 @@ def _version() -> str:
         return ""
 
 
-def _start(path: Path) -> None:
+def _require_empty(path: Path) -> None:
     others = sorted(entry.name for entry in path.iterdir() if not _LITTER.fullmatch(entry.name))
     if others:
         raise file_error(
@@ -121,11 +126,14 @@ def _start(path: Path) -> None:
             f"is not a study's folder: it holds {others[0]!r} but no {_MARKER}. "
             "Name a new or empty folder.",
         )
-    text = json.dumps({"kind": _KIND, "format": FORMAT}) + "\n"
+
+
+def _mark(path: Path, version: int) -> None:
+    text = json.dumps({"kind": _KIND, "format": version}) + "\n"
     write_files({path / _MARKER: lambda stream: stream.write(text.encode())})
 
 
-def _check_marker(path: Path) -> None:
+def _format_of(path: Path) -> int:
     try:
         marker = json.loads(path.read_bytes())
     except (ValueError, RecursionError):
@@ -141,6 +149,7 @@ def _check_marker(path: Path) -> None:
             f"has format {version}, and this version of Dashpot reads up to format {FORMAT}. "
             "Upgrade Dashpot, or name a new folder.",
         )
+    return version
 
 
 def _parsed(content: bytes, key: str) -> Case | None:
@@ -148,8 +157,9 @@ def _parsed(content: bytes, key: str) -> Case | None:
     if zipfile.ZipFile(io.BytesIO(content)).testzip() is not None:
         return None
     with np.load(io.BytesIO(content), allow_pickle=False) as stored:
+        names = (*STORED, *(name for name in ADDED if name in stored))
         case = Case(
-            {name: stored[name].astype(float, casting="equiv") for name in STORED},
+            {name: stored[name].astype(float, casting="equiv") for name in names},
             tuple(map(str, stored["drift_labels"])),
             str(stored["method"]),
             float(stored["error_estimate"]),

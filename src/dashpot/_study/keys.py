@@ -1,6 +1,6 @@
 """The names of a study's cases: SHA-256 digests of everything that their peaks depend on.
 
-These bytes are part of format 1 of the study folder, and docs/studies.md lists them. Only given
+These bytes are part of the format of the study folder, and docs/studies.md lists them. Only given
 numbers enter, in a fixed width and byte order, so no platform or library version changes a key.
 """
 
@@ -14,16 +14,31 @@ from scipy import sparse
 
 from dashpot._linalg.arrays import Array, Matrix
 from dashpot._model.damping.laws import Caughey, ModalDamping, Rayleigh
-from dashpot._model.elements import Element, ForceOnlyDamper, Mass, acts_on, direction_matrix
+from dashpot._model.devices.labels import LAW_KEYS, law_name
+from dashpot._model.devices.scope import has_nonlinear_devices
+from dashpot._model.elements import (
+    Element,
+    ForceOnlyDamper,
+    Mass,
+    acts_on,
+    direction_matrix,
+    is_dashpot,
+)
 from dashpot._model.record import Record
 from dashpot._model.reduced_system import view_of
 from dashpot._model.system import System, dof_table, plain_damping
 from dashpot._model.view import ReducedView
+from dashpot._reduction.converge import linear_goal, may_reduce
 
 
-def design_key(system: System, outputs: Matrix, influence: Array, *, has_drift: bool) -> str:
+def design_key(
+    system: System, outputs: Matrix, influence: Array, *, has_drift: bool, tolerance: float
+) -> str:
     """The digest of a system and of what is asked of it. `outputs` is (dof, output) weights."""
     asked = [*_matrix(outputs), _floats(influence), b"drift" if has_drift else b""]
+    # Only where it has a say, so that a linear case is reused whatever it is.
+    if has_nonlinear_devices(system) or (linear_goal(tolerance) and may_reduce(system)):
+        asked += [b"tolerance", _floats(tolerance)]
     return _digest([*_system(system), *asked])
 
 
@@ -80,8 +95,12 @@ def _system(system: System) -> Iterator[bytes]:
     yield from _damping(system)
     yield _integers(len(system.dampers))
     for damper in system.dampers:
-        kind = b"force only" if isinstance(damper, ForceOnlyDamper) else b"damper"
-        yield from _element(kind, damper.c, damper, system)
+        if is_dashpot(damper):
+            kind = b"force only" if isinstance(damper, ForceOnlyDamper) else b"damper"
+            yield from _element(kind, damper.c, damper, system)
+        else:
+            numbers = [getattr(damper, key, None) or 0.0 for key in LAW_KEYS]
+            yield from _element(law_name(damper).encode(), numbers, damper, system)
 
 
 def _damping(system: System) -> Iterator[bytes]:
@@ -102,6 +121,6 @@ def _damping(system: System) -> Iterator[bytes]:
         yield b"none"
 
 
-def _element(kind: bytes, coefficient: float, element: Element, system: System) -> list[bytes]:
+def _element(kind: bytes, numbers: ArrayLike, element: Element, system: System) -> list[bytes]:
     weights = direction_matrix([acts_on(element)], dof_table(system))
-    return [kind, _floats(coefficient), *_matrix(weights.T)]
+    return [kind, _floats(numbers), *_matrix(weights.T)]

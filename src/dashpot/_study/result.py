@@ -9,11 +9,14 @@ import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
+from dashpot._model.devices.labels import labels_of_devices
+from dashpot._model.elements import Device
+from dashpot._model.reduced_system import full_model
 from dashpot._model.system import System, damper_labels
 from dashpot._reduction.converge import error_note
-from dashpot._response.quantities import OF_OUTPUTS
+from dashpot._response.quantities import OF_DAMPERS, OF_OUTPUTS
 from dashpot._study.batch import Outcome
-from dashpot._study.folder import STORED, Case
+from dashpot._study.folder import ADDED, STORED, Case
 from dashpot._table import Table, Tabular, data_frame, jsonable
 
 _FAILURES_SHOWN = 10
@@ -35,9 +38,9 @@ class FailedCase:
 class Study(Tabular):
     """Peaks as (system, output, record). Those of a failed case are NaN, and `failures` says why.
 
-    `base_shear`, `failed`, `method` and `error_estimate` are (system, record). `damper_force` and
-    `drift` have a row for each damper or spring of any system: where a system lacks it, the force
-    is 0 and the drift NaN. `n_reused` counts the cases that were read from the folder.
+    `base_shear`, `failed`, `method` and `error_estimate` are (system, record). `drift` and the
+    dampers' peaks have a row for each spring or damper of any system: where a system lacks it, the
+    force is 0 and the others NaN. `n_reused` counts the cases that were read from the folder.
     """
 
     systems: tuple[str, ...]
@@ -51,6 +54,8 @@ class Study(Tabular):
     acceleration: Array
     absolute_acceleration: Array
     damper_force: Array
+    damper_stroke: Array
+    damper_velocity: Array
     base_shear: Array
     method: Array
     error_estimate: Array
@@ -58,6 +63,7 @@ class Study(Tabular):
     failures: tuple[FailedCase, ...]
     n_reused: int
     _drift: Array
+    _devices: tuple[tuple[Device, ...], ...]  # of each system
 
     @property
     def drift(self) -> Array:
@@ -118,17 +124,17 @@ def gathered(
     dampers = [damper_labels(system) for system in systems.values()]
     all_dampers, damper_rows = _merged(dampers)
     drift_labels, drift_rows = _merged([case.drift_labels for _, case in cases])
-    sizes = {"drift": len(drift_labels), "damper_force": len(all_dampers), "base_shear": 1}
+    sizes = {"drift": len(drift_labels), "base_shear": 1} | dict.fromkeys(
+        OF_DAMPERS, len(all_dampers)
+    )
     peaks = {
         name: np.full((shape[0], sizes.get(name, len(outputs)), shape[1]), np.nan)
-        for name in STORED
+        for name in (*STORED, *ADDED)
     }
     errors, methods = np.full(shape, np.nan), np.full(shape, "failed", dtype=object)
     for (system, record), case in cases:
-        rows = {
-            "drift": drift_rows[case.drift_labels],
-            "damper_force": damper_rows[dampers[system]],
-        }
+        rows = dict.fromkeys(OF_DAMPERS, damper_rows[dampers[system]])
+        rows["drift"] = drift_rows[case.drift_labels]
         peaks["damper_force"][system, :, record] = 0.0
         for name, values in case.peaks.items():
             peaks[name][system, rows.get(name, slice(None)), record] = values
@@ -150,8 +156,16 @@ def gathered(
             if isinstance(reason, str)
         ),
         n_reused=n_reused,
+        _devices=tuple(full_model(system).dampers for system in systems.values()),
         **{name: read_only(values) for name, values in peaks.items()},
     )
+
+
+def devices_and_rows(study: Study) -> tuple[Sequence[Sequence[Device]], list[list[int]]]:
+    """Each system's devices, and their rows in the dampers' peaks."""
+    labels = [labels_of_devices(devices) for devices in study._devices]
+    rows = _merged(labels)[1]
+    return study._devices, [rows[own] for own in labels]
 
 
 def _merged(
@@ -176,6 +190,7 @@ def peaks_by_quantity(study: Study) -> list[tuple[str, tuple[str, ...], Array]]:
         ("drift", study.drift_labels, study._drift),
         ("damper_force", study.damper_labels, study.damper_force),
         ("base_shear", ("base",), study.base_shear[:, None]),
+        *((name, study.damper_labels, getattr(study, name)) for name in ADDED),
     ]
     return [quantity for quantity in found if quantity[1]]
 
@@ -196,6 +211,6 @@ def peak_columns(study: Study) -> dict[str, Array]:
 
 
 def study_arrays(study: Study) -> dict[str, Any]:
-    """Every field but the failures, by name."""
-    names = (field.name for field in fields(study) if field.name != "failures")
+    """Every field but the failures and the devices, by name."""
+    names = (field.name for field in fields(study) if field.name not in ("failures", "_devices"))
     return {name.lstrip("_"): getattr(study, name) for name in names}

@@ -15,10 +15,13 @@ from dashpot._errors import ModelError
 from dashpot._linalg.threads import threads_for_worker
 from dashpot._messages import current_flags, listed, warn
 from dashpot._model.dofs import Influence, OutputsLike
+from dashpot._model.elements import is_dashpot
 from dashpot._model.record import Record
+from dashpot._model.reduced_system import full_model
 from dashpot._model.system import System, damper_labels
 from dashpot._progress import progress
-from dashpot._response.quantities import OF_OUTPUTS
+from dashpot._reduction.converge import checked_tolerance
+from dashpot._response.quantities import OF_DAMPERS, OF_OUTPUTS
 from dashpot._study.batch import (
     Batch,
     Outcome,
@@ -27,7 +30,7 @@ from dashpot._study.batch import (
     solve_here,
     solve_on_worker,
 )
-from dashpot._study.folder import Captions, Case, StudyFolder
+from dashpot._study.folder import FORMAT, Captions, Case, StudyFolder
 from dashpot._study.inputs import (
     Request,
     common_length_unit,
@@ -55,6 +58,7 @@ def study(
     influence: Influence | None = None,
     executor: Any = None,
     folder: str | PathLike[str] | None = None,
+    tolerance: float = 1e-3,
 ) -> Study:
     """Find the peaks of every system under every record, as `peak_responses` does.
 
@@ -76,6 +80,8 @@ def study(
         Where to run the cases. It is left running. Default: in this process.
     folder : str or path-like, optional
         Keeps each finished case, so that one with the same inputs is not solved again.
+    tolerance : float, default 1e-3
+        The error allowed in each peak, as a share of it. A linear model is solved more closely.
 
     Returns
     -------
@@ -91,6 +97,7 @@ def study(
     (2, 1, 1)
     """
     designs, motions = named(systems, System), named(records, Record)
+    tolerance = checked_tolerance(tolerance)
     runner, n_workers = _checked_executor(executor)
     faults = record_faults(motions.values(), common_length_unit(designs))
     has_drift, outputs = outputs is None, common_outputs(designs, outputs)
@@ -102,7 +109,9 @@ def study(
         for j, fault in enumerate(faults):
             if reason := request if isinstance(request, str) else fault:
                 outcomes[i, j] = reason
-    kept = None if folder is None else _Kept(folder, designs, motions, requests, has_drift)
+    kept = (
+        None if folder is None else _Kept(folder, designs, motions, requests, has_drift, tolerance)
+    )
     reused = {} if kept is None else kept.read(len(labels))
     outcomes |= reused
 
@@ -114,7 +123,8 @@ def study(
     for i, part in tasks_of(left, sizes, lengths, n_workers):
         if isinstance(request := requests[i], Request):
             chosen = tuple(grounds[j] for j in part)
-            batch = Batch(models[i], chosen, outputs, request.influence, has_drift, current_flags())
+            asked = outputs, request.influence, has_drift, tolerance
+            batch = Batch(models[i], chosen, *asked, current_flags())
             jobs.append(([(i, j) for j in part], batch))
 
     work = _in_process(jobs) if runner is None else _on_executor(jobs, runner)
@@ -200,10 +210,13 @@ class _Kept:
         records: Mapping[str, Record],
         requests: Sequence[Request | str],
         has_drift: bool,
+        tolerance: float,
     ) -> None:
         if not isinstance(folder, str | PathLike) or folder == "":
             raise ModelError(f"folder is the path of a folder, not {folder!r}.")
-        self._folder = StudyFolder(Path(folder).expanduser())
+        devices = (one for system in systems.values() for one in full_model(system).dampers)
+        needed = 1 if all(map(is_dashpot, devices)) else FORMAT
+        self._folder = StudyFolder(Path(folder).expanduser(), needed)
         self._systems, self._records = list(systems.items()), list(records)
         self._keys: dict[_Place, str] = {}
         self._drifts = [drift_labels_of(system) if has_drift else () for system in systems.values()]
@@ -211,7 +224,11 @@ class _Kept:
         for i, (system, asked) in enumerate(zip(systems.values(), requests, strict=True)):
             if isinstance(asked, Request):
                 key = design_key(
-                    system, asked.outputs.weights, asked.influence, has_drift=has_drift
+                    system,
+                    asked.outputs.weights,
+                    asked.influence,
+                    has_drift=has_drift,
+                    tolerance=tolerance,
                 )
                 self._keys |= {(i, j): case_key(key, motion) for j, motion in enumerate(motions)}
 
@@ -221,9 +238,11 @@ class _Kept:
         with progress("Reading finished cases", len(self._keys)) as advance:
             for place, key in self._keys.items():
                 sizes = dict.fromkeys(OF_OUTPUTS, n_outputs) | {"base_shear": 1}
-                sizes["damper_force"] = len(self._systems[place[0]][1].dampers)
+                sizes |= dict.fromkeys(OF_DAMPERS, len(self._systems[place[0]][1].dampers))
                 case = self._folder.read(key)
-                if case and all(len(case.peaks[name]) == size for name, size in sizes.items()):
+                if case and all(
+                    len(x) == sizes.get(name, len(x)) for name, x in case.peaks.items()
+                ):
                     # A key holds K, and other springs may add up to the same K.
                     if case.drift_labels == self._drifts[place[0]]:
                         cases[place] = case

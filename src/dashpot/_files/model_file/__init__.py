@@ -1,3 +1,3 @@
 """The TOML model file."""
 
-FORMAT = 1
+FORMAT = 2

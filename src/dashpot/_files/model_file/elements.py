@@ -1,14 +1,27 @@
-"""Masses, springs and dampers as TOML tables, in both directions."""
+"""Masses, springs and devices as TOML tables, in both directions."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from dataclasses import MISSING, fields
+from typing import Any, TypeAlias, cast
 
 from dashpot._files.model_file.table import Table
 from dashpot._files.text import unknown_dof
+from dashpot._model.devices.labels import LAW_KEYS
 from dashpot._model.dofs import GROUND
-from dashpot._model.elements import Damper, ForceOnlyDamper, Mass, Spring
+from dashpot._model.elements import (
+    Damper,
+    Device,
+    Element,
+    ForceOnlyDamper,
+    Gap,
+    Mass,
+    Spring,
+    YieldingSpring,
+)
 
 Ends: TypeAlias = tuple[Any, Any]
+
+_DEVICES = {"viscous": Damper, "yielding-spring": YieldingSpring, "gap": Gap}
 
 
 def read_mass(table: Table) -> Mass:
@@ -23,11 +36,30 @@ def read_spring(table: Table) -> Spring:
         return Spring(*read_ends(table), k=table.number("k"))
 
 
-def read_damper(table: Table) -> Damper:
-    table.check_keys("between", "weights", "c", "force_only")
-    kind = ForceOnlyDamper if table.flag("force_only") else Damper
+def read_damper(table: Table) -> Device:
+    name = table.text("type").lower().replace("_", "-") if "type" in table else "viscous"
+    if name not in _DEVICES:
+        raise table.error(f"type is one of {', '.join(_DEVICES)}, not {table.text('type')!r}.")
+    kind: Any = _DEVICES[name]
+    numbers = [field for field in fields(kind) if field.name in LAW_KEYS]
+    if "type" not in table and (stray := {*table.values} & {*LAW_KEYS} - {f.name for f in numbers}):
+        raise table.error(
+            f'a viscous damper has no {min(stray)}. Add type = "yielding-spring" or type = "gap"; '
+            "or, for its brace, write brace_stiffness."
+        )
+    flags = ["force_only"] * (kind is Damper)
+    table.check_keys("type", "name", "between", "weights", *(f.name for f in numbers), *flags)
+    given = [f.name for f in numbers if f.name in table or f.default is MISSING]
+    values: dict[str, Any] = {key: table.number(key) for key in given}
+    if flags and table.flag("force_only"):
+        if len(values) > 1:
+            raise table.error("force_only goes with c alone, not with an exponent or a brace.")
+        kind = ForceOnlyDamper
     with table.locate_errors():
-        return kind(*read_ends(table), c=table.number("c"))
+        return cast(
+            Device,
+            kind(*read_ends(table), **values, name=table.text("name") if "name" in table else None),
+        )
 
 
 def read_ends(table: Table) -> Ends:
@@ -40,7 +72,7 @@ def read_ends(table: Table) -> Ends:
     return ends[0], ends[1]
 
 
-def labels_of(element: Mass | Spring | Damper) -> list[str]:
+def labels_of(element: Element) -> list[str]:
     """Return the DOFs that an element touches."""
     if isinstance(element, Mass):
         return [str(element.dof)]
@@ -54,13 +86,19 @@ def check_labels(table: Table, labels: Sequence[str], dofs: Sequence[str]) -> No
             raise table.error(unknown_dof(label, dofs))
 
 
-def element_table(element: Mass | Spring | Damper, dofs: Sequence[str]) -> dict[str, Any]:
+def element_table(element: Element, dofs: Sequence[str]) -> dict[str, Any]:
     def label(dof: Any) -> str:
         return dof if isinstance(dof, str) else dofs[dof]
 
     if isinstance(element, Mass):
         return {"dof": label(element.dof), "m": float(element.m)}
-    size = {"k": float(element.k)} if isinstance(element, Spring) else {"c": float(element.c)}
+    size: dict[str, Any] = {
+        field.name: getattr(element, field.name)
+        for field in fields(element)
+        if field.name in (*LAW_KEYS, "name") and getattr(element, field.name) != field.default
+    }
+    if not isinstance(element, Spring | Damper):
+        size = {"type": next(n for n, kind in _DEVICES.items() if isinstance(element, kind))} | size
     if isinstance(element, ForceOnlyDamper):
         size["force_only"] = True
     if isinstance(element.a, Mapping):

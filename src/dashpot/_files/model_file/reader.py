@@ -144,7 +144,7 @@ def _refuse_decimal_commas(text: str, path: Path) -> None:
 def _check_format(root: Table) -> None:
     version = root.values.get("format", 1)
     if type(version) is not int or version < 1:
-        raise root.error(f"format must be the whole number {FORMAT}, not {version!r}.")
+        raise root.error(f"format must be a whole number, such as {FORMAT}, not {version!r}.")
     if version > FORMAT:
         raise root.error(
             f"the file has format {version}, but this version of Dashpot reads formats up to "

@@ -21,7 +21,7 @@ from dashpot._files.text import suggestion
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, from_energies
 from dashpot._model.assembly import assembled, shear_building
 from dashpot._model.dofs import GROUND
-from dashpot._model.elements import Damper, Mass, Spring
+from dashpot._model.elements import Device, Element, Mass, Spring
 from dashpot._model.system import System
 
 
@@ -34,7 +34,7 @@ class Structure:
     symbolic: SymbolicSystem | None = None  # the energies, where the file gives those
 
 
-def _read_building(root: Table, dampers: list[Damper]) -> Structure:
+def _read_building(root: Table, dampers: list[Device]) -> Structure:
     table = root.table("building")
     table.check_keys("masses", "stiffnesses")
     masses, stiffnesses = table.numbers("masses"), table.numbers("stiffnesses")
@@ -48,7 +48,7 @@ def _read_building(root: Table, dampers: list[Damper]) -> Structure:
     return Structure(system, [*floors, *(Spring(*ends, k=k) for ends, k in storeys)])
 
 
-def _read_matrices(root: Table, dampers: list[Damper]) -> Structure:
+def _read_matrices(root: Table, dampers: list[Device]) -> Structure:
     table = root.table("matrices")
     table.check_keys("M", "C", "K", "drop_supports", "triangular")
     roles = "MKC" if "C" in table else "MK"
@@ -117,7 +117,7 @@ def read_symbolic_system(table: Table) -> SymbolicSystem:
         )
 
 
-def _read_energies(root: Table, dampers: list[Damper]) -> Structure:
+def _read_energies(root: Table, dampers: list[Device]) -> Structure:
     table = root.table("energies")
     symbolic = read_symbolic_system(table)
     if "dofs" in root and tuple(root.texts("dofs")) != symbolic.coordinates:
@@ -129,10 +129,10 @@ def _read_energies(root: Table, dampers: list[Damper]) -> Structure:
         return Structure(bare.replace(dampers=[*dampers, *bare.dampers]), symbolic=symbolic)
 
 
-def _read_elements(root: Table, dampers: list[Damper]) -> Structure:
+def _read_elements(root: Table, dampers: list[Device]) -> Structure:
     masses = [read_mass(table) for table in root.tables("mass")]
     springs = [read_spring(table) for table in root.tables("spring")]
-    elements: list[Mass | Spring | Damper] = [*masses, *springs, *dampers]
+    elements: list[Element] = [*masses, *springs, *dampers]
     tables = [*root.tables("mass"), *root.tables("spring"), *root.tables("damper")]
     if (dofs := root.texts("dofs") if "dofs" in root else None) is not None:
         for table, element in zip(tables, elements, strict=True):
@@ -147,7 +147,7 @@ def _read_elements(root: Table, dampers: list[Damper]) -> Structure:
     return Structure(system, [*masses, *springs])
 
 
-def _refuse_dangling_ends(tables: list[Table], elements: list[Mass | Spring | Damper]) -> None:
+def _refuse_dangling_ends(tables: list[Table], elements: list[Element]) -> None:
     """A misspelt label would otherwise become a new DOF, and quietly disconnect its element."""
     mentions = Counter(label for element in elements for label in labels_of(element))
     for table, element in zip(tables, elements, strict=True):
@@ -171,7 +171,7 @@ def _refuse_dangling_ends(tables: list[Table], elements: list[Mass | Spring | Da
             )
 
 
-def _checked_dofs(root: Table, default: Sequence[str], dampers: list[Damper]) -> Sequence[str]:
+def _checked_dofs(root: Table, default: Sequence[str], dampers: list[Device]) -> Sequence[str]:
     dofs = root.texts("dofs") if "dofs" in root else default
     for table, damper in zip(root.tables("damper"), dampers, strict=True):
         check_labels(table, labels_of(damper), dofs)
@@ -179,7 +179,7 @@ def _checked_dofs(root: Table, default: Sequence[str], dampers: list[Damper]) ->
 
 
 # By top-level key. A file may use the keys of one reader only.
-STRUCTURE_READERS: dict[str, Callable[[Table, list[Damper]], Structure]] = {
+STRUCTURE_READERS: dict[str, Callable[[Table, list[Device]], Structure]] = {
     "building": _read_building,
     "matrices": _read_matrices,
     "energies": _read_energies,

@@ -20,6 +20,7 @@ from dashpot._files.text import PathLike, as_path, file_error
 from dashpot._linalg.arrays import dense
 from dashpot._messages import advice
 from dashpot._model.checks.matrices import support_rows, triangle_sides
+from dashpot._model.devices.labels import kept_names
 from dashpot._model.elements import Mass
 from dashpot._model.origin import act_in_line
 from dashpot._model.springs import lumped_springs
@@ -66,7 +67,8 @@ def save(system: System, path: PathLike) -> None:
         other = advice("write_matrices", "--matrices", needs="matrices")
         hint = f", or use {other} for {', '.join(WRITTEN_SUFFIXES)}" if other else ""
         raise file_error(file, f"a model is saved as TOML. Give it a name ending in .toml{hint}.")
-    document: dict[str, Any] = {"format": FORMAT}
+    # The oldest format that holds the model, so that older releases can read all that they may.
+    document: dict[str, Any] = {"format": FORMAT if any(kept_names(system.dampers)) else 1}
     if system.title:
         document["title"] = system.title
     document["length_unit"] = system.length_unit

@@ -15,7 +15,9 @@ VISCOUS, SLIDER, BOUC_WEN, GAP = range(4)
 # strength is its c, its yield force or its clearance.
 KIND, COMPLIANCE, STRENGTH, EXPONENT, PARALLEL = range(5)
 # What is kept of a device at each sample. The element's motion is its velocity, or a gap's stroke.
-FORCE, ELEMENT_FORCE, ELEMENT_MOTION, DEFORMATION, VELOCITY, FORCE_RATE, DISSIPATED = range(7)
+FORCE, ELEMENT_FORCE, ELEMENT_MOTION, DEFORMATION, VELOCITY, FORCE_RATE = range(6)
+# And so far: the work on its element, and the energy that jumps of its force took from its spring.
+DISSIPATED, LOST = 6, 7
 
 _MOST_ITERATIONS = 120
 _BANDED_ITERATIONS = 8  # after which the whole Jacobian is used
@@ -169,8 +171,8 @@ def _allow(
     largest = 0.0
     for i in range(len(allowed)):
         speed, mobility = abs(free[2 * i]) + abs(free[2 * i + 1]), curves[0, 2 * i]
-        scale = max(reach[0, i], speed)
-        if reach[1, i] > 0:  # a stuck device has only its force to go by
+        scale = reach[0, i]
+        if reach[1, i] > 0:  # a small residual may hide a large error in a stuck device's force
             scale = min(scale, mobility * reach[1, i])
         terms = speed + mobility * abs(start[FORCE, i]) + abs(start[DEFORMATION, i]) / h
         allowed[i] = goal * scale + _ROUNDING * terms
@@ -216,7 +218,7 @@ def step_devices(
     needed, slowed, step, tried = np.zeros(2 * r), np.zeros(2 * r), np.zeros(2 * r), np.zeros(2 * r)
     # For each stage: the element's force and motion, and the direction of its law there.
     point, origin, allowed = np.zeros((4, 2 * r)), np.zeros((4, 2 * r)), np.zeros(r)
-    now, done = samples[0].copy(), work[0].copy()
+    now, done, rises = samples[0].copy(), work[0].copy(), np.zeros(r)
     for at in range(n):
         vector[at] = states[0, at]
     for at in range(2 * r):
@@ -287,7 +289,11 @@ def step_devices(
                 ends[j] += h * (0.75 * v1 + 0.25 * v2)
                 done[j] += h * (0.75 * f1 * v1 + 0.25 * f2 * v2)
                 if j < r:
-                    now[FORCE_RATE, j] = (2.5 * f2 - 4.5 * f1 + 2 * now[FORCE, j]) / h
+                    jump = 1.5 * point[0, a] - 0.5 * point[0, b] - now[ELEMENT_FORCE, j]
+                    now[LOST, j] += laws[j, COMPLIANCE] * jump * jump / 2
+                    rise = (f2 - now[FORCE, j]) / h
+                    now[FORCE_RATE, j] = 1.5 * rise - 0.5 * rises[j] if substep else rise
+                    rises[j] = rise
                     now[FORCE, j], now[DEFORMATION, j], now[VELOCITY, j] = f2, ends[j], v2
                     now[ELEMENT_FORCE, j], now[ELEMENT_MOTION, j] = point[0, b], point[1, b]
                     powers = point[0, a] * point[1, a], point[0, b] * point[1, b]

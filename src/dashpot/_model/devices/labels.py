@@ -1,9 +1,12 @@
-"""What devices are called in results, and their laws in words."""
+"""What devices are called in results, and what their laws are called."""
 
 from collections.abc import Mapping, Sequence
 
 from dashpot._model.dofs import FE_LABEL, GROUND
-from dashpot._model.elements import Damper, Device, Gap, is_dashpot, link_label
+from dashpot._model.elements import Damper, Device, YieldingSpring, is_dashpot, link_label
+
+# The numbers that a device may have, as its arguments, the model file and the schedule name them.
+LAW_KEYS = ("c", "exponent", "brace_stiffness", "k", "yield_force", "hardening", "sharpness", "gap")
 
 
 def labels_of_devices(devices: Sequence[Device]) -> tuple[str, ...]:
@@ -47,16 +50,8 @@ def _short_place(device: Device) -> str:
     return "-".join([*names, GROUND][:2])
 
 
-def law_in_words(device: Device) -> str:
-    """The kind of a device, and the numbers that a maker needs."""
-    if isinstance(device, Damper):
-        brace = device.brace_stiffness
-        kind, values = "viscous", {"c": device.c, "exponent": device.exponent, "brace": brace}
-    elif isinstance(device, Gap):
-        kind, values = "gap", {"k": device.k, "gap": device.gap}
-    else:
-        kind = "bilinear" if device.sharpness is None else "Bouc-Wen"
-        values = {"k": device.k, "yield force": device.yield_force, "hardening": device.hardening}
-        values["n"] = device.sharpness
-    given = (f"{key} {value:.6g}" for key, value in values.items() if value is not None)
-    return f"{kind}: {', '.join(given)}"
+def law_name(device: Device) -> str:
+    """The kind of a device, in a word."""
+    if isinstance(device, YieldingSpring):
+        return "bilinear" if device.sharpness is None else "Bouc-Wen"
+    return "viscous" if isinstance(device, Damper) else "gap"

@@ -21,7 +21,7 @@ def first_sample(laws: Laws, given: Array, free: Array, give: Array) -> Array:
     `free` holds the deformations and velocities under no device forces, and `give` what a unit of
     each force takes from both. A spring is taken to have been pushed straight to where it is.
     """
-    sample = np.zeros((kernel.DISSIPATED + 1, len(laws)))
+    sample = np.zeros((kernel.LOST + 1, len(laws)))
     forces, scale = sample[kernel.FORCE], np.abs(give).max(axis=(1, 2))
     for _ in range(_MOST_SWEEPS if free.any() or given.any() else 0):
         before = forces.copy()

@@ -29,6 +29,7 @@ from dashpot._response.time.steppers.reduced import WatchedRows, innermost, step
 _FINEST = 4096  # times the fewest substeps; more where the samples are few
 _MOST_SUBSTEPS = 2**22
 _BEST_FALL = 10  # of the error in one halving: the rule is of third order
+_RESOLVED_FALL = 3  # of the lost energy, which goes as the square of the substep or better
 _SMALL_DEVICE = 1e-3  # of the largest one's peak; a smaller one is judged against that
 _HISTORY = "the displacement's history"
 _HISTORY_SLACK = 10  # times the tolerance
@@ -147,6 +148,15 @@ def _with_devices(system: System, excitation: Excitation) -> Excitation:
     return Excitation(loads, excitation.influences)
 
 
+@dataclass(frozen=True)
+class _Trial:
+    """What is kept of one run, to hold the next against."""
+
+    view: View
+    readings: Readings
+    smoothed: float
+
+
 class _Search:
     """For the substeps that one history needs. What it has found on one basis starts the next."""
 
@@ -155,9 +165,9 @@ class _Search:
     ) -> None:
         self._laws, self._loads, self._start = laws_of(quantities.system), loads, start
         self._tolerance, self._is_history = tolerance, is_history
-        self._level, self._is_set = 1, False
+        self._level = 1
         self._run: Run | None = None
-        self._coarse: tuple[View, Readings] | None = None  # the last ones at that level
+        self._coarse: _Trial | None = None  # the last one at that level
 
     def _stepped(self, view: View) -> Stepper:
         def make(system: System, loads: Loads, start: Start) -> Stepper:
@@ -179,7 +189,8 @@ class _Search:
         finest = max(_FINEST, _MOST_SUBSTEPS / max(self._run.counts.sum(), 1))
         return float(np.floor(np.log2(finest / self._level)))
 
-    def _readings(self, stepper: Stepper, rows: WatchedRows) -> Readings:
+    def _trial(self, view: View, rows: WatchedRows) -> tuple[_Trial, Stepper]:
+        stepper = self._stepped(view)
         histories = stepper.histories(rows.probes)
         peaks = np.vstack([np.abs(values).max(axis=1, keepdims=True) for values in histories])
         readings = dict(rows.readings(peaks))
@@ -188,38 +199,46 @@ class _Search:
             readings[name] = values, np.maximum(floor, _SMALL_DEVICE * values.max())
         if self._is_history:  # in free motion the peaks come first, and say nothing of the rest
             readings[_HISTORY] = rows.watch.reading(histories[0])
-        return readings
+        return _Trial(view, readings, _inner(stepper).smoothed), stepper
+
+    def _coarse_on(self, view: View, rows: WatchedRows) -> _Trial:
+        if self._coarse is None or self._coarse.view is not view:
+            self._coarse = self._trial(view, rows)[0]
+        return self._coarse
 
     def coarse_readings(self, view: View, rows: WatchedRows) -> Readings:
-        """In twice the substeps' length that will do, which is enough to compare two bases."""
-        if not self._is_set:
+        """In substeps twice as long as will do, which is enough to compare two bases."""
+        if self._coarse is None:
             self.refined(view, rows, self._tolerance)
-        if self._coarse is None or self._coarse[0] is not view:
-            self._coarse = view, self._readings(self._stepped(view), rows)
-        return self._coarse[1]
+        return self._coarse_on(view, rows).readings
 
     def refined(
         self, view: View, rows: WatchedRows, goal: float
     ) -> tuple[Stepper, dict[str, float]]:
-        """The first run that differs from the one before by less than `goal`, or the last one."""
-        self._is_set, spare = True, _FOR_THE_HISTORY
+        """The first run whose estimated errors are within `goal`, or the last that is worth it."""
+        spare, before = _FOR_THE_HISTORY, dict[str, float]()
         while True:
-            coarse, level = self.coarse_readings(view, rows), self._level
+            coarse, level = self._coarse_on(view, rows), self._level
             self._level *= 2
-            stepper = self._stepped(view)
-            fine = self._readings(stepper, rows)
-            errors = {name: error / SAFETY for name, error in changes(coarse, fine).items()}
-            # An impact far shorter than a substep is wrong alike in both runs, but loses energy.
-            errors["energy"] = _inner(stepper).lost_energy / 2
+            fine, stepper = self._trial(view, rows)
+            change = {n: e / SAFETY for n, e in changes(coarse.readings, fine.readings).items()}
+            # Two runs may agree by chance, so no error is taken to fall faster than it can.
+            errors = {name: max(e, before.get(name, 0) / _BEST_FALL) for name, e in change.items()}
+            errors["energy"] = _energy_error(coarse.smoothed, _inner(stepper))
             worst = float(np.max([error for name, error in errors.items() if name != _HISTORY]))
-            spare -= worst <= goal
+            spare, left, before = spare - (worst <= goal), self._halvings_left, change
             is_steady = errors.get(_HISTORY, 0.0) <= _HISTORY_SLACK * goal or spare < 0
-            left = self._halvings_left
-            if (
-                (worst <= goal and is_steady)
-                or left < 1
-                or UNUSABLE > worst > goal * _BEST_FALL**left
-            ):
+            is_hopeless = left < 1 or UNUSABLE > worst > goal * _BEST_FALL**left
+            if (worst <= goal and is_steady) or is_hopeless:
                 self._level = level
                 return stepper, errors
-            self._coarse = view, fine
+            self._coarse = fine
+
+
+def _energy_error(smoothed_before: float, stepper: DeviceStepper) -> float:
+    """An impact, or the ringing of a stuck device, may be so fast that both runs lose it alike.
+
+    The energy that is lost then hardly falls, and its root is about the size of what is missed.
+    """
+    is_missed = stepper.smoothed > smoothed_before / _RESOLVED_FALL
+    return max(stepper.imbalance, is_missed * stepper.smoothed**0.5) / 2

@@ -144,15 +144,25 @@ class DeviceStepper(Stepper):
                 advance(stop - first)
         self.device_readings = self.laws.readings(self.samples)
 
-    @property
-    def lost_energy(self) -> float:
-        """The work on the devices that they neither store nor dissipate, as a share of all."""
+    @cached_property
+    def _energy(self) -> float:
+        """The initial energy, and the most that the loads have put in."""
         r, (q, v), system = len(self.laws), self.start.values, self.system
-        work, stored = self.work[:, :r], self.laws.stored_energy(self.samples)
-        lost = work - stored + stored[0] - self.laws.dissipated_energy(self.samples, work)
         supplied = np.abs(self.work[:, r : r + self.run.histories.shape[1]].sum(axis=1)).max()
-        initial = abs(v @ (system.M @ v) + q @ (system.K @ q)) / 2 + stored[0].sum()
-        return float(np.abs(lost.sum(axis=1)).max() / (supplied + initial or 1.0))
+        initial = abs(v @ (system.M @ v) + q @ (system.K @ q)) / 2
+        return float(supplied + initial + self.laws.stored_energy(self.samples[:1]).sum()) or 1.0
+
+    @property
+    def imbalance(self) -> float:
+        """The work on the devices that they neither store nor dissipate, as a share of all."""
+        work, stored = self.work[:, : len(self.laws)], self.laws.stored_energy(self.samples)
+        left = work - stored + stored[0] - self.laws.dissipated_energy(self.samples, work)
+        return float(np.abs(left.sum(axis=1)).max()) / self._energy
+
+    @property
+    def smoothed(self) -> float:
+        """The share of the energy that the rule took from vibration on the devices' springs."""
+        return float(self.samples[-1, kernel.LOST].sum()) / self._energy
 
     def _runs(self, size: int) -> Iterator[tuple[int, int, Array, Array]]:
         """Runs of steps, with their distinct substeps and the one that each step takes."""
