@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from dashpot._linalg.threads import threads_for_analysis
+from dashpot._linalg.threads import threads_for_analysis, threads_for_search
 from dashpot._messages import warn, warns_once
-from dashpot._model.devices.scope import require_scope
+from dashpot._model.devices.scope import has_nonlinear_devices, require_scope
 from dashpot._model.reduced_system import view_of
 from dashpot._model.system import analysis, require_system
 
@@ -24,7 +24,8 @@ def public_analysis(function: Callable[_P, _R]) -> Callable[_P, _R]:
     def run(*arguments: _P.args, **options: _P.kwargs) -> _R:
         system = require_system(arguments[0] if arguments else options.get("system"))
         require_scope(system, function.__name__)
-        with warns_once(), threads_for_analysis(system.n_dofs):
+        threads = threads_for_search if has_nonlinear_devices(system) else threads_for_analysis
+        with warns_once(), threads_for_analysis(system.n_dofs), threads(system.n_dofs):
             result = function(*arguments, **options)
             view = view_of(system)
             warn(*view.warnings)

@@ -24,7 +24,7 @@ from dashpot._model.reduced_system import ReducedSystem, view_of
 from dashpot._model.system import System, analysis, dof_table
 from dashpot._model.view import ReducedView, View
 from dashpot._reduction.choice import Budget, budget_of, is_worth_reducing, sparse_sizes
-from dashpot._reduction.reduce import MOST_LOADS, SAFETY, finer_reduction, sampled
+from dashpot._reduction.reduce import MOST_LOADS, SAFETY, SAMPLED_ROWS, finer_reduction, sampled
 from dashpot._reduction.reducer import Reducer, first_motions
 from dashpot._reduction.series import Series
 
@@ -75,8 +75,15 @@ class Watch:
         if count == n:
             self.rows = np.union1d(self.rows, loaded)
         witnesses = np.union1d(sampled(n, _WITNESSES), loaded)
-        parts = sparse.csc_array(weights)[:, self.rows], sparse.eye_array(n).tocsc()[:, witnesses]
-        both = sparse.hstack(parts, "csr")
+        if n <= SAMPLED_ROWS:  # sparse bookkeeping would swamp a small model
+            parts = dense(weights)[:, self.rows], np.eye(n)[:, witnesses]
+            both = np.hstack(parts)
+        else:
+            parts = (
+                sparse.csc_array(weights)[:, self.rows],
+                sparse.eye_array(n).tocsc()[:, witnesses],
+            )
+            both = sparse.hstack(parts, "csr")
         self.outputs = Outputs(("",) * both.shape[1], both)
         self._weights = parts[0]
 
@@ -212,11 +219,13 @@ def converge(
         held = np.hstack([start, first])
         return Reducer(full, shapes, loads, held, start.shape[1], condensation)
 
+    is_firm = goal is not None
+
     def grown(goal: float, watch: Watch) -> Converged | None:
         key = tuple(columns.tobytes() for columns in (start, loads, excitation.influences))
         with collected_warnings():
             series = Series(full, key, reducer)
-            return _grown(series, lambda model: read(model, watch), most, goal, budget)
+            return _grown(series, lambda model: read(model, watch), most, goal, budget, is_firm)
 
     if isinstance(view, ReducedView):
         _check_multipliers(full, outputs)
@@ -250,11 +259,12 @@ def _grown(
     most: float,
     goal: float,
     budget: Budget | None,
+    is_firm: bool,
 ) -> Converged | None:
     """Grow the basis by half at a time, and by a little more once it may be large enough.
 
     A long step shows only the error before it. The short one shows how fast that is falling.
-    None if the budget runs out first.
+    None if the budget runs out first. Unless the goal `is_firm`, the main quantity may suffice.
     """
 
     def solved(growth: int) -> tuple[View, int, Readings]:
@@ -289,9 +299,9 @@ def _grown(
         found = Converged(model, errors)
         if is_last or (found.error <= goal and (is_short or size <= _ROUGH_UP_TO)):
             return found
-        is_falling = found.error < max(worst / 2, _HOPEFUL)
+        is_falling = found.error < max(worst / 2, UNUSABLE if is_firm else _HOPEFUL)
         is_last = size > patience and not is_falling and not is_short
-        is_last &= next(iter(errors.values())) <= goal
+        is_last &= next(iter(errors.values())) <= goal and not is_firm
         is_last |= 1.25 * size > start + min(most, _LARGEST * (1 + is_falling))
         is_last |= size == latest[-2][0]
         fall = 1.0 if is_short or not 0 < found.error < worst < np.inf else found.error / worst

@@ -5,6 +5,8 @@ Arrays over the stages hold both of one device side by side. Newton's method mak
 that the structure has under those forces equal to the ones that the devices' laws need.
 """
 
+import math
+
 import numpy as np
 
 from dashpot._linalg.arrays import Array
@@ -22,9 +24,10 @@ DISSIPATED, LOST = 6, 7
 _MOST_ITERATIONS = 120
 _BANDED_ITERATIONS = 8  # after which the whole Jacobian is used
 _LEAST_STEP = 2.0**-8  # of a Newton step that is being halved
-_ROUNDING = 1e-13
+_ROUNDING = 1e-11  # of the largest term, after it has passed from device to device
 _SMALL_DEVICE = 1e-2  # of the largest one's allowed residual, which any other is allowed too
 _TIED = 1e-10  # keeps two stuck dampers side by side from making the Jacobian singular
+_LOG_2, _ROOT_HALF = 0.6931471805599453, 0x3FE6A09E667F3BCD  # the bits of √½
 
 
 def bouc_wen(z: float, push: float, n: float) -> tuple[float, float, float]:
@@ -46,30 +49,37 @@ def bouc_wen(z: float, push: float, n: float) -> tuple[float, float, float]:
     return sign * y, slope, slope / first_slope if first_slope > 1e-15 else 1.0
 
 
-def _on_curve(
-    kind: float, strength: float, exponent: float, scale: float, knee: float, f: float, w: float
-) -> tuple[float, float, float, float]:
-    """A point of the element's law near the force f and the motion w, and the direction there.
+def _raise(values: Array, powers: Array) -> None:
+    """values ** powers in place, to 1e-13. Unlike the C library's, this loop is vectorised."""
+    for at in range(len(values)):
+        bits = np.float64(max(values[at], 1e-300)).view(np.int64)
+        twos = (bits - _ROOT_HALF) >> 52
+        rest = np.int64(bits - (twos << 52)).view(np.float64)
+        s, series = (rest - 1) / (rest + 1), 0.0
+        for term in range(8):
+            series = series * (s * s) + 2 / (15 - 2 * term)
+        y = min(max(powers[at] * (twos * _LOG_2 + s * series), -700.0), 700.0)
+        whole = np.floor(y * (1 / _LOG_2) + 0.5)
+        y, series = y - whole * _LOG_2, 1.0
+        for term in range(11):
+            series = 1 + series * (y * (1 / (11 - term)))
+        scale = np.int64((np.int64(whole) + 1023) << 52).view(np.float64)
+        values[at] = series * scale if values[at] > 0 else 0.0
 
-    A power law keeps whichever of the two it is less steep in. That changes at the `knee`.
-    """
-    both = scale * f + w
-    sign, size = (1.0 if both >= 0 else -1.0), abs(both)
-    if kind == GAP:
-        if size < strength:
-            return 0.0, both, 0.0, 1.0
-        return sign * (size - strength) / scale, sign * strength, 1.0, 0.0
-    if kind == SLIDER:
-        if size < scale * strength:
-            return both / scale, 0.0, 1.0, 0.0
-        return sign * strength, sign * (size - scale * strength), 0.0, 1.0
-    if (size < knee) == (exponent <= 1):
-        f = min(max(sign * f, size / (scale * (1 + exponent))), size / scale)
-        w = (f / strength) ** (1 / exponent)
-        return sign * f, sign * w, 1.0, w / (exponent * f) if f > 0 else 0.0
-    w = min(max(sign * w, size * exponent / (1 + exponent)), size)
-    f = strength * w**exponent
-    return sign * f, sign * w, exponent * f / w if w > 0 else 0.0, 1.0
+
+def _multiply(columns: Array, vector: Array, product: Array) -> None:
+    """product = vector · columns. At these sizes a call into BLAS would cost more than the work."""
+    for at in range(len(product)):
+        product[at] = 0.0
+    for j in range(len(vector) // 4):
+        a, b, c, d = vector[4 * j], vector[4 * j + 1], vector[4 * j + 2], vector[4 * j + 3]
+        for at in range(len(product)):
+            first = a * columns[4 * j, at] + b * columns[4 * j + 1, at]
+            product[at] += first + (c * columns[4 * j + 2, at] + d * columns[4 * j + 3, at])
+    for j in range(len(vector) // 4 * 4, len(vector)):
+        a = vector[j]
+        for at in range(len(product)):
+            product[at] += a * columns[j, at]
 
 
 def _follow_laws(
@@ -120,17 +130,17 @@ def _newton_step(G: Array, slopes: Array, band: int, jacobian: Array, step: Arra
     for i in range(r):
         a, b = 2 * i, 2 * i + 1
         p11, p12, p21, p22 = slopes[i, 0], slopes[i, 1], slopes[i, 2], slopes[i, 3]
-        j11 = G[a, a] * p11 * (1 + _TIED) + G[a, b] * p21 + slopes[i, 4]
-        j12 = G[a, a] * p12 + G[a, b] * p22 + slopes[i, 5]
-        j21 = G[b, a] * p11 + G[b, b] * p21 + slopes[i, 6]
-        j22 = G[b, a] * p12 + G[b, b] * p22 * (1 + _TIED) + slopes[i, 7]
+        j11 = G[a, a] * p11 * (1 + _TIED) + G[b, a] * p21 + slopes[i, 4]
+        j12 = G[a, a] * p12 + G[b, a] * p22 + slopes[i, 5]
+        j21 = G[a, b] * p11 + G[b, b] * p21 + slopes[i, 6]
+        j22 = G[a, b] * p12 + G[b, b] * p22 * (1 + _TIED) + slopes[i, 7]
         if not band:
             x, y, inverse = step[a], step[b], 1 / (j11 * j22 - j12 * j21)
             step[a], step[b] = (j22 * x - j12 * y) * inverse, (j11 * y - j21 * x) * inverse
             continue
         for row in range(2 * max(i - band, 0), 2 * min(i + band + 1, r)):
-            jacobian[row, a] = G[row, a] * p11 + G[row, b] * p21
-            jacobian[row, b] = G[row, a] * p12 + G[row, b] * p22
+            jacobian[row, a] = G[a, row] * p11 + G[b, row] * p21
+            jacobian[row, b] = G[a, row] * p12 + G[b, row] * p22
         jacobian[a, a], jacobian[a, b], jacobian[b, a], jacobian[b, b] = j11, j12, j21, j22
     if not band:
         return
@@ -152,44 +162,69 @@ def _newton_step(G: Array, slopes: Array, band: int, jacobian: Array, step: Arra
 def _move(
     laws: Array, curves: Array, origin: Array, step: Array, share: float, point: Array
 ) -> None:
-    """Go a share of the step from `origin`, along each law's tangent and then back onto the law."""
+    """Go a share of the step from `origin`, along each law's tangent and then back onto the law.
+
+    A power law keeps the one of its force and its motion that it is less steep in, within the
+    bounds that their weighted sum sets. The other one is left to be raised, in the last two rows.
+    """
     for at in range(len(step)):
-        i, change = at // 2, share * step[at]
-        if laws[i, KIND] == BOUC_WEN:
-            point[1, at] = origin[1, at] + change
-            continue
+        i, change, scale = at >> 1, share * step[at], curves[1, at]
+        kind, strength, exponent = laws[i, KIND], laws[i, STRENGTH], laws[i, EXPONENT]
         f, w = origin[0, at] + origin[2, at] * change, origin[1, at] + origin[3, at] * change
-        point[0, at], point[1, at], point[2, at], point[3, at] = _on_curve(
-            laws[i, KIND], laws[i, STRENGTH], laws[i, EXPONENT], curves[1, at], curves[2, at], f, w
-        )
+        both = scale * f + w
+        sign, size, keeps_force = math.copysign(1.0, both), abs(both), False
+        if kind == VISCOUS:
+            keeps_force = (size < curves[2, at]) == (exponent <= 1)
+            if keeps_force:
+                most = size * curves[4, at]
+                f = sign * min(max(sign * f, most * curves[5, at]), most)
+                point[4, at], point[5, at] = abs(f) * curves[6, at], curves[7, at]
+            else:
+                w = sign * min(max(sign * w, size * exponent * curves[5, at]), size)
+                point[4, at], point[5, at] = abs(w), exponent
+        elif kind == GAP:
+            keeps_force = size >= strength
+            w = sign * min(size, strength)
+            f = (both - w) / scale
+        elif kind == SLIDER:
+            keeps_force = size < scale * strength
+            f, w = (
+                (both / scale, 0.0)
+                if keeps_force
+                else (sign * strength, both - sign * scale * strength)
+            )
+        point[0, at], point[1, at] = f, w
+        point[2, at], point[3, at] = 1.0 * keeps_force, 1.0 - keeps_force
+    _raise(point[4], point[5])
+    for at in range(len(step)):
+        if laws[at >> 1, KIND] == VISCOUS:
+            kept = 0 if point[2, at] else 1
+            x, y = point[kept, at], point[4, at] * (laws[at >> 1, STRENGTH] if kept else 1.0)
+            point[1 - kept, at] = math.copysign(y, x)
+            point[3 - kept, at] = point[5, at] * y / max(abs(x), 1e-300)
 
 
 def _allow(
     curves: Array, free: Array, reach: Array, start: Array, h: float, goal: float, allowed: Array
 ) -> None:
     """The residual at which each device has converged, from the `reach` of its motion so far."""
-    largest = 0.0
+    least = 0.0  # over the root of a mobility, so that devices in any units compare
     for i in range(len(allowed)):
-        speed, mobility = abs(free[2 * i]) + abs(free[2 * i + 1]), curves[0, 2 * i]
-        scale = reach[0, i]
+        scale, mobility = reach[0, i], curves[0, 2 * i]
         if reach[1, i] > 0:  # a small residual may hide a large error in a stuck device's force
             scale = min(scale, mobility * reach[1, i])
-        terms = speed + mobility * abs(start[FORCE, i]) + abs(start[DEFORMATION, i]) / h
-        allowed[i] = goal * scale + _ROUNDING * terms
-        largest = max(largest, allowed[i] / curves[3, 2 * i])
+        allowed[i] = goal * scale
+        terms = abs(free[2 * i]) + abs(free[2 * i + 1]) + mobility * abs(start[FORCE, i])
+        floor = _SMALL_DEVICE * (allowed[i] + _ROUNDING * abs(start[DEFORMATION, i]) / h)
+        least = max(least, (floor + _ROUNDING * terms) * curves[3, 2 * i] * curves[4, 2 * i])
     for i in range(len(allowed)):
-        allowed[i] = max(allowed[i], _SMALL_DEVICE * largest * curves[3, 2 * i], 1e-300)
+        allowed[i] = max(allowed[i], least * curves[3, 2 * i], 1e-300)
 
 
-@kernel(
-    "the stepping of nonlinear devices",
-    bouc_wen,
-    _on_curve,
-    _follow_laws,
-    _newton_step,
-    _move,
-    _allow,
-)
+_HELPERS = bouc_wen, _raise, _multiply, _follow_laws, _newton_step, _move, _allow
+
+
+@kernel("the stepping of nonlinear devices", *_HELPERS)
 def step_devices(
     rules: tuple[Array, Array, Array, Array, Array, Array, Array],
     laws: Array,
@@ -217,10 +252,12 @@ def step_devices(
     free, jacobian, slopes = np.zeros(2 * n_channels), np.zeros((2 * r, 2 * r)), np.zeros((r, 8))
     needed, slowed, step, tried = np.zeros(2 * r), np.zeros(2 * r), np.zeros(2 * r), np.zeros(2 * r)
     # For each stage: the element's force and motion, and the direction of its law there.
-    point, origin, allowed = np.zeros((4, 2 * r)), np.zeros((4, 2 * r)), np.zeros(r)
+    point, origin, allowed = np.zeros((6, 2 * r)), np.zeros((6, 2 * r)), np.zeros(r)
     now, done, rises = samples[0].copy(), work[0].copy(), np.zeros(r)
+    margined = np.zeros(n + rules[2].shape[1])  # the state, with zeros for E's outer diagonals
+    state = margined[rules[2].shape[1] // 2 :]
     for at in range(n):
-        vector[at] = states[0, at]
+        vector[at] = state[at] = states[0, at]
     for at in range(2 * r):
         origin[0, at], origin[1, at] = now[ELEMENT_FORCE, at // 2], now[ELEMENT_MOTION, at // 2]
     _move(laws, rules[6][which[0]], origin, step, 0.0, point)
@@ -237,7 +274,7 @@ def step_devices(
                 change = (loads[k + 1, j] - loads[k, j]) / counts[k]
                 inputs[2 * j] = loads[k, j] + change * (substep + 1 / 3)
                 inputs[2 * j + 1] = loads[k, j] + change * (substep + 1)
-            np.dot(R, known, free)
+            _multiply(R, known, free)
             for j in range(n_channels):
                 free[2 * j] -= 2 / h * ends[j]
                 free[2 * j + 1] += 2 / h * ends[j]
@@ -246,14 +283,14 @@ def step_devices(
             before, share, culprit = np.inf, 1.0, 0
             for iteration in range(_MOST_ITERATIONS):
                 _follow_laws(laws, h, now, point, forces, needed, slopes)
-                np.dot(G, forces, slowed)
+                _multiply(G, forces, slowed)
                 merit, worst, culprit = 0.0, 1.0, -1
                 for at in range(2 * r):
                     step[at] = miss = free[at] - slowed[at] - needed[at]
                     merit += miss * miss * curves[4, at]
                     if not abs(miss) <= worst * allowed[at // 2]:
                         worst, culprit = abs(miss) / allowed[at // 2], at // 2
-                if culprit < 0:
+                if culprit < 0 and iteration:
                     break
                 if iteration > 2 and not merit < before and share > _LEAST_STEP:
                     share /= 2
@@ -261,24 +298,17 @@ def step_devices(
                     before, share = merit, 1.0
                     width = band if iteration < _BANDED_ITERATIONS else r - 1
                     _newton_step(G, slopes, width, jacobian, step)
-                    for at in range(2 * r):
-                        tried[at] = step[at]
-                        for row in range(4):
-                            origin[row, at] = point[row, at]
+                    point, origin, tried, step = origin, point, step, tried
                 _move(laws, curves, origin, tried, share, point)
             if culprit >= 0:
                 return k, substep, culprit
 
-            np.dot(W, inputs, moved)
+            _multiply(W, inputs, moved)
             for diagonal in range(len(E)):
-                shift = diagonal - len(E) // 2
-                first, stop = max(-shift, 0), min(n, n - shift)
-                target, factors = moved[first:stop], E[diagonal, first:stop]
-                source = vector[first + shift : stop + shift]
-                for at in range(stop - first):
-                    target[at] += factors[at] * source[at]
+                for at in range(n):
+                    moved[at] += E[diagonal, at] * margined[diagonal + at]
             for at in range(n):
-                vector[at] = moved[at]
+                vector[at] = state[at] = moved[at]
             for j in range(n_channels):
                 a, b = 2 * j, 2 * j + 1
                 if j < r:

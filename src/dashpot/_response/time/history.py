@@ -154,7 +154,7 @@ class TimeResponse(Tabular):
 
     @cached_property
     def _peaks(self) -> tuple[Peaks, Peaks]:
-        found = PeakValues(self._peaks_of, self._quantities.sure_names)
+        found = PeakValues(self._peaks_of, self._peaks_of(self._quantities.sure_names))
         return Peaks(self._quantities, found, "peak", 0), Peaks(self._quantities, found, "time", 1)
 
     @property

@@ -25,6 +25,7 @@ from dashpot._reduction.converge import (
     converge,
     error_note,
     linear_goal,
+    must_reduce,
 )
 from dashpot._response.quantities import OF_OUTPUTS, Quantities
 from dashpot._response.realization.build import history_cost, realization
@@ -42,12 +43,12 @@ _BLOCK_ENTRIES = 2**16  # transformed at a time, so that the temporaries stay in
 
 
 class PeakValues(dict[str, Array]):
-    """Peaks by quantity. Those in `first` are found at once, and any other on its first use."""
+    """Peaks by quantity. Any that is not yet `known` is found on its first use."""
 
     def __init__(
-        self, find: Callable[[Sequence[str]], Mapping[str, Array]], first: Sequence[str]
+        self, find: Callable[[Sequence[str]], Mapping[str, Array]], known: Mapping[str, Array]
     ) -> None:
-        super().__init__(find(first))
+        super().__init__(known)
         self._find = find
 
     def __missing__(self, name: str) -> Array:
@@ -211,7 +212,7 @@ def peak_responses(
     found = converge(system, excitation, quantities.outputs, read, cost=history_cost, goal=goal)
     shaken = partial(_Records(found.view, excitation, motions).by_name, quantities)
     # Drifts and spring forces wait for their first use, because a tall model has many.
-    values = PeakValues(shaken, [*OF_OUTPUTS, "damper_force", "base_shear"])
+    values = PeakValues(shaken, shaken([*OF_OUTPUTS, "damper_force", "base_shear"]))
     peaks = made(values, method=found.method("exact"), error_estimate=found.error)
     # A study folder keeps this warning, so it is worded for Python and the shell alike.
     found.report(peaks, "Check one record's history with the newmark method and short steps.")
@@ -221,32 +222,32 @@ def peak_responses(
 def _with_devices(
     made: Callable[..., PeakResponses], quantities: Quantities, runs: list[Loads], tolerance: float
 ) -> PeakResponses:
-    """Every quantity at once, so that each history can be dropped before the next."""
-    names, rest = quantities.names, resolve_start(quantities.system, None, None)
-    columns, outcomes = [], []
+    """Each history is read and dropped; but a large model's is kept, as its springs are many."""
+    is_large, rest = must_reduce(quantities.system), resolve_start(quantities.system, None, None)
+    first = [n for n in quantities.names if not is_large or n not in ("drift", "spring_force")]
+    columns, outcomes, kept = [], [], list[Stepper]()
     with progress("Records", len(runs)) as advance:
-        for solved, stepper in solve_with_devices(
-            quantities, runs, rest, tolerance, is_history=False
-        ):
-            probes = [quantities.probe(name, stepper.loads.excitation) for name in names]
-            columns.append(running_peaks(stepper.read(probes))[0])
+        for solved, stepper in solve_with_devices(quantities, runs, rest, tolerance):
+            columns.append(_stepped_peaks(quantities, [stepper], first))
             outcomes.append(solved)
+            kept += [stepper] * is_large
             advance(1)
-    found = by_quantity(names, probes, np.column_stack(columns))
-    # Any other name is of a quantity that the model lacks, and asking for its rows says why.
-    values = PeakValues(partial(_known, quantities, found), names)
+    found = {name: read_only(np.hstack([one[name] for one in columns])) for name in first}
+    values = PeakValues(partial(_stepped_peaks, quantities, kept), found)
     worst = max(outcomes, key=lambda solved: solved.error)
     peaks = made(values, method=device_method(outcomes), error_estimate=worst.error)
     worst.report(peaks)
     return peaks
 
 
-def _known(
-    quantities: Quantities, found: Mapping[str, Array], names: Sequence[str]
-) -> Mapping[str, Array]:
-    for name in names:
-        quantities.rows(name)
-    return found
+def _stepped_peaks(
+    quantities: Quantities, steppers: Sequence[Stepper], names: Sequence[str]
+) -> dict[str, Array]:
+    if not steppers:
+        quantities.rows(names[0])  # all that the model has were found, so this raises the reason
+    probes = [quantities.probe(name, steppers[0].loads.excitation) for name in names]
+    columns = [running_peaks(stepper.read(probes))[0] for stepper in steppers]
+    return by_quantity(names, probes, np.column_stack(columns))
 
 
 def peaks_of(peaks: Peaks, name: str) -> Array:

@@ -51,6 +51,11 @@ class Laws:
     def parallel(self) -> Array:
         return self.table[:, kernel.PARALLEL]
 
+    @property
+    def are_smooth(self) -> bool:
+        """Whether all are dampers on braces whose laws have no corner, nor an infinite slope."""
+        return bool((self.is_damper & (self.compliance > 0) & (self.exponent <= 1)).all())
+
     def readings(self, samples: Array) -> Array:
         """(time, reading): forces, strokes and dampers' velocities, each in the system's order."""
         stretch = self.is_damper * self.compliance * samples[:, kernel.ELEMENT_FORCE]

@@ -20,7 +20,8 @@ from dashpot._reduction.reduce import SAFETY
 from dashpot._response.quantities import OF_DAMPERS, Quantities
 from dashpot._response.realization.build import history_cost
 from dashpot._response.time.devices.laws import laws_of
-from dashpot._response.time.devices.stepper import DeviceStepper, Run, StepError
+from dashpot._response.time.devices.run import Run
+from dashpot._response.time.devices.stepper import DeviceStepper, StepError
 from dashpot._response.time.loads import Loads
 from dashpot._response.time.start import Start
 from dashpot._response.time.steppers.base import Stepper
@@ -29,6 +30,9 @@ from dashpot._response.time.steppers.reduced import WatchedRows, innermost, step
 _FINEST = 4096  # times the fewest substeps; more where the samples are few
 _MOST_SUBSTEPS = 2**22
 _BEST_FALL = 10  # of the error in one halving: the rule is of third order
+# Smooth laws reach that order, and a run is then off by a seventh of its change. That is trusted,
+# with a margin, where the lost energy shows it and the change itself fell by the second factor.
+_THIRD_ORDER, _LEFT = 6, 4
 _RESOLVED_FALL = 3  # of the lost energy, which goes as the square of the substep or better
 _SMALL_DEVICE = 1e-3  # of the largest one's peak; a smaller one is judged against that
 _HISTORY = "the displacement's history"
@@ -44,6 +48,7 @@ class Solved:
     tolerance: float
     n_substeps: int  # the most in any step
     n_coordinates: int | None  # if the structure was reduced
+    is_basis_short: bool  # whether that missed its share of the tolerance
 
     @property
     def error(self) -> float:
@@ -53,16 +58,17 @@ class Solved:
     def report(self, result: object) -> None:
         """Raise if the peaks missed the tolerance. Warn if only they can be trusted."""
         if not self.error <= self.tolerance:
-            missed = (
-                f"{name} {e:.1e}" for name, e in self.errors.items() if not e <= self.tolerance
-            )
-            size = f" on {self.n_coordinates} coordinates" * bool(self.n_coordinates)
-            remedy = f"Allow more, as {argument('tolerance', float(f'{2 * self.error:.0e}'))}"
-            if not self.error < UNUSABLE:
-                remedy = "Soften the stiffest devices, or give their DOFs some mass"
+            limit = f"in {self.n_substeps:,} substeps"
+            remedy = "Soften the stiffest devices, or give their DOFs some mass"
+            if self.is_basis_short:
+                limit = f"on {self.n_coordinates:,} coordinates, as the loads reach very many modes"
+                remedy = "Analyse a smaller part of the structure, or check its damping"
+            if self.error < UNUSABLE:
+                remedy = f"Allow more, as {argument('tolerance', float(f'{2 * self.error:.0e}'))}"
+            missed = [f"{n} {e:.1e}" for n, e in self.errors.items() if not e <= self.tolerance]
             raise AccuracyError(
-                f"The tolerance of {self.tolerance:g} was not met in {self.n_substeps:,} substeps"
-                f"{size}. Estimated errors, as shares of the peaks: {', '.join(missed)}. {remedy}.",
+                f"The tolerance of {self.tolerance:g} was not met {limit}. Estimated errors, as "
+                f"shares of the peaks: {', '.join(missed)}. {remedy}.",
                 result,
             )
         if (drift := self.errors.get(_HISTORY, 0.0)) > _HISTORY_SLACK * self.tolerance:
@@ -84,7 +90,7 @@ def solve_with_devices(
     start: Start,
     tolerance: float,
     *,
-    is_history: bool,
+    is_history: bool = False,
 ) -> Iterator[tuple[Solved, Stepper]]:
     """One for each of the loads, which share their patterns, and so one reduced model."""
     system = quantities.system
@@ -128,7 +134,8 @@ def solve_with_devices(
         stepper, errors = search.refined(reduced.view, rows, goal)
         errors = {name: error + reduced.errors.get(name, 0.0) for name, error in errors.items()}
         size = reduced.view.system.n_dofs if reduced.view.is_reduced else None
-        yield Solved(errors, tolerance, int(_inner(stepper).counts.max(initial=1)), size), stepper
+        n_substeps = int(_inner(stepper).counts.max(initial=1))
+        yield Solved(errors, tolerance, n_substeps, size, reduced.error > tolerance / 2), stepper
 
 
 def _inner(stepper: Stepper) -> DeviceStepper:
@@ -152,7 +159,7 @@ def _with_devices(system: System, excitation: Excitation) -> Excitation:
 class _Trial:
     """What is kept of one run, to hold the next against."""
 
-    view: View
+    system: System  # not its view, whose basis is large
     readings: Readings
     smoothed: float
 
@@ -191,18 +198,20 @@ class _Search:
 
     def _trial(self, view: View, rows: WatchedRows) -> tuple[_Trial, Stepper]:
         stepper = self._stepped(view)
-        histories = stepper.histories(rows.probes)
-        peaks = np.vstack([np.abs(values).max(axis=1, keepdims=True) for values in histories])
-        readings = dict(rows.readings(peaks))
+        peaks, displacements = np.zeros(1), []
+        for chunk in stepper.read(rows.probes):
+            displacements += [chunk[:, : len(rows.probes[0])].copy()] * self._is_history
+            peaks = np.maximum(peaks, np.abs(chunk, out=chunk).max(axis=0, initial=0.0))
+        readings = dict(rows.readings(peaks[:, None]))
         for name in OF_DAMPERS:
             values, floor = readings[name]
             readings[name] = values, np.maximum(floor, _SMALL_DEVICE * values.max())
         if self._is_history:  # in free motion the peaks come first, and say nothing of the rest
-            readings[_HISTORY] = rows.watch.reading(histories[0])
-        return _Trial(view, readings, _inner(stepper).smoothed), stepper
+            readings[_HISTORY] = rows.watch.reading(np.vstack(displacements).T)
+        return _Trial(view.system, readings, _inner(stepper).smoothed), stepper
 
     def _coarse_on(self, view: View, rows: WatchedRows) -> _Trial:
-        if self._coarse is None or self._coarse.view is not view:
+        if self._coarse is None or self._coarse.system is not view.system:
             self._coarse = self._trial(view, rows)[0]
         return self._coarse
 
@@ -224,6 +233,11 @@ class _Search:
             change = {n: e / SAFETY for n, e in changes(coarse.readings, fine.readings).items()}
             # Two runs may agree by chance, so no error is taken to fall faster than it can.
             errors = {name: max(e, before.get(name, 0) / _BEST_FALL) for name, e in change.items()}
+            if self._laws.are_smooth and fine.smoothed * _THIRD_ORDER < coarse.smoothed:
+                errors = {
+                    n: e / (_LEFT if 0 < _LEFT * change[n] < before.get(n, 0) else 1)
+                    for n, e in errors.items()
+                }
             errors["energy"] = _energy_error(coarse.smoothed, _inner(stepper))
             worst = float(np.max([error for name, error in errors.items() if name != _HISTORY]))
             spare, left, before = spare - (worst <= goal), self._halvings_left, change

@@ -15,7 +15,10 @@ _LEAST_KEPT = 1e-3  # dampers side by side leave no margin at all, and need none
 
 
 class Substeps(NamedTuple):
-    """Each array has a first axis for the length of the substep. x is the real state."""
+    """Each array has a first axis for the length of the substep. x is the real state.
+
+    R, W and G are transposed.
+    """
 
     h: Array
     band: Array  # how far apart two devices may be and still be coupled in the Jacobian
@@ -23,8 +26,8 @@ class Substeps(NamedTuple):
     R: Array  # from x and the loads to the channels' velocities, before their own start counts
     W: Array  # from the loads and forces to their part of x, and of the other channels' velocities
     G: Array  # from the forces to the loss in the devices' velocities
-    # For each stage: its mobility, its force's weight against its motion, the knee of a power law,
-    # and the mobility's root and inverse.
+    # For each stage: its mobility m; the weight of its force beside its motion; the weighted sum
+    # at which a power law becomes steep; and √m, 1/m, 1/(1 + α), 1/c and 1/α.
     curves: Array
 
 
@@ -34,14 +37,18 @@ class Structure:
     `channels` are weights in its frame. A device's force acts against its own channel.
     """
 
-    def __init__(self, model: Realization, laws: Laws, channels: Array, n_loads: int) -> None:
+    def __init__(
+        self, model: Realization, laws: Laws, channels: Array, n_loads: int, state: Array
+    ) -> None:
         self._model, self._laws, r = model, laws, len(laws)
         inputs = np.hstack([channels[:, r : r + n_loads], -channels[:, :r]])
         self.shapes, self._gains = channels.T @ model.right, model.left @ inputs
         self.static = np.zeros((channels.shape[1], inputs.shape[1]))
         if model.polynomial:
             self.static = channels.T @ model.polynomial[0] @ inputs
-        # A state's imaginary part is kept where anything can stir it.
+        # A state, and its imaginary part, are kept where anything can stir them.
+        is_stirred = self._gains.any(axis=1) | (state != 0)
+        is_stirred[len(model.poles) :] = True
         is_complex = (model.poles.imag != 0) | model.left[: len(model.poles)].imag.any(axis=1)
         flags, states = [is_complex], np.arange(len(model.left))
         rows, columns = [states[: len(model.poles)]], [states[: len(model.poles)]]
@@ -49,7 +56,7 @@ class Structure:
             flags.append(np.full(len(block), block.imag.any() or model.left[at].imag.any()))
             rows.append(np.repeat(states[at], len(block)))
             columns.append(np.tile(states[at], len(block)))
-        self.is_kept = np.column_stack([np.ones(len(states), bool), np.concatenate(flags)]).ravel()
+        self.is_kept = np.column_stack([is_stirred, is_stirred & np.concatenate(flags)]).ravel()
         # Where each entry of J stands among the diagonals, as [[re, −im], [im, re]].
         row = (2 * np.concatenate(rows)[:, None] + [0, 0, 1, 1]).ravel()
         column = (2 * np.concatenate(columns)[:, None] + [0, 1, 0, 1]).ravel()
@@ -72,7 +79,8 @@ class Structure:
         diagonals[:, self._diagonal, self._row] = parts[:, self._entries]
         curves = self._curves(h, G)
         band = np.array([_band(*pair) for pair in zip(G, curves[:, 0], strict=True)])
-        return Substeps(h, band, *map(np.ascontiguousarray, (diagonals, R, W, G, curves)))
+        arrays = diagonals, *(matrices.swapaxes(1, 2) for matrices in (R, W, G)), curves
+        return Substeps(h, band, *map(np.ascontiguousarray, arrays))
 
     def _exact(self, h: Array) -> tuple[Array, Array, Array, Array]:
         """exp(Jh)'s entries; the stage velocities from x and from the inputs; x from the inputs."""
@@ -110,7 +118,17 @@ class Structure:
         scale = np.where(kind == GAP, give + 0.4 * length * own, mobility)
         with np.errstate(all="ignore"):  # a linear damper's knee is at 0 or infinity
             knee = (1 + alpha) * mobility * c * (alpha * mobility * c) ** (alpha / (1 - alpha))
-        return np.stack([mobility, scale, knee, np.sqrt(mobility), 1 / mobility], axis=1)
+            rows = (
+                mobility,
+                scale,
+                knee,
+                np.sqrt(mobility),
+                1 / mobility,
+                1 / (1 + alpha),
+                1 / c,
+                1 / alpha,
+            )
+        return np.stack(np.broadcast_arrays(*rows), axis=1)
 
 
 def _by_stage(first: Array, second: Array, axis: int) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashpot._linalg.arrays import Array
+from dashpot._linalg.arrays import Array, times
 from dashpot._linalg.kernels.recurrence import step_poles
 from dashpot._model.system import System
 from dashpot._response.realization.build import realization
@@ -87,8 +87,10 @@ class RealizedStepper(Stepper):
         model, fast, parts = self.model, self._fast, []
         slow_gains = self._gains.copy()
         slow_gains[fast] = 0.0
+        shared = {id(weights): weights for _, weights in requests}
+        shared = {key: times(weights.T, model.right) for key, weights in shared.items()}
         for order, weights in requests:
-            shapes = weights.T @ model.right
+            shapes = shared[id(weights)]
             # Gains on f, f', …: each derivative shifts them, and brings in z' = J z + Y f.
             gains = [weights.T @ term @ self._patterns for term in model.polynomial]
             gains += [np.zeros((len(shapes), self._patterns.shape[1]))] * 2
