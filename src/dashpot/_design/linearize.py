@@ -102,10 +102,8 @@ def linearize(
     records = as_records(ground)
     if not has_nonlinear_devices(require_system(system)):
         return system
-    along, outputs = (
-        ground_influence(system, influence),
-        np.flatnonzero(system.M.diagonal()).tolist(),
-    )
+    along = ground_influence(system, influence)
+    outputs = [system.dofs[at] for at in np.flatnonzero(system.M.diagonal()).tolist()]
     if analysis(system).is_large:
         outputs = liveliest_dofs(system, _MODES_SHOWN)
 
@@ -157,8 +155,8 @@ def linearization_tables(system: LinearizedSystem) -> tuple[Table, Table]:
     for name, errors in system.peak_errors.items():
         at, _ = _worst(errors)
         peaks = errors.reference[at], errors.other[at]
-        rows.append((name, errors.labels[at], *peaks, f"{errors.error[at]:+.1%}"))
-    names = "quantity", "where", "nonlinear", "linear", "error"
+        rows.append((name, errors.labels[at], *peaks, 100 * errors.error[at]))
+    names = "quantity", "where", "nonlinear", "linear", "error_percent"
     columns = dict(zip(names, zip(*rows, strict=True), strict=True))
     return system._stand_ins, Table("Peaks where the two differ most", columns)
 
@@ -219,7 +217,7 @@ def _linear_at(system: System, amplitudes: Array) -> tuple[System, Table]:
         dofs=system.dofs,
         length_unit=system.length_unit,
         precision=system.precision,
-        title=f"{system.title} (linearized)" if system.title else "",
+        title=system.title,
     )
     rows = np.flatnonzero([is_nonlinear(one) for one in devices])
     columns = {"device": np.array(labels), "k": k, "c": c}

@@ -34,8 +34,8 @@ def load_example(name: str) -> System:
     Parameters
     ----------
     name : str
-        One of "building", "free-beam", "isolated", "tuned-mass", "two-carts", "two-masses" and
-        "two-masses-rayleigh". The command ``dashpot example`` describes them.
+        One of "building", "fluid-dampers", "free-beam", "isolated", "lead-rubber", "tuned-mass",
+        "two-carts", "two-masses" and "two-masses-rayleigh". ``dashpot example`` describes them.
 
     Returns
     -------

@@ -10,6 +10,7 @@ from dashpot._design.comparison.compare import Comparison
 from dashpot._design.comparison.shortcut import shortcut_verdict
 from dashpot._design.equivalent.build import equivalent
 from dashpot._design.equivalent.result import EquivalentStructure
+from dashpot._design.linearize import linearize
 from dashpot._errors import ModelError
 from dashpot._files.loading import load_symbolic
 from dashpot._linalg.arrays import Array, dense
@@ -20,6 +21,9 @@ from dashpot._mechanics.lagrangian import lagrangian as lagrangians
 from dashpot._mechanics.lagrangian.lagrangian import Lagrangian
 from dashpot._mechanics.source import Source, algebra_limit, in_numbers
 from dashpot._messages import collected_warnings
+from dashpot._model.devices.scope import has_nonlinear_devices
+from dashpot._model.dofs import Influence
+from dashpot._model.record import Record
 from dashpot._model.system import System, analysis
 from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.decoupling import decouple
@@ -46,9 +50,19 @@ def balance_of(
     system: System, response: TimeResponse, *, is_asked: bool
 ) -> EnergyBalance | Missing:
     """The energy balance, unless it was not asked for and would cost far more than the run."""
-    if not (is_asked or analysis(system).is_large or system.n_dofs <= _ENERGY_UP_TO):
+    is_cheap = analysis(system).is_large or has_nonlinear_devices(system)
+    if not (is_asked or is_cheap or system.n_dofs <= _ENERGY_UP_TO):
         return Missing(f"It is slow to find for {system.n_dofs:,} DOFs. To have it, add --energy.")
     return attempt(lambda: response.energy)
+
+
+def linear_stand_in(system: System, record: Record | None, influence: Influence | None) -> System:
+    """The linearized model, if it is nonlinear and shaken. Else linear parts give their reason."""
+    if record is None:
+        return system
+    with collected_warnings():  # its own section shows how far off it is
+        found = attempt(lambda: linearize(system, ground=record, influence=influence))
+    return system if isinstance(found, Missing) else found
 
 
 def gather(

@@ -1,5 +1,6 @@
 """The section on the model: its size, its damping and its parts."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,17 +9,20 @@ from scipy import sparse
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, default_values
 from dashpot._mechanics.source import algebra_limit
 from dashpot._model.damping.laws import Caughey, ModalDamping, Rayleigh
-from dashpot._model.elements import Damper, Spring, link_label
+from dashpot._model.devices.labels import kept_names, law_name
+from dashpot._model.elements import Damper, Spring, is_dashpot, link_label
 from dashpot._model.springs import has_storeys, lumped_springs
-from dashpot._model.system import System, plain_damping
+from dashpot._model.system import System, plain_damping, viscous_dampers
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Facts, Formula, Grid, Section
+from dashpot._report.devices import laws_grid
 from dashpot._report.wording import NO_VALUE, clipped, given, left_out, number
 from dashpot.plot._text import counted
 
 _MATRICES_UP_TO = 6  # DOFs
 _VALUES_LISTED = 8
 _MOST_LINKS = 60
+_NOUNS = {"viscous": "viscous damper", "gap": "gap"}
 
 
 def model_section(system: System, symbolic: SymbolicSystem | None) -> Section:
@@ -43,8 +47,9 @@ def _facts(system: System) -> Facts:
         size += f"; K is sparse, with {system.K.nnz:,} entries"
     if n_massless := int(np.count_nonzero(system.M.diagonal() == 0)):
         size += f"; {n_massless:,} without mass"
+    has_devices = not all(map(is_dashpot, system.dampers))
     facts = {
-        "Equation": "M q″ + C q′ + K q = f",
+        "Equation": "M q″ + C q′ + K q" + " + the devices' forces" * has_devices + " = f",
         "Size": size,
         "Damping": _damping(system),
         "Units": f"Lengths in {system.length_unit} and times in s; masses and forces in the "
@@ -70,8 +75,8 @@ def _damping(system: System) -> str:
         parts.append(f"Caughey series, {_listed([number(a) for a in model.coefficients])}")
     if (plain := plain_damping(system)) is not None and abs(plain).max():
         parts.append("A matrix C")
-    if system.dampers:
-        parts.append(counted(len(system.dampers), "viscous damper"))
+    laws = Counter(map(law_name, system.dampers))
+    parts += [counted(n, _NOUNS.get(law, f"{law} spring")) for law, n in laws.items()]
     return "; plus ".join(parts) or "None"
 
 
@@ -97,21 +102,27 @@ def _equations(symbolic: SymbolicSystem) -> Iterator[Block]:
 
 
 def _parts(system: System) -> Iterator[Block]:
+    if any(kept_names(system.dampers)):  # a sum at each place would lose their names and laws
+        yield from _linear_parts(system, [])
+        yield laws_grid(system.dampers)
+    else:
+        yield from _linear_parts(system, viscous_dampers(system))
+
+
+def _linear_parts(system: System, dampers: Sequence[Damper]) -> Iterator[Block]:
     if (springs := lumped_springs(system)) is not None and has_storeys(system):
         if system.n_dofs <= MOST_ROWS:
             masses = system.M.diagonal()
             columns = {"DOF": list(map(clipped, system.dofs)), "Mass": list(map(given, masses))}
             yield Grid("Masses", columns, ["DOF"])
-            yield links_grid(
-                "Springs" + " and dampers" * bool(system.dampers), springs, system.dampers
-            )
+            yield links_grid("Springs" + " and dampers" * bool(dampers), springs, dampers)
             if plain_damping(system) is not None and system.n_dofs <= _MATRICES_UP_TO:
                 yield _matrix_grid("C", system)
             return
     elif system.n_dofs <= _MATRICES_UP_TO:
         for name in ("M", "C", "K"):
             yield _matrix_grid(name, system)
-    yield links_grid("Dampers", [], system.dampers)
+    yield links_grid("Dampers", [], dampers)
 
 
 def _matrix_grid(name: str, system: System) -> Grid:

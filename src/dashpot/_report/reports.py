@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from dashpot._design.dampers.result import DamperDesign
+from dashpot._design.linearize import LinearizedSystem
 from dashpot._model.system import System
 from dashpot._modes.complex import ComplexModes
 from dashpot._report.blocks import Report, Section, Verdict
 from dashpot._report.design import design_section, design_verdict
+from dashpot._report.devices import linearization_section
 from dashpot._report.equivalent import equivalent_section, equivalent_verdict
 from dashpot._report.findings import Findings, Missing, need
 from dashpot._report.mechanics import mechanics_section
@@ -15,20 +17,22 @@ from dashpot._report.model import model_section
 from dashpot._report.modes import instability, modes_section, modes_verdict
 from dashpot._report.response import Run, response_section, response_verdict
 from dashpot._report.wording import clipped
+from dashpot._response.time.history import quantities_of
 from dashpot.plot._text import counted
 
 _LONGEST_TITLE = 200
 
 
-def analysis_report(found: Findings) -> Report:
-    """The report of `analyze`."""
-    sections = [_model(found), modes_section(found), equivalent_section(found)]
+def analysis_report(found: Findings, given: System) -> Report:
+    """The report of `analyze`. The findings are of the `given` model, or of its linearization."""
+    sections = [*_model_as_given(found, given), modes_section(found), equivalent_section(found)]
     return _report("Modal analysis", found, modes_verdict(found), sections)
 
 
 def response_report(found: Findings, run: Run) -> Report:
     """The report of `respond`."""
-    sections = [_model(found), response_section(run), modes_section(found)]
+    model, *linearized = _model_as_given(found, quantities_of(run.response).system)
+    sections = [model, response_section(run), *linearized, modes_section(found)]
     verdict = _with_stability(response_verdict(run), found)
     return _report("Response in time", found, verdict, [*sections, equivalent_section(found)])
 
@@ -60,6 +64,12 @@ def design_report(
 
 def _model(found: Findings) -> Section:
     return model_section(found.system, found.symbolic)
+
+
+def _model_as_given(found: Findings, given: System) -> list[Section]:
+    if not isinstance(found.system, LinearizedSystem):
+        return [_model(found)]
+    return [model_section(given, None), linearization_section(found.system)]
 
 
 def _with_stability(verdict: Verdict, found: Findings) -> Verdict:

@@ -6,19 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashpot._linalg.arrays import Array
+from dashpot._model.devices.scope import has_nonlinear_devices
 from dashpot._report import sheets
 from dashpot._report.blocks import Block, Check, Facts, Grid, Section, Verdict
+from dashpot._report.devices import loops, schedule_grids
 from dashpot._report.findings import Missing, need
 from dashpot._report.wording import clipped, error, given, left_out, number, numbers, percent
 from dashpot._response.quantities import QUANTITIES
 from dashpot._response.time.energy import EnergyBalance
 from dashpot._response.time.history import TimeResponse, quantities_of
 from dashpot._response.time.peaks import peaks_of
+from dashpot._study.schedule import damper_schedule
 from dashpot.plot._series import is_building, motion_unit
 
 _ROWS = 12
 _METHODS = {
     "exact": "Exact steps for loads that are linear between samples: the step adds no error.",
+    "radau": "Exact steps for the structure, and substeps for its devices, which were halved "
+    "until the peaks met the tolerance.",
     "newmark": "Newmark's average-acceleration rule, whose error grows with the step.",
     "variational": "A variational integrator, whose error grows with the step.",
 }
@@ -72,6 +77,9 @@ def response_section(run: Run) -> Section:
         "Spring forces", lambda: _peak_table(run, "Peak spring forces", "Spring", ["spring_force"])
     )
     section.add("Peak forces", lambda: _peak_table(run, "Peak forces", "Damper", ["damper_force"]))
+    if response.damper_labels:
+        section.add("Damper schedule", lambda: schedule_grids(damper_schedule(response)))
+        section.add("Loops", lambda: loops(response))
     dofs = quantities_of(response).system.dofs
     if len(dofs) > 2 and response.outputs == dofs and is_building(dofs):
         section.add(
@@ -91,15 +99,18 @@ def _summary(run: Run) -> Iterator[Block | Check]:
     evidence = ["Peaks are read at the samples."]
     if isinstance(run.energy, Missing):
         evidence.append("The energy balance was not checked.")
+    elif has_nonlinear_devices(quantities_of(response).system):
+        evidence.append(
+            "The work on the devices is what they store and dissipate, to "
+            f"{error(run.energy.residual)} of the largest energy."
+        )
     else:
         evidence.append(
             "Each term of the energy balance was integrated on its own, and the balance closes "
             f"to {error(run.energy.residual)} of its largest term."
         )
     if response.error_estimate:
-        evidence.append(
-            f"Reducing the model costs an estimated {error(response.error_estimate)} of the peaks."
-        )
+        evidence.append(f"The estimated error is {error(response.error_estimate)} of the peaks.")
     yield Check("Response", f"{method} Method: {response.method}.", " ".join(evidence))
 
 

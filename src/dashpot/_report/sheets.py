@@ -28,11 +28,12 @@ from dashpot._response.time.peaks import peaks_of
 from dashpot._study.result import Study, peaks_by_quantity
 from dashpot.plot import _summaries
 from dashpot.plot._export import Panel, rendered
-from dashpot.plot._series import is_building, motion_unit, quantity_label, sentence
+from dashpot.plot._series import is_building, largest, motion_unit, quantity_label, sentence
 
 _WIDTH = 8.6  # inches
 _LARGEST_SVG = 250_000  # bytes; beyond it a picture is stored as pixels
 _SHAPES = 4
+MOST_LOOPS = 6
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,15 @@ def histories(response: TimeResponse) -> Sheet:
     if response.damper_labels:
         rows.append([partial(plot.history, response, quantity="damper_force")])
     return Sheet(rows, 2.5)
+
+
+def loops(response: TimeResponse) -> Sheet:
+    """Force against stroke, for each of the devices with the largest forces."""
+    rows = largest(response.peaks.damper_force, MOST_LOOPS).tolist()
+    panels = [partial(plot.damper_loops, response, dampers=row) for row in rows]
+    across = 2 if len(panels) == 4 else min(len(panels), 3)
+    grid = [panels[first : first + across] for first in range(0, len(panels), across)]
+    return Sheet(grid, 2.9, min(4.3 * across, _WIDTH))
 
 
 def profiles(response: TimeResponse) -> Sheet:

@@ -6,13 +6,14 @@ from dashpot.plot._frequency import bode, spectrum
 from dashpot.plot._plane import pole_paths, poles
 from dashpot.plot._schematic import schematic
 from dashpot.plot._shapes import animate_mode, mode_phases, mode_shapes
-from dashpot.plot._time import energy, history, invariant_drift
+from dashpot.plot._time import damper_loops, energy, history, invariant_drift
 
 __all__ = [
     "animate_mode",
     "bode",
     "coupling",
     "damper_layout",
+    "damper_loops",
     "damping_ratios",
     "energy",
     "history",

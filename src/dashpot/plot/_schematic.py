@@ -13,7 +13,15 @@ from dashpot._linalg.arrays import is_symmetric
 from dashpot._messages import advice, listed
 from dashpot._model.damping.laws import Rayleigh
 from dashpot._model.dofs import FE_LABEL, GROUND
-from dashpot._model.elements import ForceOnlyDamper, link_label
+from dashpot._model.elements import (
+    Device,
+    ForceOnlyDamper,
+    Gap,
+    YieldingSpring,
+    is_braced,
+    is_nonlinear,
+    link_label,
+)
 from dashpot._model.origin import links_of
 from dashpot._model.reduced_system import full_model
 from dashpot._model.springs import lumped_springs
@@ -37,16 +45,23 @@ _SYMBOLS: dict[str, list[Any]] = {
         [(0.05, 0.7), (0.05, -0.7)],
         [(0.05, 0), (1, 0)],
     ],
+    "yield": [[(-1, 0), (-1, 0.5), (0.4, 0.5)], [(1, 0), (1, -0.5), (-0.4, -0.5)]],
+    "gap": [
+        [(-1, 0), (-0.25, 0)],
+        [(-0.25, 1), (-0.25, -1)],
+        [(0.25, 1), (0.25, -1)],
+        [(0.25, 0), (1, 0)],
+    ],
 }
-_INKS = {"k": canvas.BLUE, "c": canvas.RED}
+_Element = tuple[str, str, str, str]  # its symbol, its two ends, and what is written beside it
 
 
 @dataclass(frozen=True)
 class _Link:
-    """A spring ("k") or damper ("c") between two places, in a gap (lane 0) or beside the masses."""
+    """A symbol between two places, in a gap (lane 0) or beside the masses."""
 
     kind: str
-    value: float
+    words: str
     start: int
     end: int
     lane: int
@@ -96,8 +111,8 @@ def schematic(system: System, ax: Axes | None = None) -> Axes:
     return canvas.finish(ax, plain(system.title, 60) or "Model", "", "", notes)
 
 
-def _elements(system: System) -> tuple[list[tuple[str, str, str, float]], list[str]]:
-    """Each (kind, a, b, value), and notes on the damping that has no symbol."""
+def _elements(system: System) -> tuple[list[_Element], list[str]]:
+    """What to draw, and notes on the damping that has no symbol."""
     if system.n_dofs > _MOST_DOFS:
         raise ModelError(
             f"A schematic holds {_MOST_DOFS} DOFs at most, and this model has "
@@ -110,23 +125,25 @@ def _elements(system: System) -> tuple[list[tuple[str, str, str, float]], list[s
             "Only a system of elements, or with a diagonal M and a K that is a sum of positive "
             f"springs, is made of masses and springs.{_instead()}"
         )
-    dampers = [d for d in system.dampers if d.c and not isinstance(d, ForceOnlyDamper)]
+    dampers = [
+        d for d in system.dampers if getattr(d, "c", True) and not isinstance(d, ForceOnlyDamper)
+    ]
     elements, levers = [], []
     for spring in (spring for spring in springs if spring.k):
         ends = list(spring.a) if isinstance(spring.a, Mapping) else [spring.a, spring.b]
         if len(ends) <= 2:
-            elements.append(("k", str(ends[0]), str([*ends, GROUND][1]), spring.k))
+            elements.append(("k", str(ends[0]), str([*ends, GROUND][1]), _value("k", spring.k)))
             levers += [plain(link_label(spring), 40)] * isinstance(spring.a, Mapping)
     n_hidden = {"spring": sum(bool(spring.k) for spring in springs) - len(elements)}
     paired = [d for d in dampers if not isinstance(d.a, Mapping)]
-    elements += [("c", str(d.a), str(d.b), d.c) for d in paired]
+    elements += map(_device, paired)
     n_hidden["damper"] = len(dampers) - len(paired)
     hidden = [f"{counted(n, kind)} given by weights" for kind, n in n_hidden.items() if n]
     if (C := plain_damping(system)) is not None:
         found = links_of(C, system.dofs)
         is_few = len(found) <= 2 * system.n_dofs and all(c > 0 for _, _, c in found)
         if is_few and is_symmetric(C, system.precision or 0.0):
-            elements += [("c", *link) for link in found]
+            elements += [("c", a, b, _value("c", c)) for a, b, c in found]
         else:
             hidden.append("the matrix C")
     if system.damping is not None:
@@ -137,17 +154,29 @@ def _elements(system: System) -> tuple[list[tuple[str, str, str, float]], list[s
     return elements, notes + [f"Not drawn: {', '.join(hidden)}."] * bool(hidden)
 
 
-def _routed(
-    elements: list[tuple[str, str, str, float]], dofs: tuple[str, ...], is_upright: bool
-) -> list[_Link]:
-    """A gap holds one spring and one damper. The rest take the nearest free lane."""
+def _value(name: str, value: float) -> str:
+    return f"{name} = {number(value, 4)}"
+
+
+def _device(device: Device) -> _Element:
+    ends = str(device.a), str(device.b)
+    if isinstance(device, Gap):
+        return "gap", *ends, _value("gap", device.gap)
+    if isinstance(device, YieldingSpring):
+        return "yield", *ends, _value("yield", device.yield_force)
+    words = _value("c", device.c) + f", {_value('α', device.exponent)}" * is_nonlinear(device)
+    return "c", *ends, words + ", braced" * is_braced(device)
+
+
+def _routed(elements: list[_Element], dofs: tuple[str, ...], is_upright: bool) -> list[_Link]:
+    """A gap holds one spring and one device. The rest take the nearest free lane."""
     places = {label: place for place, label in enumerate(dofs)} | {GROUND: _WALL}
     links: list[_Link] = []
-    for kind, a, b, value in elements:
+    for kind, a, b, words in elements:
         start, end = sorted((places[a], places[b]))
         if start == _WALL and 0 < end == len(dofs) - 1 and not is_upright:
             start, end = end, len(dofs)
-        is_taken = any((o.kind, o.start, o.lane) == (kind, start, 0) for o in links)
+        is_taken = any((o.kind == "k", o.start, o.lane) == (kind == "k", start, 0) for o in links)
         lane = 0
         if end - start > 1 or is_taken:
             # A link to the ground gets a small wall of its own, so it spans one gap only.
@@ -158,7 +187,7 @@ def _routed(
                 if o.end > first and end > (o.end - 1 if o.start == _WALL else o.start)
             }
             lane = min(set(range(1, len(links) + 2)) - busy)
-        links.append(_Link(kind, value, start, end, lane))
+        links.append(_Link(kind, words, start, end, lane))
     return links
 
 
@@ -222,7 +251,7 @@ class _Pen:
 
     def link(self, link: _Link) -> None:
         start, end = link.start + self.half, link.end - self.half
-        ink, side = _INKS[link.kind], 1
+        ink, side = canvas.BLUE if link.kind == "k" else canvas.RED, 1
         if link.lane:
             across, side = self.side * (0.7 + self.lane_width * link.lane), self.side
             # Each lane has posts of its own, so lines that cross are never joined.
@@ -253,9 +282,7 @@ class _Pen:
         for points in _SYMBOLS[link.kind]:
             self.stroke(np.array(points) * (length, width) + (middle, across), ink)
         if self.has_room:
-            self.write(
-                f"{link.kind} = {number(link.value, 4)}", middle, across + side * width, side
-            )
+            self.write(link.words, middle, across + side * width, side)
 
 
 def _instead() -> str:

@@ -1,4 +1,4 @@
-"""Histories, the energy balance, and the drift of the invariant."""
+"""Histories, loops of force and stroke, the energy balance, and the drift of the invariant."""
 
 from collections.abc import Iterable
 
@@ -39,7 +39,7 @@ def history(
         Where to draw. Default: a new figure.
     quantity : str, default "displacement"
         Or "velocity", "acceleration", "absolute_acceleration", "drift", "spring_force",
-        "damper_force" or "base_shear".
+        "damper_force", "damper_stroke", "damper_velocity" or "base_shear".
     outputs : str, int or a list of them, optional
         The rows to draw. Default: all, or of more than four the one with the largest peak.
     label : str, optional
@@ -86,6 +86,63 @@ def history(
     if stepper_of(response).loads.excitation.moves_ground and quantity in MOTIONS:
         title += " relative to the ground"
     return canvas.finish(ax, title, "Time (s)", y, [note, series.gap_note(values[rows])])
+
+
+def damper_loops(
+    response: TimeResponse,
+    ax: Axes | None = None,
+    *,
+    dampers: Dof | Iterable[Dof] | None = None,
+    label: str | None = None,
+) -> Axes:
+    """Draw the force of devices against their own stroke.
+
+    Parameters
+    ----------
+    response : TimeResponse
+        A result of `time_response`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Default: a new figure.
+    dampers : str, int or a list of them, optional
+        The devices to draw, by label or position. Default: the one with the largest force.
+    label : str, optional
+        Names this result in the legend, where several share the axes.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    Examples
+    --------
+    >>> import dashpot as dp
+    >>> import dashpot.plot
+    >>> building = dp.load_example("lead-rubber")
+    >>> ax = dp.plot.damper_loops(dp.time_response(building, ground=dp.example_record()))
+    """
+    canvas.require(response, TimeResponse, source="time_response")
+    if not (names := response.damper_labels):
+        raise ModelError("The model has no dampers.")
+    note = f"The one of {len(names):,} with the largest force." * (
+        len(names) > 1 and dampers is None
+    )
+    if dampers is None:
+        dampers = int(response.peaks.damper_force.argmax())
+    rows = series.positions(dampers, names, "dampers")
+    ax = canvas.axes(ax, (5.6, 4.2))
+    for row in rows:
+        loop = map(series.drawable, (response.damper_stroke[row], response.damper_force[row]))
+        style = canvas.next_style(ax, linewidth=0.8, linestyle="-")
+        ax.plot(*loop, label=canvas.labelled(label, plain(names[row])), **style)
+    canvas.ruled(ax)
+    title = plain(names[rows[0]])
+    if label or len(ax.lines) > 1:
+        title = "Force against stroke"
+        canvas.legend(ax)
+    unit = series.motion_unit(
+        [names[row] for row in rows], quantities_of(response).system.length_unit
+    )
+    return canvas.finish(ax, title, f"Stroke ({unit})", "Force (model's unit)", [note])
 
 
 def energy(balance: EnergyBalance, ax: Axes | None = None) -> Axes:

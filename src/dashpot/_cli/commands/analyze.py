@@ -1,7 +1,8 @@
 """`dashpot analyze`: the damped modes of a model, and whether its damping is classical."""
 
 from dataclasses import replace
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -19,15 +20,25 @@ from dashpot._cli.options.model import (
     TriangularOption,
     load_model,
 )
-from dashpot._cli.options.presenting import PlotOption, ReportOption, save_report
+from dashpot._cli.options.presenting import PlotOption, ReportOption, save_report, writable
+from dashpot._cli.options.record import (
+    ChannelOption,
+    DtOption,
+    ScaleOption,
+    UnitOption,
+    load_record,
+)
+from dashpot._cli.options.response import InfluenceOption, parse_influence
 from dashpot._cli.output import ROWS_SHOWN, JsonOption, one_line, print_json, print_text
 from dashpot._design.comparison.shortcut import shortcut_verdict
-from dashpot._model.system import analysis
+from dashpot._messages import warn
+from dashpot._model.record import Record
+from dashpot._model.system import System, analysis
 from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import DEFAULT_COUNT
 from dashpot._modes.summary import shown_rows, stability_note
 from dashpot._modes.verdict import classify_damping
-from dashpot._table import shown_table, wrapped
+from dashpot._table import Table, shown_table, wrapped
 
 
 def analyze(
@@ -44,6 +55,21 @@ def analyze(
     oscillating: Annotated[
         bool, typer.Option("--oscillating", help="Keep and count only the modes that vibrate.")
     ] = False,
+    ground: Annotated[
+        Path | None,
+        option("--ground FILE", "Linearize a model with nonlinear devices under this record."),
+    ] = None,
+    unit: UnitOption = None,
+    dt: DtOption = None,
+    channel: ChannelOption = None,
+    scale: ScaleOption = None,
+    influence: InfluenceOption = None,
+    out: Annotated[
+        Path | None,
+        option(
+            "--out FILE.toml", "With --ground, save the linear model.", callback=writable(".toml")
+        ),
+    ] = None,
     symbolic: Annotated[
         bool, typer.Option("--symbolic", help="Work in the parameters of an [energies] file.")
     ] = False,
@@ -59,6 +85,7 @@ def analyze(
       dashpot analyze --example building
       dashpot analyze tower.toml --modes 5 --report tower.html
       dashpot analyze bridge.toml --max-hz 30
+      dashpot analyze retrofit.toml --ground quake.AT2 --out linear.toml
       dashpot analyze --mass M.mtx --stiffness K.mtx --damping C.mtx --json
       dashpot analyze oscillator.toml --symbolic --latex
     """
@@ -66,7 +93,9 @@ def analyze(
         from dashpot._cli.commands.analyze_symbolic import analyze_symbolic
 
         numeric = {"--modes": count, "--max-hz": max_hz, "--oscillating": oscillating}
-        for flag, value in (numeric | {"--report": report, "--plot": plot}).items():
+        for flag, value in (
+            numeric | {"--ground": ground, "--report": report, "--plot": plot}
+        ).items():
             if value:
                 fail(f"{flag} works in numbers, and so not with --symbolic.")
         is_alone = not any((example, mass, stiffness, damping))
@@ -75,7 +104,9 @@ def analyze(
         fail("--latex writes formulas, so it needs --symbolic.")
     if max_hz is not None and not 0 < max_hz < float("inf"):
         fail(f"--max-hz is a positive frequency in Hz, not {max_hz:g}.")
-    system = load_model(model, example, mass, stiffness, damping, drop_supports, triangular)
+    given = load_model(model, example, mass, stiffness, damping, drop_supports, triangular)
+    record = load_record(ground, unit=unit, dt=dt, channel=channel, scale=scale, or_example=False)
+    system, linearization = _linear_model(given, record, influence, out)
     is_default = count is None and max_hz is None
     if is_default and analysis(system).is_large:
         count = DEFAULT_COUNT
@@ -98,10 +129,11 @@ def analyze(
         from dashpot._report.reports import analysis_report
 
         found = gather(system, model, count=count, modes=modes)
-        save_report(context, report, analysis_report(found))
+        save_report(context, report, analysis_report(found, given))
     if as_json:
-        about = {"title": system.title or None, "n_dofs": system.n_dofs}
+        about: dict[str, Any] = {"title": system.title or None, "n_dofs": system.n_dofs}
         cost = {"shortcut": None if shortcut is None else shortcut.to_dict()}
+        about["linearized"] = {name: one.records() for name, one in linearization.items()} or None
         print_json(about | verdict.to_dict() | cost | modes.to_dict())
         return
     size = f"{system.n_dofs} DOF{'' if system.n_dofs == 1 else 's'}"
@@ -116,5 +148,30 @@ def analyze(
         closing = f"To see every mode, add --modes {len(modes.omega)} or --json."
     findings = f"{stability_note(modes)}\n{findings}"
     print_text(
-        heading, wrapped(findings), str(replace(table, title="Damped modes")), wrapped(closing)
+        heading,
+        *map(str, linearization.values()),
+        wrapped(findings),
+        str(replace(table, title="Damped modes" + " of the linear system" * bool(linearization))),
+        wrapped(closing),
     )
+
+
+def _linear_model(
+    system: System, record: Record | None, influence: str | None, out: Path | None
+) -> tuple[System, dict[str, Table]]:
+    """The model to analyse, and the tables of its linearization if there was one."""
+    if record is None:
+        for flag, value in {"--influence": influence, "--out": out}.items():
+            if value is not None:
+                fail(f"{flag} is for linearizing a model, so it needs --ground FILE.")
+        return system, {}
+    from dashpot._design.linearize import LinearizedSystem, linearization_tables, linearize
+    from dashpot._files.model_file.writer import save
+
+    linear = linearize(system, ground=record, influence=parse_influence(influence))
+    if out is not None:
+        save(linear, out)
+    if not isinstance(linear, LinearizedSystem):
+        warn("The model is linear, so its modes do not depend on --ground.")
+        return linear, {}
+    return linear, dict(zip(("devices", "peaks"), linearization_tables(linear), strict=True))

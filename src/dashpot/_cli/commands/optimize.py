@@ -73,6 +73,9 @@ def optimize(
     max_count: Annotated[
         int | None, option("--max-count N", "The most dampers to add.", min=1)
     ] = None,
+    brace_stiffness: Annotated[
+        float | None, option("--brace-stiffness K", "The brace of each new damper. Default: rigid.")
+    ] = None,
     modes: Annotated[
         int | None,
         option("--modes N", "For energy and damping: count only the lowest N modes.", min=1),
@@ -138,6 +141,7 @@ def optimize(
         records=records or None,
         restarts=restarts,
         seed=seed,
+        brace_stiffness=brace_stiffness,
     )
     if out is not None:
         save(design.system, out)
@@ -154,6 +158,7 @@ def optimize(
         settings = {
             "Largest damper": max_c and f"{max_c:g}",
             "Most dampers": max_count,
+            "Brace stiffness": brace_stiffness and f"{brace_stiffness:g}",
             "Modes that count": f"The lowest {modes}" if modes else _joined(chosen),
             "Outputs": _joined([*(outputs or []), *["every drift"] * drifts]),
             "Forces at": _joined(inputs),

@@ -41,6 +41,8 @@ from dashpot._cli.options.response import (
     InfluenceOption,
     OutOption,
     OutputsOption,
+    ScheduleOption,
+    ToleranceOption,
     few_outputs,
     named_outputs,
     parse_dof_values,
@@ -49,10 +51,12 @@ from dashpot._cli.options.response import (
 from dashpot._cli.output import JsonOption, one_line, print_json, print_text
 from dashpot._files.results import Results, labelled_columns, write_results
 from dashpot._messages import warn
+from dashpot._model.devices.labels import kept_names
 from dashpot._model.record import Record
 from dashpot._model.system import System
 from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._response.time.history import TimeResponse, quantities_of, time_response
+from dashpot._study.schedule import damper_schedule
 from dashpot._table import jsonable, shown_table, table_of
 
 _ROWS_OF_A_QUANTITY = 12
@@ -121,8 +125,10 @@ def respond(
     outputs: OutputsOption = None,
     drifts: DriftsOption = False,
     method: Annotated[str, option("--method NAME", "exact, newmark or variational.")] = "exact",
+    tolerance: ToleranceOption = 1e-3,
     energy: Annotated[bool, typer.Option("--energy", help="Add the energy balance.")] = False,
     out: OutOption = None,
+    schedule: ScheduleOption = None,
     as_json: JsonOption = False,
     report: ReportOption = None,
     plot: PlotOption = None,
@@ -134,6 +140,7 @@ def respond(
     \b
     Examples:
       dashpot respond --example building --report run.html
+      dashpot respond --example fluid-dampers --schedule dampers.csv
       dashpot respond tower.toml --ground quake.AT2 --output floor3-floor2 --out run.csv
       dashpot respond tower.toml --force floor3=gust.csv --duration 60
       dashpot respond tower.toml --q0 floor3=0.01 --duration 5 --step 0.01
@@ -162,10 +169,13 @@ def respond(
         v0=parse_dof_values(v0 or [], "--v0"),
         outputs=named_outputs(system, outputs, drifts) or few_outputs(system),
         method=method,
+        tolerance=tolerance,
     )
     if step is None:
         _warn_of_missed_peaks(response)
     summary = _summary(system, record, response, energy) if as_json else {}
+    if schedule is not None:
+        damper_schedule(response).to_csv(schedule)
     if out is not None:
         write_results(out, _results(response, energy))
     if plot is not None:
@@ -173,19 +183,21 @@ def respond(
 
         of_response(response, with_energy=energy).save(plot, system.title)
     if report is not None:
-        from dashpot._report.gather import balance_of, gather
+        from dashpot._report.gather import balance_of, gather, linear_stand_in
         from dashpot._report.reports import response_report
         from dashpot._report.response import Run
 
         loads = _loads(record, sources, q0, v0)
         run = Run(response, balance_of(system, response, is_asked=energy), loads)
-        save_report(context, report, response_report(gather(system, model), run))
+        linear = linear_stand_in(system, record, parse_influence(influence))
+        save_report(context, report, response_report(gather(linear, model), run))
     if as_json:
         print_json(summary)
         return
     print_text(
         _heading(system, record, sources),
         _peak_table(response, is_whole=bool(outputs) or drifts),
+        str(damper_schedule(response)) if any(kept_names(system.dampers)) else "",
         str(response.energy) if energy else "",
     )
 
@@ -257,6 +269,7 @@ def _summary(
     if record is not None:
         about = {"title": record.title, "dt": record.dt, "unit": record.unit}
         summary["ground"] = about | {"peak": np.abs(record.values).max()}
+    summary["schedule"] = table_of(damper_schedule(response)).records() if system.dampers else []
     if energy:
         balance = response.energy
         about = {"initial": balance.initial, "residual": balance.residual}

@@ -1,7 +1,7 @@
 """`dashpot study`: the peaks of many models under many records."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,7 +19,7 @@ from dashpot._cli.options.model import (
     load_file,
     load_model,
 )
-from dashpot._cli.options.presenting import PlotOption
+from dashpot._cli.options.presenting import PlotOption, ReportOption, save_report
 from dashpot._cli.options.record import (
     ChannelsOption,
     DtsOption,
@@ -34,6 +34,8 @@ from dashpot._cli.options.response import (
     InfluenceOption,
     OutOption,
     OutputsOption,
+    ScheduleOption,
+    ToleranceOption,
     few_outputs,
     named_outputs,
     parse_influence,
@@ -41,16 +43,20 @@ from dashpot._cli.options.response import (
 from dashpot._cli.output import JsonOption, print_json, print_text
 from dashpot._errors import ModelError
 from dashpot._files.results import Results, write_results
+from dashpot._model.devices.labels import kept_names
 from dashpot._model.dofs import Output
 from dashpot._model.system import System, dof_table
+from dashpot._response.time.history import TimeResponse, time_response
 from dashpot._study.inputs import distinct
 from dashpot._study.result import Study, peak_columns, study_arrays
 from dashpot._study.run import study as run_study
+from dashpot._study.schedule import damper_schedule
 
 _MOST_WORKERS = 256
 
 
 def study(
+    context: typer.Context,
     models: Annotated[
         list[Path] | None,
         typer.Argument(metavar="MODEL", help="Model files, one for each design."),
@@ -86,8 +92,11 @@ def study(
     scheduler: Annotated[
         str | None, option("--scheduler ADDRESS", "Join a running Dask cluster.")
     ] = None,
+    tolerance: ToleranceOption = 1e-3,
     out: OutOption = None,
+    schedule: ScheduleOption = None,
     as_json: JsonOption = False,
+    report: ReportOption = None,
     plot: PlotOption = None,
 ) -> None:
     """Find the peak responses of many models under many records.
@@ -99,6 +108,7 @@ def study(
     Examples:
       dashpot study --example building
       dashpot study bare.toml damped.toml --ground a.AT2 --ground b.AT2 --out peaks.csv
+      dashpot study damped.toml --ground records --schedule dampers.csv --report suite.html
       dashpot study designs/*.toml --ground 'records/*.AT2' --folder run --workers 4
     """
     if workers is not None and scheduler is not None:
@@ -121,20 +131,32 @@ def study(
     records = {title: record for title, (_, record) in zip(titles, motions, strict=True)}
     direction = parse_influence(influence)
     wanted = _checked_outputs(systems, outputs, drifts, direction)
+    if schedule is not None and not any(system.dampers for system in systems.values()):
+        fail("--schedule lists dampers, and no model has any.")
+    asked: dict[str, Any] = {"outputs": wanted, "influence": direction, "tolerance": tolerance}
     with dask_client(workers=workers, scheduler=scheduler) as client:
-        result = run_study(
-            systems, records, outputs=wanted, influence=direction, executor=client, folder=folder
-        )
+        result = run_study(systems, records, **asked, executor=client, folder=folder)
     if out is not None:
         write_results(out, _results(result))
     if plot is not None:
         from dashpot._report.sheets import of_study
 
         of_study(result).save(plot, "The largest peaks under each record")
+    if schedule is not None:
+        damper_schedule(result).to_csv(schedule)
+    if report is not None:
+        from dashpot._report.study import study_report
+
+        def history(system: int, record: int) -> TimeResponse:
+            return time_response(loaded[system][1], ground=motions[record][1], **asked)
+
+        save_report(context, report, study_report(result, history))
     if as_json:
         print_json(result.to_dict())
     else:
-        print_text(f"Lengths are in {result.length_unit}, and times in s.", str(result))
+        has_devices = any(any(kept_names(system.dampers)) for system in systems.values())
+        dampers = str(damper_schedule(result)) if has_devices else ""
+        print_text(f"Lengths are in {result.length_unit}, and times in s.", str(result), dampers)
     if result.failures:
         raise typer.Exit(ACCURACY_NOT_REACHED)
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 ARGUMENTS, WARNINGS = "dashpot.arguments", "dashpot.warnings"  # keys of the context's meta
 
 
-def _writable(*suffixes: str) -> Callable[[Path | None], Path | None]:
+def writable(*suffixes: str) -> Callable[[Path | None], Path | None]:
     """A check of a file's name, made before any work is spent."""
 
     def check(path: Path | None) -> Path | None:
@@ -43,7 +43,7 @@ ReportOption = Annotated[
     option(
         "--report FILE.html",
         "Also write a report: one page that opens offline and prints well.",
-        callback=_writable(".html", ".htm"),
+        callback=writable(".html", ".htm"),
     ),
 ]
 PlotOption = Annotated[
@@ -51,7 +51,7 @@ PlotOption = Annotated[
     option(
         "--plot FILE",
         "Also draw the result, in a .png, .svg or .pdf file.",
-        callback=_writable(".png", ".svg", ".pdf"),
+        callback=writable(".png", ".svg", ".pdf"),
     ),
 ]
 

@@ -7,6 +7,7 @@ import typer
 
 from dashpot._cli.failures import fail
 from dashpot._cli.help_page import option
+from dashpot._cli.options.presenting import writable
 from dashpot._errors import ModelError
 from dashpot._files.numbers import parse_number
 from dashpot._files.results import check_results_path
@@ -49,6 +50,17 @@ OutOption = Annotated[
     Path | None,
     option(
         "--out FILE", "Write the full result to a .csv, .json or .npz file.", callback=_checked_out
+    ),
+]
+ToleranceOption = Annotated[
+    float, option("--tolerance SHARE", "The error allowed in each peak, with nonlinear devices.")
+]
+ScheduleOption = Annotated[
+    Path | None,
+    option(
+        "--schedule FILE.csv",
+        "Save each damper's law and its peak force, stroke and velocity.",
+        callback=writable(".csv"),
     ),
 ]
 

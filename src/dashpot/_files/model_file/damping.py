@@ -24,6 +24,7 @@ from dashpot._model.damping.laws import (
     fit_caughey,
     fit_rayleigh,
 )
+from dashpot._model.devices.scope import linear_part
 from dashpot._model.dofs import GROUND
 from dashpot._model.elements import Mass, Spring
 from dashpot._model.springs import elements_of
@@ -96,7 +97,7 @@ def _omega_of_modes(table: Table, system: System) -> list[float]:
     for number in numbers:
         if not number.is_integer() or not 1 <= number <= len(system.dofs):
             raise table.error(f"modes count from 1 to {len(system.dofs)}, not {number:g}.")
-    omega = real_modes(system, count=int(max(numbers))).omega
+    omega = real_modes(linear_part(system), count=int(max(numbers))).omega
     for number in map(int, numbers):
         if number > len(omega):
             raise table.error(f"there is no mode {number}: the model has {len(omega)} with mass.")

@@ -36,7 +36,7 @@ def _compiled(function: Callable[..., Any], purpose: str, helpers: tuple[Any, ..
     from numba.extending import register_jitable
 
     for helper in helpers:
-        register_jitable(**_OPTIONS)(helper)  # type: ignore[no-untyped-call]
+        register_jitable(**_OPTIONS)(helper)
     try:
         dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
         outlook = "This takes a few seconds, and is done once."

@@ -242,7 +242,7 @@ def step_devices(
 
     `rules` holds those of `Substeps`, and `which` says which one each step takes. The channels are
     the devices, the loads and the dashpots. `ends` has their deformations, and `reach` each
-    device's largest velocity and force; both are kept up to date. Gives the step, the substep and
+    device's largest velocity, force and jump; both are kept up to date. Gives the step, the substep and
     the device at which Newton's method failed, or −1s.
     """
     r, m, n, n_channels = len(laws), loads.shape[1], states.shape[1], len(ends)
@@ -321,6 +321,7 @@ def step_devices(
                 if j < r:
                     jump = 1.5 * point[0, a] - 0.5 * point[0, b] - now[ELEMENT_FORCE, j]
                     now[LOST, j] += laws[j, COMPLIANCE] * jump * jump / 2
+                    reach[2, j] = max(reach[2, j], abs(jump))
                     rise = (f2 - now[FORCE, j]) / h
                     now[FORCE_RATE, j] = 1.5 * rise - 0.5 * rises[j] if substep else rise
                     rises[j] = rise

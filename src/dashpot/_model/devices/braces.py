@@ -47,7 +47,7 @@ def _with_inner_nodes(system: System) -> System:
         if damper.brace_stiffness is not None:
             node = f"<brace of {name}>"
             braces.append(Spring(node, k=damper.brace_stiffness))
-            weights = {**table.weights(acts_on(damper)), node: -1.0}
+            weights = {**table.weights(acts_on(damper)), system.n_dofs + len(braces) - 1: -1.0}
             damper = replace(damper, a=weights, b=GROUND, brace_stiffness=None)
         dampers.append(replace(damper, name=name))
     stiffnesses = np.array([brace.k for brace in braces])

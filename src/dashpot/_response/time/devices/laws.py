@@ -76,7 +76,7 @@ class Laws:
         """
         stored = self.stored_energy(samples)
         own = np.where(self.kind == GAP, 0.0, samples[:, kernel.DISSIPATED])
-        return np.where(self.kind == BOUC_WEN, work - stored + stored[0], own)
+        return np.asarray(np.where(self.kind == BOUC_WEN, work - stored + stored[0], own))
 
 
 def law_row(device: Device) -> tuple[float, float, float, float, float]:

@@ -39,7 +39,7 @@ class Run:
         self._directions = -patterns[:, :r]
         for term in model.polynomial[1:]:
             if (is_tied := np.abs(patterns.T @ term @ patterns[:, :r]).any(axis=0)).any():
-                names = listed([laws.labels[at] for at in np.flatnonzero(is_tied)])
+                names = listed([laws.labels[at] for at in np.flatnonzero(is_tied).tolist()])
                 raise ModelError(f"A device acts on a constraint force, not on a motion: {names}.")
         dashpots = model.frame.project(damper_directions(system))
         channels = np.hstack([self._directions, patterns[:, r:], dashpots])

@@ -34,6 +34,9 @@ _BEST_FALL = 10  # of the error in one halving: the rule is of third order
 # with a margin, where the lost energy shows it and the change itself fell by the second factor.
 _THIRD_ORDER, _LEFT = 6, 4
 _RESOLVED_FALL = 3  # of the lost energy, which goes as the square of the substep or better
+# A spring whose force jumps by such a share rings faster than the substeps follow, which shows in
+# accelerations however little energy it has. With this many substeps it counts as rigid.
+_SUDDEN, _RIGID_FROM = 0.2, 512
 _SMALL_DEVICE = 1e-3  # of the largest one's peak; a smaller one is judged against that
 _HISTORY = "the displacement's history"
 _HISTORY_SLACK = 10  # times the tolerance
@@ -238,10 +241,11 @@ class _Search:
                     n: e / (_LEFT if 0 < _LEFT * change[n] < before.get(n, 0) else 1)
                     for n, e in errors.items()
                 }
-            errors["energy"] = _energy_error(coarse.smoothed, _inner(stepper))
+            errors["energy"] = _energy_error(coarse.smoothed, inner := _inner(stepper))
             worst = float(np.max([error for name, error in errors.items() if name != _HISTORY]))
             spare, left, before = spare - (worst <= goal), self._halvings_left, change
             is_steady = errors.get(_HISTORY, 0.0) <= _HISTORY_SLACK * goal or spare < 0
+            is_steady &= inner.jump <= _SUDDEN or inner.counts.max() >= _RIGID_FROM
             is_hopeless = left < 1 or UNUSABLE > worst > goal * _BEST_FALL**left
             if (worst <= goal and is_steady) or is_hopeless:
                 self._level = level

@@ -15,7 +15,7 @@ from dashpot._response.time.devices.run import Run
 from dashpot._response.time.steppers.base import Probe, Stepper
 
 # Of the tolerance: the residual in a device's velocity. A DOF with no mass magnifies it.
-_NEWTON_SHARE, _MASSLESS_SHARE = 0.2, 1e-3
+_NEWTON_SHARE, _MASSLESS_SHARE = 0.02, 1e-3
 _SUBSTEPS_AT_ONCE = 2**17  # between two chances to interrupt
 _RULE_ENTRIES = 2**20  # kept at once for steps of different lengths
 
@@ -47,10 +47,14 @@ class DeviceStepper(Stepper):
             one_openblas_thread(),
             progress(f"{self.counts.max(initial=1)} substeps", n_times - 1) as advance,
         ):
-            ends, reach = ends.copy(), np.zeros((2, len(self.laws)))
+            ends, reach = ends.copy(), np.zeros((3, len(self.laws)))
             for first, stop, lengths, which in self._runs(len(state) * len(ends)):
                 self._step(first, stop, lengths, which, ends, reach)
                 advance(stop - first)
+        # The largest jump in a spring's force between two substeps, as a share of its peak.
+        self.jump = float(
+            (reach[2] / np.maximum(reach[1], 1e-300))[~self.laws.is_damper].max(initial=0)
+        )
         self.device_readings = self.laws.readings(self.samples)
 
     @cached_property

@@ -58,10 +58,10 @@ class Structure:
             columns.append(np.tile(states[at], len(block)))
         self.is_kept = np.column_stack([is_stirred, is_stirred & np.concatenate(flags)]).ravel()
         # Where each entry of J stands among the diagonals, as [[re, −im], [im, re]].
-        row = (2 * np.concatenate(rows)[:, None] + [0, 0, 1, 1]).ravel()
-        column = (2 * np.concatenate(columns)[:, None] + [0, 1, 0, 1]).ravel()
+        row: Array = (2 * np.concatenate(rows)[:, None] + [0, 0, 1, 1]).ravel()
+        column: Array = (2 * np.concatenate(columns)[:, None] + [0, 1, 0, 1]).ravel()
         self._entries = self.is_kept[row] & self.is_kept[column]
-        place = np.cumsum(self.is_kept) - 1
+        place: Array = np.cumsum(self.is_kept) - 1
         self._row, offset = place[row[self._entries]], (place[column] - place[row])[self._entries]
         self._diagonal = offset + np.abs(offset).max(initial=0)
 
