@@ -24,6 +24,7 @@ RUNS = [
     "analyze --example building",
     "analyze --example two-masses-rayleigh",
     "analyze {energies} --symbolic",
+    "analyze --example lead-rubber --ground {record} --unit g",
     "respond --example tuned-mass --energy",
     "frf --example tuned-mass",
     "frf --example tuned-mass --input deck",
@@ -62,7 +63,7 @@ def class_lines(name, kind):
 
 
 CONSTRUCTED = (
-    *(dp.System, dp.Mass, dp.Spring, dp.Damper, dp.Record),
+    *(dp.System, dp.Mass, dp.Spring, dp.Damper, dp.YieldingSpring, dp.Gap, dp.Record),
     *(dp.Rayleigh, dp.Caughey, dp.ModalDamping, dp.KanaiTajimi),
 )
 
@@ -104,8 +105,11 @@ def command_key_lines():
     with tempfile.TemporaryDirectory() as folder:
         out, energies = Path(folder) / "out.json", Path(folder) / "energies.toml"
         energies.write_text(OSCILLATOR)
+        (record := Path(folder) / "record.txt").write_text("0 0\n0.5 0.3\n1 -0.3\n1.5 0\n")
         for run in RUNS:
-            name, *_ = words = [word.format(energies=energies) for word in run.split()]
+            name, *_ = words = [
+                word.format(energies=energies, record=record) for word in run.split()
+            ]
             name += " --symbolic" * ("--symbolic" in words)
             words += ["--json", *(["--out", str(out)] if name in WRITERS else [])]
             printed = json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)
@@ -131,7 +135,8 @@ def result_key_lines():
         dp.optimize_dampers(system, ["m1"], budget=100, objective="energy"),
         dp.tune_absorber(system, "m1", mass=50, objective="rms"),
         dp.pole_paths(system, "m1"),
-        dp.study([system], [record]),
+        (study := dp.study([system], [record])),
+        dp.damper_schedule(study),
     ]
     tables = {name for name in dp.__all__ if hasattr(getattr(dp, name), "to_dict")}
     assert {type(result).__name__ for result in results} == tables

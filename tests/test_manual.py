@@ -51,6 +51,8 @@ def user_folder(tmp_path, monkeypatch):
         dp.save(bare, f"{name}.toml")
     for name in ("tower", "bridge", "damped", "designs/damped"):
         dp.save(tower, f"{name}.toml")
+    fluid = dp.Damper("floor1", c=1e6, exponent=0.5, brace_stiffness=2e8)
+    dp.save(bare.replace(dampers=[fluid]), "retrofit.toml")
     Path("oscillator.toml").write_text(OSCILLATOR)
     for name in "MCK":
         scipy.io.mmwrite(f"{name}.mtx", getattr(tower, name))
@@ -134,7 +136,7 @@ def test_model_file_excerpts_load(text, user_folder):
             text += f'[[mass]]\ndof = "{dof}"\nm = 1\n'
             text += f'[[spring]]\nbetween = ["ground", "{dof}"]\nk = 900\n'
     Path("excerpt.toml").write_text(text, encoding="utf-8")
-    assert len(dp.complex_modes(dp.load("excerpt.toml")).omega)
+    assert dp.time_response(dp.load("excerpt.toml"), [0, 0.1], q0={0: 1e-3}).peaks.velocity.any()
 
 
 def test_a_worked_example_runs_and_typesets_in_a_jupyter_kernel(tmp_path):

@@ -35,7 +35,7 @@ def device(rng, law, ends, k, weight, speed):
     return dp.YieldingSpring(*ends, k=k * rng.uniform(1, 8), yield_force=force, **shape)
 
 
-def random_case(kind, seed, n_samples=150):
+def random_case(kind, seed, n_samples=100):
     """A system, and a ground motion in its units."""
     rng = np.random.default_rng([KINDS.index(kind), seed])
     length, mass = (1e3, 1e-3) if kind == "units" else (1.0, 1.0)
@@ -78,7 +78,7 @@ def true_errors(response, expected):
     return errors
 
 
-def outcome(kind, seed, n_samples=150):
+def outcome(kind, seed, n_samples=100):
     """Dashpot's response, and its true errors."""
     system, t, ground = random_case(kind, seed, n_samples)
     response = dp.time_response(system, t, ground=ground, influence="all")

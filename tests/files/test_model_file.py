@@ -97,7 +97,7 @@ def test_exclusions(model, structure):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("format = 2\n[future]", "format 2.*Upgrade"),
+        ("format = 3\n[future]", "format 3.*Upgrade"),
         (BUILDING.replace("masses", "mases"), r"\[building\].*Did you mean 'masses'"),
         (BUILDING + 'title = "late"', "top of the file"),
         (BUILDING + CART, "found building and mass"),

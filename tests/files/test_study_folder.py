@@ -1,6 +1,7 @@
 """The study folder: resuming, noticing changes, damage, and the promise of format 1."""
 
 import hashlib
+import re
 import shutil
 import struct
 import subprocess
@@ -50,11 +51,15 @@ def test_a_format_1_folder_still_opens_and_resumes(tmp_path, solved):
     found = dp.study(SYSTEMS, records, folder=folder)
     assert (found.n_reused, solved) == (4, [records[1]] * 4)
     expected = dp.study(SYSTEMS, records)
-    for (_, labels, peaks), (_, names, wanted) in zip(
+    for (name, labels, peaks), (_, names, wanted) in zip(
         peaks_by_quantity(found), peaks_by_quantity(expected), strict=True
     ):
         assert labels == names
+        if name in ("damper_stroke", "damper_velocity"):  # which that release did not store
+            wanted = wanted * [np.nan, 1]
         np.testing.assert_allclose(peaks, wanted, rtol=1e-9)
+    assert re.search(r"system 1 +damper_stroke +- ", str(found))
+    assert "stored no strokes" in " ".join(str(dp.damper_schedule(found)).split())
 
 
 def test_a_key_is_what_the_manual_says():
@@ -195,7 +200,7 @@ def test_warnings_are_kept_and_failures_are_tried_again(tmp_path, monkeypatch):
     ("name", "text", "message"),
     [
         ("thesis.tex", "", "not a study's folder: it holds 'thesis.tex'"),
-        ("study.json", '{"kind": "dashpot study", "format": 2}', "has format 2.*Upgrade"),
+        ("study.json", '{"kind": "dashpot study", "format": 3}', "has format 3.*Upgrade"),
         ("study.json", '{"format": 1}', "not written by a Dashpot study"),
         ("study.json", "[1", "damaged"),
     ],

@@ -29,6 +29,8 @@ def resolve_locations(system: System, locations: object) -> tuple[Damper, ...]:
     A pair of DOFs, a DOF (to the ground), a mapping of weights or a Damper is one; a list is many.
     A Damper keeps its brace and its name.
     """
+    if isinstance(locations, tuple) and any(isinstance(one, Device) for one in locations):
+        locations = list(locations)  # as a system holds them, and no pair of DOFs
     given = [] if locations is None else as_outputs(locations)
     if not given:
         raise ModelError("No location is given. Name pairs of DOFs, such as [('ground', 'q1')].")

@@ -8,14 +8,14 @@ from dashpot._design.linearize import LinearizedSystem
 from dashpot._model.system import System
 from dashpot._modes.complex import ComplexModes
 from dashpot._report.blocks import Report, Section, Verdict
-from dashpot._report.design import design_section, design_verdict
-from dashpot._report.devices import linearization_section
-from dashpot._report.equivalent import equivalent_section, equivalent_verdict
 from dashpot._report.findings import Findings, Missing, need
-from dashpot._report.mechanics import mechanics_section
-from dashpot._report.model import model_section
-from dashpot._report.modes import instability, modes_section, modes_verdict
-from dashpot._report.response import Run, response_section, response_verdict
+from dashpot._report.sections.design import design_section, design_verdict
+from dashpot._report.sections.devices import linearization_section
+from dashpot._report.sections.equivalent import equivalent_section, equivalent_verdict
+from dashpot._report.sections.mechanics import mechanics_section
+from dashpot._report.sections.model import model_section
+from dashpot._report.sections.modes import instability, modes_section, modes_verdict
+from dashpot._report.sections.response import Run, response_section, response_verdict
 from dashpot._report.wording import clipped
 from dashpot._response.time.history import quantities_of
 from dashpot.plot._text import counted

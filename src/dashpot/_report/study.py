@@ -7,7 +7,7 @@ import numpy as np
 
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Check, Facts, Grid, Report, Section, Verdict
-from dashpot._report.devices import loops, schedule_grids
+from dashpot._report.sections.devices import loops, schedule_grids
 from dashpot._report.wording import clipped, error, left_out, numbers
 from dashpot._response.time.history import TimeResponse
 from dashpot._study.result import Study, devices_and_rows, peaks_by_quantity

@@ -81,7 +81,8 @@ class Study(Tabular):
         quantities = peaks_by_quantity(self)
         for at, system in enumerate(self.systems):
             for name, labels, peaks in quantities:
-                if self.failed[at].any():
+                is_lacking = np.isnan(peaks[at]).all(axis=0)  # as in a case of an older release
+                if self.failed[at].any() or is_lacking.any() > is_lacking.all():
                     rows.append((system, name, np.nan, None, None))
                 elif not np.isnan(peaks[at]).all():
                     row, record = divmod(int(np.nanargmax(peaks[at])), len(self.records))

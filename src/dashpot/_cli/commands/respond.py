@@ -185,7 +185,7 @@ def respond(
     if report is not None:
         from dashpot._report.gather import balance_of, gather, linear_stand_in
         from dashpot._report.reports import response_report
-        from dashpot._report.response import Run
+        from dashpot._report.sections.response import Run
 
         loads = _loads(record, sources, q0, v0)
         run = Run(response, balance_of(system, response, is_asked=energy), loads)

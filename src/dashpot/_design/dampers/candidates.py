@@ -74,7 +74,9 @@ class Candidates:
             return self.small.replace(dampers=[*self.small.dampers, *added])
 
 
-def resolve_candidates(system: System, locations: object, brace_stiffness: Any) -> Candidates:
+def resolve_candidates(
+    system: System, locations: object, brace_stiffness: Any = None
+) -> Candidates:
     """A DOF (to the ground), a pair or a mapping is one location; a list is many."""
     dampers = resolve_locations(system, locations)
     if brace_stiffness is not None:

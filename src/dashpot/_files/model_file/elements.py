@@ -1,5 +1,6 @@
 """Masses, springs and devices as TOML tables, in both directions."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, fields
 from typing import Any, TypeAlias, cast
@@ -37,7 +38,8 @@ def read_spring(table: Table) -> Spring:
 
 
 def read_damper(table: Table) -> Device:
-    name = table.text("type").lower().replace("_", "-") if "type" in table else "viscous"
+    table.normalise_case("type", *LAW_KEYS)
+    name = re.sub("[ _]", "-", table.text("type").lower()) if "type" in table else "viscous"
     if name not in _DEVICES:
         raise table.error(f"type is one of {', '.join(_DEVICES)}, not {table.text('type')!r}.")
     kind: Any = _DEVICES[name]

@@ -242,8 +242,8 @@ def step_devices(
 
     `rules` holds those of `Substeps`, and `which` says which one each step takes. The channels are
     the devices, the loads and the dashpots. `ends` has their deformations, and `reach` each
-    device's largest velocity, force and jump; both are kept up to date. Gives the step, the substep and
-    the device at which Newton's method failed, or −1s.
+    device's largest velocity, force and jump in force; both are kept up to date. Gives the step,
+    the substep and the device at which Newton's method failed, or −1s.
     """
     r, m, n, n_channels = len(laws), loads.shape[1], states.shape[1], len(ends)
     # The state, then the loads and the forces at both stages.

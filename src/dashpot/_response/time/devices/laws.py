@@ -67,7 +67,7 @@ class Laws:
     def stored_energy(self, samples: Array) -> Array:
         """(time, device): the strain energy in both springs of each."""
         force, deformation = samples[:, kernel.ELEMENT_FORCE], samples[:, kernel.DEFORMATION]
-        return np.asarray(self.compliance * force**2 + self.parallel * deformation**2) / 2
+        return np.asarray((self.compliance * force**2 + self.parallel * deformation**2) / 2)
 
     def dissipated_energy(self, samples: Array, work: Array) -> Array:
         """(time, device): each element's force times its own motion, integrated.

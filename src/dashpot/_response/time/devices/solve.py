@@ -34,9 +34,7 @@ _BEST_FALL = 10  # of the error in one halving: the rule is of third order
 # with a margin, where the lost energy shows it and the change itself fell by the second factor.
 _THIRD_ORDER, _LEFT = 6, 4
 _RESOLVED_FALL = 3  # of the lost energy, which goes as the square of the substep or better
-# A spring whose force jumps by such a share rings faster than the substeps follow, which shows in
-# accelerations however little energy it has. With this many substeps it counts as rigid.
-_SUDDEN, _RIGID_FROM = 0.2, 512
+_RIGID_FROM = 512  # substeps; a spring that rings faster than these follow counts as rigid
 _SMALL_DEVICE = 1e-3  # of the largest one's peak; a smaller one is judged against that
 _HISTORY = "the displacement's history"
 _HISTORY_SLACK = 10  # times the tolerance
@@ -245,7 +243,7 @@ class _Search:
             worst = float(np.max([error for name, error in errors.items() if name != _HISTORY]))
             spare, left, before = spare - (worst <= goal), self._halvings_left, change
             is_steady = errors.get(_HISTORY, 0.0) <= _HISTORY_SLACK * goal or spare < 0
-            is_steady &= inner.jump <= _SUDDEN or inner.counts.max() >= _RIGID_FROM
+            is_steady &= not inner.misses_ringing or inner.counts.max() >= _RIGID_FROM
             is_hopeless = left < 1 or UNUSABLE > worst > goal * _BEST_FALL**left
             if (worst <= goal and is_steady) or is_hopeless:
                 self._level = level

@@ -16,6 +16,9 @@ from dashpot._response.time.steppers.base import Probe, Stepper
 
 # Of the tolerance: the residual in a device's velocity. A DOF with no mass magnifies it.
 _NEWTON_SHARE, _MASSLESS_SHARE = 0.02, 1e-3
+_FOLLOWED = 0.12  # radians of a spring's own vibration in one substep
+_SUDDEN = 0.01  # a jump in its force between two substeps, as a share of its peak
+_OVERFLOWING = 1e100
 _SUBSTEPS_AT_ONCE = 2**17  # between two chances to interrupt
 _RULE_ENTRIES = 2**20  # kept at once for steps of different lengths
 
@@ -48,13 +51,10 @@ class DeviceStepper(Stepper):
             progress(f"{self.counts.max(initial=1)} substeps", n_times - 1) as advance,
         ):
             ends, reach = ends.copy(), np.zeros((3, len(self.laws)))
+            self._jumps, self._turns = reach[1:], np.zeros(len(self.laws))
             for first, stop, lengths, which in self._runs(len(state) * len(ends)):
                 self._step(first, stop, lengths, which, ends, reach)
                 advance(stop - first)
-        # The largest jump in a spring's force between two substeps, as a share of its peak.
-        self.jump = float(
-            (reach[2] / np.maximum(reach[1], 1e-300))[~self.laws.is_damper].max(initial=0)
-        )
         self.device_readings = self.laws.readings(self.samples)
 
     @cached_property
@@ -76,6 +76,17 @@ class DeviceStepper(Stepper):
     def smoothed(self) -> float:
         """The share of the energy that the rule took from vibration on the devices' springs."""
         return float(self.samples[-1, kernel.LOST].sum()) / self._energy
+
+    @property
+    def misses_ringing(self) -> bool:
+        """Whether a spring that sticks or strikes then vibrates faster than the substeps follow.
+
+        That shows in the accelerations, however little energy it has.
+        """
+        peaks, jumps = self._jumps
+        return bool(
+            (~self.laws.is_damper & (self._turns > _FOLLOWED) & (jumps > _SUDDEN * peaks)).any()
+        )
 
     def _runs(self, size: int) -> Iterator[tuple[int, int, Array, Array]]:
         """Runs of steps, with their distinct substeps and the one that each step takes."""
@@ -101,14 +112,25 @@ class DeviceStepper(Stepper):
         given = which, self.counts[first:stop], self.run.histories[rows], ends, reach
         found = self._states[rows], self.samples[rows], self.work[rows]
         with np.errstate(all="ignore"):
-            rules = tuple(self.run.structure.substeps(h))
-        step, substep, device = kernel.step_devices(rules, self.laws.table, goal, *given, *found)  # type: ignore[arg-type]
-        if device >= 0:
-            time = self.loads.times[first + step] + (substep + 1) * h[which[step]]
-            raise StepError(
-                f"The force in {self.laws.labels[device]} was not found at t = {time:.6g}, even in "
-                f"substeps of {h[which[step]]:.2g} s."
+            rules = self.run.structure.substeps(h)
+            # A mass m has the mobility 5h / 12m at the first stage.
+            squares = (
+                2.4 * h[:, None] * rules.G.diagonal(axis1=1, axis2=2)[:, ::2] / self.laws.compliance
             )
+            self._turns = np.maximum(self._turns, np.abs(squares).max(axis=0) ** 0.5)
+        step, substep, device = kernel.step_devices(
+            tuple(rules), self.laws.table, goal, *given, *found
+        )  # type: ignore[arg-type]
+        if device < 0:
+            return
+        time = self.loads.times[first + step] + (substep + 1) * h[which[step]]
+        failure = f"The force in {self.laws.labels[device]} was not found at t = {time:.6g}"
+        if not np.abs(self._states[first + step]).max(initial=0.0) < _OVERFLOWING:
+            raise AccuracyError(f"{failure}: the motion overflows, so the system is unstable.")
+        raise StepError(
+            f"{failure}, even in substeps of {h[which[step]]:.2g} s. Give it a more flexible brace "
+            "or a lower stiffness, or give its DOFs some mass."
+        )
 
     def chunks(self, probes: Sequence[Probe]) -> Iterator[Array]:
         reader = self.run.reader_of(probes)

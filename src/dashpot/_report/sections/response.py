@@ -9,8 +9,8 @@ from dashpot._linalg.arrays import Array
 from dashpot._model.devices.scope import has_nonlinear_devices
 from dashpot._report import sheets
 from dashpot._report.blocks import Block, Check, Facts, Grid, Section, Verdict
-from dashpot._report.devices import loops, schedule_grids
 from dashpot._report.findings import Missing, need
+from dashpot._report.sections.devices import loops, schedule_grids
 from dashpot._report.wording import clipped, error, given, left_out, number, numbers, percent
 from dashpot._response.quantities import QUANTITIES
 from dashpot._response.time.energy import EnergyBalance

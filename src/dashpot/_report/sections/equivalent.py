@@ -12,7 +12,7 @@ from dashpot._design.equivalent.result import (
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Check, Grid, Section, Verdict
 from dashpot._report.findings import Findings, Missing, need
-from dashpot._report.model import links_grid, schematic
+from dashpot._report.sections.model import links_grid, schematic
 from dashpot._report.wording import clipped, error, given, left_out, numbers, percent
 from dashpot._table import table_of
 from dashpot.plot._text import counted

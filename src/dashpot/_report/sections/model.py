@@ -15,7 +15,7 @@ from dashpot._model.springs import has_storeys, lumped_springs
 from dashpot._model.system import System, plain_damping, viscous_dampers
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Facts, Formula, Grid, Section
-from dashpot._report.devices import laws_grid
+from dashpot._report.sections.devices import laws_grid
 from dashpot._report.wording import NO_VALUE, clipped, given, left_out, number
 from dashpot.plot._text import counted
 
