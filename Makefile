@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: demo test test-lowest survey lint bench
+.PHONY: demo test test-lowest survey survey-devices lint bench
 .NOTPARALLEL:
 
 demo: $(VENV)/.installed
@@ -21,6 +21,9 @@ test-lowest: $(VENV)/.installed-lint
 
 survey: $(VENV)/.installed-test
 	PYTHONPATH=tests $(BIN)/python -m realistic $(ARGS)
+
+survey-devices: $(VENV)/.installed-test
+	PYTHONPATH=tests $(BIN)/python -m devices $(or $(ARGS),0 10)
 
 # mypy reads the types of the optional packages, which the test extra brings.
 lint: $(VENV)/.installed-test $(VENV)/.installed-lint

@@ -1,4 +1,4 @@
-"""Damped linear vibration: M q'' + C q' + K q = f."""
+"""Damped vibration: M q'' + C q' + K q = f."""
 
 import lazy_loader as _lazy_loader
 

@@ -1,12 +1,12 @@
 """The motion of a model with devices by SciPy's integrators, from the laws as they are printed."""
 
 import numpy as np
-from scipy.integrate import LSODA, Radau
+from scipy.integrate import LSODA, RK45, Radau
 
 import dashpot as dp
 
 CORE = 1e-7  # of the speed scale: below it a damper is linear, so that its ODE is Lipschitz
-MOST_CALLS = 20_000  # in one step, after which LSODA has stalled at a corner
+MOST_CALLS = 20_000  # in one step, after which the problem is taken to be stiff
 
 
 def directions(system):
@@ -87,8 +87,9 @@ class Equations:
         return np.concatenate([v, a, inner_rate, slip, [v @ self.C @ v]]), readings
 
 
-def advanced(rate, span, y, rtol, atol):
-    for kind in (LSODA, Radau):
+def advanced(rate, span, y, rtol, atol, has_corners):
+    """An implicit method's Jacobian is far off across a corner, and its error control with it."""
+    for kind in (RK45, Radau) if has_corners else (LSODA, Radau):
         solver = kind(rate, span[0], y, span[1], rtol=rtol, atol=atol)
         while solver.status == "running" and (kind is Radau or solver.nfev < MOST_CALLS):
             solver.step()
@@ -112,6 +113,7 @@ def integrated(system, t, *, ground=None, influence=None, force=None, q0=None, v
     sizes = speed * np.array([0.1, 1, 10 * mass, mass * speed, mass * speed])
     atol = 1e-3 * rtol * np.repeat(sizes, [n, n, r, r, 1])
     equations, rows = Equations(system, speed), []
+    has_corners = (~equations.is_damper & (equations.n == 0)).any()
     for k, time in enumerate(t):
         slope = (loads[:, k] - loads[:, k - 1]) / (time - t[k - 1]) if k else 0 * loads[:, 0]
 
@@ -119,7 +121,7 @@ def integrated(system, t, *, ground=None, influence=None, force=None, q0=None, v
             return equations.motion(state, loads[:, k] + (at - t[k]) * slope)[0]
 
         if k:
-            y = advanced(rate, t[k - 1 : k + 1], y, rtol, atol)
+            y = advanced(rate, t[k - 1 : k + 1], y, rtol, atol, has_corners)
         change, readings = equations.motion(y, loads[:, k])
         # A massless DOF's acceleration is the change of its velocity along the motion.
         back = 1e-7

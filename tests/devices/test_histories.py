@@ -131,7 +131,10 @@ def test_coulomb_friction_takes_the_same_off_each_swing():
 
 def test_a_mass_bounces_off_a_stop_that_no_sample_sees():
     system = dp.System(M=1, K=0, dampers=[dp.Gap(0, k=1e6, gap=1)])
-    response = dp.time_response(system, [0, 0.7, 1.5, 2], v0=[1])
+    with pytest.warns(
+        dp.DashpotWarning, match=r"between the samples, with a force of (1000|999\.\d)"
+    ):
+        response = dp.time_response(system, [0, 0.7, 1.5, 2], v0=[1])
     assert_allclose(response.velocity[0], [1, 1, -1, -1], rtol=1e-3)
     assert response.displacement[0, -1] == pytest.approx(np.pi / 1e3, abs=1e-3)
 

@@ -29,7 +29,7 @@ EVERY_KIND = BARE.replace(
         dp.YieldingSpring("floor2", "floor1", k=1e8, yield_force=1e5, sharpness=2, name="=BRB"),
     ]
 )
-PULSE = dp.Record(values=[0, 0.5, -1, 0.25, 0, 0], dt=0.125, unit="g")
+PULSE = dp.Record(values=np.r_[:64, 64:-1:-1] / 128, dt=1 / 256, unit="g")
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def _dashpot(
         ),
     ] = False,
 ) -> None:
-    """Damped linear vibration: M q'' + C q' + K q = f.
+    """Damped vibration: M q'' + C q' + K q = f.
 
     \b
     Examples:

@@ -9,7 +9,7 @@ from scipy import sparse
 from dashpot._errors import AccuracyError
 from dashpot._linalg.arrays import dense
 from dashpot._linalg.tolerances import UNUSABLE
-from dashpot._messages import advice, argument, warn
+from dashpot._messages import advice, argument, listed, warn
 from dashpot._model.devices.scope import linear_part
 from dashpot._model.excitation import Excitation
 from dashpot._model.outputs import Outputs
@@ -135,6 +135,13 @@ def solve_with_devices(
         stepper, errors = search.refined(reduced.view, rows, goal)
         errors = {name: error + reduced.errors.get(name, 0.0) for name, error in errors.items()}
         size = reduced.view.system.n_dofs if reduced.view.is_reduced else None
+        if impacts := _inner(stepper).missed_impacts:
+            forces = listed([f"{force:.4g} in {label}" for label, force in impacts.items()])
+            warn(
+                f"An impact peaks between the samples, with a force of {forces}. The peaks given "
+                "are at the samples, so forces and accelerations are too low. Find the history at "
+                f"closer times{advice(', with t', ', with dashpot respond --step')}."
+            )
         n_substeps = int(_inner(stepper).counts.max(initial=1))
         yield Solved(errors, tolerance, n_substeps, size, reduced.error > tolerance / 2), stepper
 

@@ -18,6 +18,7 @@ from dashpot._response.time.steppers.base import Probe, Stepper
 _NEWTON_SHARE, _MASSLESS_SHARE = 0.02, 1e-3
 _FOLLOWED = 0.12  # radians of a spring's own vibration in one substep
 _SUDDEN = 0.01  # a jump in its force between two substeps, as a share of its peak
+_BETWEEN_SAMPLES = 1.1
 _OVERFLOWING = 1e100
 _SUBSTEPS_AT_ONCE = 2**17  # between two chances to interrupt
 _RULE_ENTRIES = 2**20  # kept at once for steps of different lengths
@@ -87,6 +88,13 @@ class DeviceStepper(Stepper):
         return bool(
             (~self.laws.is_damper & (self._turns > _FOLLOWED) & (jumps > _SUDDEN * peaks)).any()
         )
+
+    @property
+    def missed_impacts(self) -> dict[str, float]:
+        """The true peak force of each gap whose samples fall well short of it."""
+        peaks, seen = self._jumps[0], np.abs(self.samples[:, kernel.FORCE]).max(axis=0)
+        is_missed = (self.laws.kind == kernel.GAP) & (peaks > _BETWEEN_SAMPLES * seen)
+        return {self.laws.labels[at]: float(peaks[at]) for at in np.flatnonzero(is_missed).tolist()}
 
     def _runs(self, size: int) -> Iterator[tuple[int, int, Array, Array]]:
         """Runs of steps, with their distinct substeps and the one that each step takes."""
