@@ -4,21 +4,24 @@ Both must give each peak drift, absolute acceleration and device force to 1e-3 o
 value, at the record's samples. Both times cover building the model and reading those peaks.
 Dashpot's also covers its modes and its error estimate, but not the compiling of its kernel.
 
-Each set-up of OpenSees is the fastest found for that model under El Centro, over its solvers,
-algorithms, convergence tests, integrators and substeps. None is tuned to any other record.
+The targets are against the fastest set-up of OpenSees that was found for each model under El
+Centro, over its solvers, algorithms, convergence tests, integrators and substeps. Its usual set-up,
+Newton's method with the average-acceleration rule, is timed too.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from math import ceil
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 import dashpot as dp
 from benchmarks import opensees_peer
 from benchmarks.frames import Frame
-from benchmarks.harness import Row, WrongResult, check, faster, peak_gigabytes, timed, under
+from benchmarks.harness import Row, check, faster, peak_gigabytes, timed, under
 from benchmarks.opensees_peer import BAY, STOREY, Device, SetUp
 
 EL_CENTRO = Path(__file__).resolve().parents[2] / "shared/data/ground_motion/elcentro_chopra.csv"
@@ -33,6 +36,10 @@ ISOLATED = SetUp(substeps=4, newmark_beta=1 / 12)
 FRAMED = SetUp(substeps=13, newmark_beta=1 / 4)
 # With no brace the tangent is infinite at rest, and Newton's method fails without a line search.
 UNBRACED = SetUp(substeps=5, newmark_beta=1 / 6, algorithm=("NewtonLineSearch",), increment=0.05)
+
+
+def usual(substeps: int, algorithm: str = "Newton") -> SetUp:
+    return SetUp(substeps, 1 / 4, (algorithm,), increment=1e-7, unknowns="D")
 
 
 @dataclass(frozen=True)
@@ -98,11 +105,11 @@ class DampedFrame:
         ]
         return [dp.Damper(along, c=2e6, exponent=0.3, brace_stiffness=3e8) for along in weights]
 
-    def peaks(self, record: dp.Record, *, every: int = 1, **options) -> np.ndarray:
-        """On the first column, at every so many floors."""
+    def peaks(self, record: dp.Record, **options) -> np.ndarray:
+        """On the first column."""
         system = dp.System(**self.frame.matrices, damping=self.damping, dampers=self.devices)
         stride = 3 * self.frame.columns
-        sways = list(range(0, self.frame.n_dofs, stride))[every - 1 :: every]
+        sways = list(range(0, self.frame.n_dofs, stride))
         drifts = [(sway, sway - stride if sway else "ground") for sway in sways]
         shaken = {**self.frame.shaken, "outputs": drifts + sways}
         peaks = dp.time_response(system, ground=record, **shaken, **options).peaks
@@ -153,8 +160,12 @@ def worst(peaks: np.ndarray, converged: np.ndarray) -> float:
 
 
 def beside_opensees(
-    model: Storeys | DampedFrame, record: dp.Record, tuned: SetUp, *, by: float, budget: float
-) -> Row:
+    model: Storeys | DampedFrame,
+    record: dp.Record,
+    set_ups: dict[str, SetUp],
+    by: float,
+    budget: float,
+) -> Iterator[Row]:
     work = f"{model.name}, {record.title}"
     converged = model.peaks(record, tolerance=CONVERGED)  # also compiles the kernel
     ours = timed(work, lambda: model.peaks(record), budget=budget / 2)
@@ -162,21 +173,23 @@ def beside_opensees(
     try:
         import openseespy.opensees as ops
     except (ImportError, RuntimeError):
-        return Row(work, "-", f"{by:g}x faster", None, "OpenSeesPy did not load")
+        yield Row(work, "-", f"{by:g}x faster", None, "OpenSeesPy did not load")
+        return
 
     def theirs(set_up: SetUp) -> np.ndarray:
         return opensees_peer.peaks(ops, model.build(ops), len(model.devices), record, set_up)
 
-    # A tuned set-up only just suffices: another record, or other rounding, can need a finer one.
-    for factor in (1, 1.2, 1.5, 2, 3, 5):
-        substeps = ceil(factor * tuned.substeps * round(record.dt / TUNED_DT, 6))
-        set_up = replace(tuned, substeps=substeps, increment=tuned.increment / factor**3)
-        name = f"OpenSeesPy, {substeps} substeps"
-        peer = timed(name, lambda set_up=set_up: theirs(set_up), budget=budget)
-        if (error := worst(peer.result, converged)) < EQUAL_ACCURACY:
-            break
-    check(f"OpenSees's error on {work}", error, limit=EQUAL_ACCURACY)
-    return faster(ours, peer, by=by)
+    for kind, given in set_ups.items():
+        # A set-up only just suffices: another record, or other rounding, can need a finer one.
+        for factor in (1, 1.2, 1.5, 2, 3, 5):
+            substeps = ceil(factor * given.substeps * round(record.dt / TUNED_DT, 6))
+            set_up = replace(given, substeps=substeps, increment=given.increment / factor**3)
+            name = f"OpenSeesPy {kind}, {substeps} substeps"
+            peer = timed(name, lambda set_up=set_up: theirs(set_up), budget=budget)
+            if (error := worst(peer.result, converged)) < EQUAL_ACCURACY:
+                break
+        check(f"OpenSees's error on {work}", error, limit=EQUAL_ACCURACY)
+        yield faster(ours, peer, by=by if kind == "tuned" else 1)
 
 
 def repeated_drift(record: dp.Record, repeats: int) -> np.ndarray:
@@ -206,34 +219,50 @@ def memory_growth(record: dp.Record, repeats: int) -> Row:
     return under(f"its {whole:.2g} GB over a quarter of it", growth, limit=5, unit="x")
 
 
-def few_peaks(model: DampedFrame, record: dp.Record, tolerance: float) -> np.ndarray:
-    return model.peaks(record, every=model.frame.storeys // 3, tolerance=tolerance)
+def wall_peaks(height: int, width: int, record: dp.Record, tolerance: float) -> np.ndarray:
+    """A fine mesh of a shear wall with a period of 1 s, and 20 braced dampers up one side."""
+
+    def chain(size: int, first: float) -> sparse.sparray:
+        own = np.r_[first, np.full(size - 2, 2.0), 1.0]
+        return sparse.diags_array([own, -np.ones(size - 1), -np.ones(size - 1)], offsets=[0, 1, -1])
+
+    n, mass = height * width, 1e7 / (height * width)
+    K = mass * (4 * height) ** 2 * sparse.kronsum(chain(width, 1.0), chain(height, 2.0))
+    floors = ["ground", *range(n // 20 - 7, n, n // 20)]
+    law = {"c": 4e6, "exponent": 0.3, "brace_stiffness": 1e9}
+    system = dp.System(
+        M=mass * sparse.eye_array(n),
+        K=K,
+        damping=dp.fit_rayleigh(zeta=0.02, frequency_hz=[1, 5]),
+        dampers=[dp.Damper(upper, lower, **law) for lower, upper in pairwise(floors)],
+    )
+    peaks = dp.time_response(
+        system, ground=record, outputs=[n // 2, n - 1], tolerance=tolerance
+    ).peaks
+    return np.concatenate([peaks.displacement, peaks.absolute_acceleration, peaks.damper_force])
 
 
-def large_frame(model: DampedFrame, record: dp.Record) -> Row:
-    try:
-        ours = timed("", lambda: few_peaks(model, record, EQUAL_ACCURACY), budget=0)
-        tighter = few_peaks(model, record, EQUAL_ACCURACY / 4)
-    except dp.AccuracyError as error:
-        raise WrongResult(f"{model.name}: {error}") from error
+def large_wall(height: int, width: int, record: dp.Record) -> Row:
+    ours = timed("", lambda: wall_peaks(height, width, record, EQUAL_ACCURACY), budget=0)
+    tighter = wall_peaks(height, width, record, EQUAL_ACCURACY / 10)
     check("The difference from a tighter run", worst(ours.result, tighter), limit=EQUAL_ACCURACY)
-    memory = peak_gigabytes(few_peaks, model, record, EQUAL_ACCURACY)
-    work = f"{model.name}, {record.title}, in {ours.seconds:.3g} s: memory"
+    memory = peak_gigabytes(wall_peaks, height, width, record, EQUAL_ACCURACY)
+    work = f"{height * width:,}-DOF wall, 20 dampers, in {ours.seconds:.3g} s: memory"
     return under(work, memory, limit=2, unit="GB")
 
 
 def run(*, quick: bool) -> Iterator[Row]:
     record, stronger = ground_motion(quick=quick), ground_motion(quick=quick, scale=1.5)
     frame = DampedFrame(Frame(3, 6), 2) if quick else DampedFrame(Frame(8, 30), 10)
-    for model, motion, set_up, by, budget in (
-        (twenty_storeys(braced=True), record, BRACED, 20, 6),
-        (isolated_building(), stronger, ISOLATED, 10, 4),
-        (frame, record, FRAMED, 50, 20),
-        (twenty_storeys(braced=False), record, UNBRACED, 5, 6),
+    for model, motion, tuned, plain, by, budget in (
+        (twenty_storeys(braced=True), record, BRACED, usual(18), 20, 6),
+        (isolated_building(), stronger, ISOLATED, usual(10), 10, 4),
+        (frame, record, FRAMED, usual(13), 50, 20),
+        (twenty_storeys(braced=False), record, UNBRACED, usual(8, "NewtonLineSearch"), 5, 6),
     ):
-        yield beside_opensees(model, motion, set_up, by=by, budget=0 if quick else budget)
+        set_ups = {"tuned": tuned} | ({} if quick else {"usual": plain})
+        yield from beside_opensees(model, motion, set_ups, by, 0 if quick else budget)
     yield time_growth(record, 8 if quick else 32, budget=0 if quick else 16)
     if not quick:  # it starts three processes, and checks no result
         yield memory_growth(record, 32)
-    large = DampedFrame(Frame(10, 12), 4) if quick else DampedFrame(Frame(140, 120), 20)
-    yield large_frame(large, record)
+    yield large_wall(*((20, 10) if quick else (500, 100)), record)

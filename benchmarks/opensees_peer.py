@@ -24,7 +24,9 @@ class SetUp:
     substeps: int  # in each step of the record
     newmark_beta: float
     algorithm: tuple[str, ...] = ("Linear", "-factorOnce")
-    increment: float = 0.0  # in the accelerations, at which an iteration stops
+    increment: float = 0.0  # in the unknowns, at which an iteration stops
+    # With accelerations as the unknowns, the predictor is so close that one solve can be enough.
+    unknowns: str = "A"
 
 
 def _device(ops, tag: int, ends: tuple[int, int], length: float, device: Device) -> None:
@@ -111,8 +113,7 @@ def peaks(ops, floors: list[int], n_devices: int, record: dp.Record, set_up: Set
     ops.system("BandSPD")
     ops.test("NormDispIncr", set_up.increment, 200)
     ops.algorithm(*set_up.algorithm)
-    # With accelerations as the unknowns, the predictor is so close that one solve can be enough.
-    ops.integrator("Newmark", 0.5, set_up.newmark_beta, "-form", "A")
+    ops.integrator("Newmark", 0.5, set_up.newmark_beta, "-form", set_up.unknowns)
     ops.analysis("Transient")
     with TemporaryDirectory() as folder:
 

@@ -92,7 +92,8 @@ class DeviceStepper(Stepper):
     @property
     def missed_impacts(self) -> dict[str, float]:
         """The true peak force of each gap whose samples fall well short of it."""
-        peaks, seen = self._jumps[0], np.abs(self.samples[:, kernel.FORCE]).max(axis=0)
+        shown = slice(None) if self.loads.shown is None else self.loads.shown
+        peaks, seen = self._jumps[0], np.abs(self.samples[shown, kernel.FORCE]).max(axis=0)
         is_missed = (self.laws.kind == kernel.GAP) & (peaks > _BETWEEN_SAMPLES * seen)
         return {self.laws.labels[at]: float(peaks[at]) for at in np.flatnonzero(is_missed).tolist()}
 
