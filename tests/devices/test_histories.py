@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import dashpot as dp
 from dashpot._linalg.kernels import devices as kernel
-from dashpot._response.time.devices import solve
+from dashpot._response.time.devices import halving, solve
 from devices.cases import KINDS, QUANTITIES, outcome, random_case, true_errors
 from devices.reference import integrated
 from realistic.models import end, frame
@@ -223,8 +223,8 @@ def test_the_estimate_of_a_large_model_covers_its_reduction(monkeypatch):
 
 
 def test_a_tolerance_that_is_not_met_raises_with_the_best_attempt(monkeypatch):
-    monkeypatch.setattr(solve, "_FINEST", 4)
-    monkeypatch.setattr(solve, "_MOST_SUBSTEPS", 1)
+    monkeypatch.setattr(halving, "_FINEST", 4)
+    monkeypatch.setattr(halving, "_CHEAP", 1)
     system = BARE.replace(dampers=MIXED)
     with pytest.raises(
         dp.AccuracyError, match=r"tolerance of 1e-08 was not met.*Allow more"

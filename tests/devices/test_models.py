@@ -56,6 +56,7 @@ PULSE = dp.Record(values=np.r_[:64, 64:-1:-1] / 128, dt=1 / 256, unit="g")
         (lambda: dp.peak_responses(BARE, QUAKE, tolerance=0), "from 1e-09 to 0.1"),
         (lambda: dp.study(EVERY_KIND, QUAKE, tolerance=5), "from 1e-09 to 0.1"),
         (lambda: dp.time_response(EVERY_KIND, ground=QUAKE, method="newmark"), "for linear models"),
+        (lambda: dp.time_response(EVERY_KIND, [0, 1e9], q0=[1, 1]), "Ask for a shorter history"),
         (lambda: dp.damper_schedule(BARE), "not from a System"),
         (lambda: dp.damper_schedule(dp.peak_responses(BARE, QUAKE)), "no dampers"),
         (lambda: dp.pole_paths(BARE, EVERY_KIND.dampers[1]), "must be a linear Damper"),

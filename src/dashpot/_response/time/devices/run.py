@@ -50,7 +50,7 @@ class Run:
         self._read: tuple[Sequence[Probe], Array] = (), np.zeros(0)
         steps = loads.steps if len(loads.steps) else np.ones(1)
         rate = max(1 / np.median(steps), self._frequency(patterns) / _LONGEST_TURN)
-        self.counts = np.maximum(np.ceil(loads.steps * rate - 0.25), 1).astype(np.int64)
+        self.counts = np.clip(np.ceil(loads.steps * rate - 0.25), 1, 1e12).astype(np.int64)
 
     def _frequency(self, patterns: Array) -> float:
         """That of the devices' first vibration. Substeps far longer than it would all miss it."""
@@ -101,12 +101,14 @@ class Run:
 
     def reader_of(self, probes: Sequence[Probe]) -> Array:
         """The same for probes. Each halving reads the same ones, so the last is kept."""
-        if len(known := self._read[0]) != len(probes) or not all(map(_is_alike, known, probes)):
+        known, reader = self._read
+        if len(known) != len(probes) or not all(map(_is_alike, known, probes)):
             frame = self.linear.model.frame
             weights = {id(probe.weights): probe.weights for probe in probes}
             weights = {key: frame.project(columns) for key, columns in weights.items()}
-            self._read = probes, self.reader([(p.order, weights[id(p.weights)]) for p in probes])
-        return self._read[1]
+            reader = self.reader([(p.order, weights[id(p.weights)]) for p in probes])
+            self._read = probes, reader
+        return reader
 
     @cached_property
     def _ends_reader(self) -> Array:

@@ -18,7 +18,7 @@ from dashpot._response.time.steppers.base import Probe, Stepper
 _NEWTON_SHARE, _MASSLESS_SHARE = 0.02, 1e-3
 _FOLLOWED = 0.12  # radians of a spring's own vibration in one substep
 _SUDDEN = 0.01  # a jump in its force between two substeps, as a share of its peak
-_BETWEEN_SAMPLES = 1.1
+_BETWEEN_SAMPLES = 1.1  # a gap's true peak force over the one at the samples
 _OVERFLOWING = 1e100
 _SUBSTEPS_AT_ONCE = 2**17  # between two chances to interrupt
 _RULE_ENTRIES = 2**20  # kept at once for steps of different lengths
@@ -52,7 +52,7 @@ class DeviceStepper(Stepper):
             progress(f"{self.counts.max(initial=1)} substeps", n_times - 1) as advance,
         ):
             ends, reach = ends.copy(), np.zeros((3, len(self.laws)))
-            self._jumps, self._turns = reach[1:], np.zeros(len(self.laws))
+            self._reach, self._turns = reach, np.zeros(len(self.laws))
             for first, stop, lengths, which in self._runs(len(state) * len(ends)):
                 self._step(first, stop, lengths, which, ends, reach)
                 advance(stop - first)
@@ -84,7 +84,7 @@ class DeviceStepper(Stepper):
 
         That shows in the accelerations, however little energy it has.
         """
-        peaks, jumps = self._jumps
+        _, peaks, jumps = self._reach
         return bool(
             (~self.laws.is_damper & (self._turns > _FOLLOWED) & (jumps > _SUDDEN * peaks)).any()
         )
@@ -93,7 +93,7 @@ class DeviceStepper(Stepper):
     def missed_impacts(self) -> dict[str, float]:
         """The true peak force of each gap whose samples fall well short of it."""
         shown = slice(None) if self.loads.shown is None else self.loads.shown
-        peaks, seen = self._jumps[0], np.abs(self.samples[shown, kernel.FORCE]).max(axis=0)
+        peaks, seen = self._reach[1], np.abs(self.samples[shown, kernel.FORCE]).max(axis=0)
         is_missed = (self.laws.kind == kernel.GAP) & (peaks > _BETWEEN_SAMPLES * seen)
         return {self.laws.labels[at]: float(peaks[at]) for at in np.flatnonzero(is_missed).tolist()}
 
@@ -123,13 +123,12 @@ class DeviceStepper(Stepper):
         with np.errstate(all="ignore"):
             rules = self.run.structure.substeps(h)
             # A mass m has the mobility 5h / 12m at the first stage.
-            squares = (
-                2.4 * h[:, None] * rules.G.diagonal(axis1=1, axis2=2)[:, ::2] / self.laws.compliance
-            )
-            self._turns = np.maximum(self._turns, np.abs(squares).max(axis=0) ** 0.5)
+            per_mass = 2.4 * rules.G.diagonal(axis1=1, axis2=2)[:, ::2] / h[:, None]
+            turns = h[:, None] * np.sqrt(np.abs(per_mass) / self.laws.compliance)
+        self._turns = np.maximum(self._turns, turns.max(axis=0))
         step, substep, device = kernel.step_devices(
-            tuple(rules), self.laws.table, goal, *given, *found
-        )  # type: ignore[arg-type]
+            (*rules,), self.laws.table, goal, *given, *found
+        )
         if device < 0:
             return
         time = self.loads.times[first + step] + (substep + 1) * h[which[step]]
