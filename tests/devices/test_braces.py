@@ -1,6 +1,7 @@
 """A linear damper on a brace, in every linear analysis: against closed forms and explicit nodes."""
 
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -223,6 +224,19 @@ def test_a_reduced_model_keeps_its_braces_through_replace_and_pickling():
         dp.complex_modes(again).poles,
         dp.complex_modes(BARE.replace(dampers=braced().dampers[:1])).poles,
     )
+
+
+def test_a_reduced_model_takes_every_change_to_its_own_dampers():
+    small = dp.reduce(braced(), count=3, inputs="ground")
+    first, second = small.dampers
+    changes = {"brace_stiffness": 1e7, "name": "D1"}
+    again = dp.peak_responses(small.replace(dampers=[replace(first, **changes), second]), QUAKE)
+    first, second = braced().dampers
+    whole = dp.peak_responses(BARE.replace(dampers=[replace(first, **changes), second]), QUAKE)
+    close(again.damper_force, whole.damper_force)
+    assert again.damper_labels == ("D1", "floor2-floor1")
+    with pytest.raises(dp.ModelError, match="linearize"):
+        small.replace(dampers=[replace(small.dampers[0], exponent=0.3)])
 
 
 @pytest.mark.parametrize("name", ["decouple", "lagrangian", "invariant", "write_matrices"])

@@ -194,6 +194,27 @@ def test_bare_dampers_side_by_side_share_the_force():
     assert two.damper_labels == ("floor1-ground", "floor1-ground #2")
 
 
+@pytest.mark.parametrize("brace", [2e8, None])
+def test_dampers_that_stay_stuck_converge(brace):
+    """They then act as their braces alone, or hold their storeys still."""
+    ends = [("floor1", "ground"), ("floor2", "floor1")]
+    dampers = [dp.Damper(*pair, c=1e6, exponent=0.15, brace_stiffness=brace) for pair in ends]
+    faint = replace(QUAKE, values=0.003 * QUAKE.values)
+    peaks = dp.time_response(BARE.replace(dampers=dampers), ground=faint).peaks
+    assert (peaks.damper_stroke < 1e-6 * peaks.displacement.max()).all()
+    if brace:
+        assert_allclose(peaks.damper_force, brace * peaks.drift[:2], rtol=1e-3)
+    else:
+        assert_allclose(
+            peaks.absolute_acceleration[:2], 9.80665 * abs(faint.values).max(), rtol=1e-3
+        )
+
+
+def test_a_sharp_bouc_wen_curve_stops_once_it_is_flat():
+    z, slope, _ = kernel.bouc_wen(0.0, 1e12, 100.0)  # step by step, that would never end
+    assert z == pytest.approx(1, abs=1e-12) and slope < 1e-11
+
+
 def test_one_solve_serves_every_field(monkeypatch):
     system = BARE.replace(dampers=MIXED)
     response, peaks = dp.time_response(system, ground=QUAKE), dp.peak_responses(system, [QUAKE] * 2)

@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,10 @@ EVERY_KIND = BARE.replace(
 )
 PULSE = dp.Record(values=np.r_[:64, 64:-1:-1] / 128, dt=1 / 256, unit="g")
 
+IN_SERIES = dp.assemble(
+    [dp.Mass("m", m=1), dp.Gap("m", "node", k=1, gap=1), dp.Damper("node", c=1, exponent=2)]
+)
+
 
 @pytest.mark.parametrize(
     ("make", "message"),
@@ -57,6 +62,9 @@ PULSE = dp.Record(values=np.r_[:64, 64:-1:-1] / 128, dt=1 / 256, unit="g")
         (lambda: dp.study(EVERY_KIND, QUAKE, tolerance=5), "from 1e-09 to 0.1"),
         (lambda: dp.time_response(EVERY_KIND, ground=QUAKE, method="newmark"), "for linear models"),
         (lambda: dp.time_response(EVERY_KIND, [0, 1e9], q0=[1, 1]), "Ask for a shorter history"),
+        (lambda: dp.reduce(BARE, count=2).replace(dampers=EVERY_KIND.dampers[1:2]), "linearize"),
+        (lambda: dp.linearize(EVERY_KIND, ground=replace(PULSE, values=[0, 0])), "does not move"),
+        (lambda: dp.time_response(IN_SERIES, [0, 1]), "Only nonlinear devices hold node"),
         (lambda: dp.damper_schedule(BARE), "not from a System"),
         (lambda: dp.damper_schedule(dp.peak_responses(BARE, QUAKE)), "no dampers"),
         (lambda: dp.pole_paths(BARE, EVERY_KIND.dampers[1]), "must be a linear Damper"),
@@ -146,7 +154,7 @@ def test_linearize_holds_at_its_own_amplitudes_and_reports_its_errors(name, tmp_
     assert_allclose(linear.replace(dampers=()).C, system.C, atol=1e-6)
     assert_allclose(linear.peak_errors["drift"].error, found.drift / true.drift - 1, atol=1e-3)
     assert abs(linear.peak_errors["displacement"].error).max() < 0.25
-    assert "absolute_acceleration" in str(linear) and "linearized" in repr(linear)
+    assert "absolute_acceleration" in str(linear) and "peaks off by" in repr(linear)
     dp.save(linear, tmp_path / "linear.toml")
     assert_allclose(
         dp.complex_modes(dp.load(tmp_path / "linear.toml")).poles, dp.complex_modes(linear).poles
@@ -159,6 +167,7 @@ def test_linearize_keeps_modal_damping_as_it_was_and_takes_every_kind():
     linear = dp.linearize(system, ground=[QUAKE, PULSE])
     assert_allclose(linear.replace(dampers=()).C, system.replace(dampers=()).C)
     assert linear.peak_errors["damper_force"].labels == ("D1", "floor2-floor1")
+    assert linear.dampers[-1].name == "=BRB (viscous part)" and "linearized" in linear.title
     assert dp.linearize(BARE, ground=QUAKE) is BARE
 
 
@@ -213,7 +222,7 @@ def test_a_format_2_folder_opens_and_its_keys_know_each_number(tmp_path):
     for change in changes:
         dampers = list(EVERY_KIND.dampers)
         at = next(i for i, one in enumerate(dampers) if hasattr(one, *change))
-        dampers[at] = type(dampers[at])(**vars(dampers[at]) | change)
+        dampers[at] = replace(dampers[at], **change)
         designs.append(BARE.replace(dampers=dampers))
     assert dp.study(designs, PULSE, folder=folder).n_reused == 0
     assert dp.study(EVERY_KIND, PULSE, folder=folder, tolerance=1e-4).n_reused == 0

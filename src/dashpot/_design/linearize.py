@@ -9,6 +9,7 @@ from scipy import sparse
 
 from dashpot._design.added_parts import damping_without
 from dashpot._design.comparison.peaks import PeakErrors, peak_errors
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
 from dashpot._linalg.kernels.devices import bouc_wen
 from dashpot._linalg.pencil import LowRank
@@ -54,12 +55,13 @@ class LinearizedSystem(System):
 
     def __init__(self, system: System, errors: Mapping[str, PeakErrors], stand_ins: Table) -> None:
         worst = max(abs(_worst(one)[1]) for one in errors.values())
-        vars(self).update(
-            system.__getstate__(), peak_errors=errors, error_estimate=worst, _stand_ins=stand_ins
-        )
+        # The title takes the error along, into plots and saved files.
+        title = f"{system.title or 'Model'}, linearized (peaks off by up to {worst:.0%})"
+        own = {"title": title, "peak_errors": errors, "error_estimate": worst}
+        vars(self).update(system.__getstate__(), **own, _stand_ins=stand_ins)
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()[:-1]}, linearized with peaks off by {self.error_estimate:.0%}>"
+        return f"<LinearizedSystem: {self.n_dofs} DOFs, peaks off by {self.error_estimate:.0%}>"
 
     def __str__(self) -> str:
         return "\n\n".join(map(str, linearization_tables(self)))
@@ -111,6 +113,8 @@ def linearize(
         return peak_responses(model, records, influence=along, outputs=outputs)
 
     true = peaks(system)
+    if not true.damper_velocity.any():
+        raise ModelError("This ground motion does not move the devices, so it gives no amplitudes.")
     amplitudes = _amplitudes(true)
     is_moved = np.array([is_nonlinear(one) for one in system.dampers])
     gains, before = np.ones(amplitudes.shape), np.zeros(amplitudes.shape)
@@ -132,7 +136,7 @@ def linearize(
             f"The linear system does not settle: its devices' amplitudes still change by "
             f"{miss:.1%} in an iteration. This is the last one."
         )
-    result = LinearizedSystem(linear, _compared(system, true, found), stand_ins)
+    result = LinearizedSystem(linear, _compared(true, found), stand_ins)
     warn(*warnings)
     if result.error_estimate > _FAR:
         worst = {name: _worst(errors)[1] for name, errors in result.peak_errors.items()}
@@ -153,12 +157,14 @@ def linearization_tables(system: LinearizedSystem) -> tuple[Table, Table]:
     """What stands for each device, and the worst peak of each quantity."""
     rows = []
     for name, errors in system.peak_errors.items():
-        at, _ = _worst(errors)
+        at, share = _worst(errors)
         peaks = errors.reference[at], errors.other[at]
-        rows.append((name, errors.labels[at], *peaks, 100 * errors.error[at]))
+        rows.append((name, errors.labels[at], *peaks, 100 * share))
     names = "quantity", "where", "nonlinear", "linear", "error_percent"
     columns = dict(zip(names, zip(*rows, strict=True), strict=True))
-    return system._stand_ins, Table("Peaks where the two differ most", columns)
+    return system._stand_ins, Table(
+        "Peaks where the two differ most, as shares of the largest peak", columns
+    )
 
 
 def _worst(errors: PeakErrors) -> tuple[int, float]:
@@ -174,13 +180,12 @@ def _amplitudes(peaks: PeakResponses) -> Array:
     return np.asarray(np.maximum(both, 1e-6 * both.max(axis=1, keepdims=True) + 1e-30))
 
 
-def _compared(system: System, true: PeakResponses, found: PeakResponses) -> dict[str, PeakErrors]:
+def _compared(true: PeakResponses, found: PeakResponses) -> dict[str, PeakErrors]:
+    """The rows that both have. A spring's force has gone into K, so it is not among them."""
     errors = {}
     for name in (name for name in _COMPARED if name in quantities_of(true).names):
         labels, theirs = (quantities_of(peaks).labels(name) for peaks in (true, found))
         rows = [at for at, label in enumerate(labels) if label in theirs]
-        if name == "damper_force":  # a spring's force has gone into K
-            rows = [at for at in rows if isinstance(system.dampers[at], Damper)]
         if kept := tuple(labels[at] for at in rows):
             other = peaks_of(found, name)[[theirs.index(label) for label in kept]]
             errors[name] = peak_errors(
@@ -197,7 +202,7 @@ def _linear_at(system: System, amplitudes: Array) -> tuple[System, Table]:
     dampers = [
         replace(one, c=size, exponent=1.0, name=name)
         if isinstance(one, Damper)
-        else Damper(one.a, one.b, c=size, name=name)
+        else Damper(one.a, one.b, c=size, name=f"{name} (viscous part)")
         for one, size, name in zip(devices, c, labels, strict=True)
     ]
     added, origin = LowRank(damper_directions(system), k).matrix(), origin_of(system)

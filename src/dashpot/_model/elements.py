@@ -307,7 +307,7 @@ class DissipationDamper(Damper):
     __hash__ = Damper.__hash__
 
     def __repr__(self) -> str:
-        return repr(Damper(self.a, self.b, c=self.c))
+        return super().__repr__().removeprefix("Dissipation")
 
 
 def is_nonlinear(device: Device) -> bool:

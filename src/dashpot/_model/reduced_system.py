@@ -81,9 +81,21 @@ class ReducedSystem(System):
             return view.system.replace(**changes)
         if isinstance(given := changes.get("dampers"), Iterable):
             changes["dampers"] = [
-                replace(d.original, c=d.c) if isinstance(d, ProjectedDamper) else d for d in given
+                self._on_full_model(one) if isinstance(one, ProjectedDamper) else one
+                for one in given
             ]
         return ReducedSystem(view.remake(view.full.replace(**changes)))
+
+    def _on_full_model(self, damper: ProjectedDamper) -> Damper:
+        """Its original, with what the user has changed. A brace is among the coordinates here."""
+        original, is_renamed = damper.original, damper.name not in {x.name for x in self.dampers}
+        return replace(
+            original,
+            c=damper.c,
+            exponent=damper.exponent,
+            brace_stiffness=damper.brace_stiffness or original.brace_stiffness,
+            name=damper.name if is_renamed else original.name,
+        )
 
 
 def view_of(system: System) -> View:

@@ -9,6 +9,7 @@ import numpy as np
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
 from dashpot._messages import argument, collected_warnings
+from dashpot._model.devices.scope import require_scope
 from dashpot._model.dofs import GROUND, Influence, OutputsLike
 from dashpot._model.elements import direction_matrix
 from dashpot._model.entry import public_analysis
@@ -86,6 +87,7 @@ def reduce(
 
 def reduce_for(wanted: Selection, loads: Array, motions: Array, system: System) -> ReducedView:
     """`reduce`, for columns of forces and of ground motions."""
+    require_scope(system, "reduce")  # a reduced system's `replace` comes here with other devices
     if wanted.is_all:
         wanted = Selection(DEFAULT_COUNT, np.inf)
     shapes, highest = _kept_shapes(system, wanted)

@@ -31,10 +31,12 @@ def analysis_report(found: Findings, given: System) -> Report:
 
 def response_report(found: Findings, run: Run) -> Report:
     """The report of `respond`."""
-    model, *linearized = _model_as_given(found, quantities_of(run.response).system)
+    given = quantities_of(run.response).system
+    model, *linearized = _model_as_given(found, given)
     sections = [model, response_section(run), *linearized, modes_section(found)]
     verdict = _with_stability(response_verdict(run), found)
-    return _report("Response in time", found, verdict, [*sections, equivalent_section(found)])
+    report = _report("Response in time", found, verdict, [*sections, equivalent_section(found)])
+    return replace(report, title=_title(given))
 
 
 def equivalent_report(found: Findings) -> Report:
@@ -80,7 +82,9 @@ def _with_stability(verdict: Verdict, found: Findings) -> Verdict:
 
 
 def _report(kind: str, found: Findings, verdict: Verdict, sections: list[Section]) -> Report:
-    title = found.system.title.strip() or f"Model with {counted(found.system.n_dofs, 'DOF')}"
-    return Report(
-        kind, clipped(title, _LONGEST_TITLE), verdict, [*sections, mechanics_section(found)]
-    )
+    return Report(kind, _title(found.system), verdict, [*sections, mechanics_section(found)])
+
+
+def _title(system: System) -> str:
+    title = system.title.strip() or f"Model with {counted(system.n_dofs, 'DOF')}"
+    return clipped(title, _LONGEST_TITLE)

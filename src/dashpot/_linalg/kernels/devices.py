@@ -18,14 +18,16 @@ VISCOUS, SLIDER, BOUC_WEN, GAP = range(4)
 KIND, COMPLIANCE, STRENGTH, EXPONENT, PARALLEL = range(5)
 # What is kept of a device at each sample. The element's motion is its velocity, or a gap's stroke.
 FORCE, ELEMENT_FORCE, ELEMENT_MOTION, DEFORMATION, VELOCITY, FORCE_RATE = range(6)
-# And so far: the work on its element, and the energy that jumps of its force took from its spring.
-DISSIPATED, LOST = 6, 7
+# And so far: its element's stroke, the work on it, and the energy that jumps took from its spring.
+STROKE, DISSIPATED, LOST = 6, 7, 8
 
 _MOST_ITERATIONS = 120
 _BANDED_ITERATIONS = 8  # after which the whole Jacobian is used
 _LEAST_STEP = 2.0**-8  # of a Newton step that is being halved
 _ROUNDING = 1e-11  # of the largest term, after it has passed from device to device
-_SMALL_DEVICE = 1e-2  # of the largest one's allowed residual, which any other is allowed too
+_CANCELLING = 1e-14  # of a deformation, which a velocity is found from
+_SMALL_DEVICE = 1e-2  # of the largest one's motion and force; a smaller one is judged against that
+_FLAT = 1e-12  # the slope of a Bouc-Wen curve; rounding keeps a sharp one from getting far flatter
 _TIED = 1e-10  # keeps two stuck dampers side by side from making the Jacobian singular
 _LOG_2, _ROOT_HALF = 0.6931471805599453, 0x3FE6A09E667F3BCD  # the bits of √½
 
@@ -39,14 +41,14 @@ def bouc_wen(z: float, push: float, n: float) -> tuple[float, float, float]:
     if y < 0:
         y, left = 0.0, left + y
     slope = first_slope = 1 - y**n
-    while left > 0 and slope > 1e-15:  # Runge-Kutta steps, short beside the corner
+    while left > 0 and slope > _FLAT:  # Runge-Kutta steps, short beside the corner
         step = min(left, 0.25 / max(n, 2.0))
         second = 1 - (y + step / 2 * slope) ** n
         third = 1 - (y + step / 2 * second) ** n
         last = 1 - (y + step * third) ** n
         y, left = min(y + step / 6 * (slope + 2 * (second + third) + last), 1.0), left - step
         slope = 1 - y**n
-    return sign * y, slope, slope / first_slope if first_slope > 1e-15 else 1.0
+    return sign * y, slope, slope / first_slope if first_slope > _FLAT else 1.0
 
 
 def _raise(values: Array, powers: Array) -> None:
@@ -208,17 +210,18 @@ def _allow(
     curves: Array, free: Array, reach: Array, start: Array, h: float, goal: float, allowed: Array
 ) -> None:
     """The residual at which each device has converged, from the `reach` of its motion so far."""
-    least = 0.0  # over the root of a mobility, so that devices in any units compare
+    fastest = strongest = noise = 0.0
     for i in range(len(allowed)):
-        scale, mobility = reach[0, i], curves[0, 2 * i]
+        fastest, strongest = max(fastest, reach[0, i]), max(strongest, reach[1, i])
+        terms = abs(free[2 * i]) + abs(free[2 * i + 1]) + curves[0, 2 * i] * abs(start[FORCE, i])
+        # Over the root of its mobility, so that devices in any units compare.
+        noise = max(noise, _ROUNDING * terms * curves[3, 2 * i] * curves[4, 2 * i])
+    for i in range(len(allowed)):
+        scale = max(reach[0, i], _SMALL_DEVICE * fastest)
         if reach[1, i] > 0:  # a small residual may hide a large error in a stuck device's force
-            scale = min(scale, mobility * reach[1, i])
-        allowed[i] = goal * scale
-        terms = abs(free[2 * i]) + abs(free[2 * i + 1]) + mobility * abs(start[FORCE, i])
-        floor = _SMALL_DEVICE * (allowed[i] + _ROUNDING * abs(start[DEFORMATION, i]) / h)
-        least = max(least, (floor + _ROUNDING * terms) * curves[3, 2 * i] * curves[4, 2 * i])
-    for i in range(len(allowed)):
-        allowed[i] = max(allowed[i], least * curves[3, 2 * i], 1e-300)
+            scale = min(scale, curves[0, 2 * i] * max(reach[1, i], _SMALL_DEVICE * strongest))
+        own = _CANCELLING * abs(start[DEFORMATION, i]) / h
+        allowed[i] = goal * scale + noise * curves[3, 2 * i] + own + 1e-300
 
 
 _HELPERS = bouc_wen, _raise, _multiply, _follow_laws, _newton_step, _move, _allow
@@ -327,6 +330,7 @@ def step_devices(
                     rises[j] = rise
                     now[FORCE, j], now[DEFORMATION, j], now[VELOCITY, j] = f2, ends[j], v2
                     now[ELEMENT_FORCE, j], now[ELEMENT_MOTION, j] = point[0, b], point[1, b]
+                    now[STROKE, j] += h * (0.75 * point[1, a] + 0.25 * point[1, b])
                     powers = point[0, a] * point[1, a], point[0, b] * point[1, b]
                     now[DISSIPATED, j] += h * (0.75 * powers[0] + 0.25 * powers[1])
                     reach[0, j], reach[1, j] = max(reach[0, j], abs(v2)), max(reach[1, j], abs(f2))

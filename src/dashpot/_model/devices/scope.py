@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from dashpot._errors import ModelError
 from dashpot._messages import advice, collected_warnings, listed
 from dashpot._model.devices.labels import distinct_labels
 from dashpot._model.elements import Damper, is_braced, is_dashpot, is_nonlinear
 from dashpot._model.reduced_system import full_model
-from dashpot._model.system import System, stored, with_dampers
+from dashpot._model.system import System, analysis, stored, with_dampers
 
 YES, NO = "yes", "no"
 _LINEARIZE, _DAMPERS_ONLY = "no: `linearize`", "dampers only, which it leaves out"
@@ -49,6 +51,12 @@ def linear_part(system: System) -> System:
 
 @stored
 def _linear_part(system: System) -> System:
+    if (is_loose := ~analysis(system).explicit.bounds.any(axis=1)).any():
+        loose = listed([system.dofs[at] for at in np.flatnonzero(is_loose).tolist()])
+        raise ModelError(
+            f"Only nonlinear devices hold {loose}. Give each such DOF its mass, or a spring. For a "
+            "spring in series with a damper, use brace_stiffness."
+        )
     with collected_warnings():  # they were given when the system was made
         return with_dampers(system, filter(is_dashpot, system.dampers))
 

@@ -30,6 +30,7 @@ _BEST_FALL = 10  # of the error in one halving: the rule is of third order
 _THIRD_ORDER, _LEFT = 6, 4
 _RESOLVED_FALL = 3  # of the lost energy, which goes as the square of the substep or better
 _RIGID_FROM = 512  # substeps; a spring that rings faster than these follow counts as rigid
+_STUCK = 0.01  # of an absolute acceleration; a smaller relative one is judged against that
 _SMALL_DEVICE = 1e-3  # of the largest one's peak; a smaller one is judged against that
 
 
@@ -90,6 +91,9 @@ class Halving:
         for name in OF_DAMPERS:
             values, floor = readings[name]
             readings[name] = values, np.maximum(floor, _SMALL_DEVICE * values.max())
+        relative, floor = readings["acceleration"]
+        felt = readings["absolute_acceleration"][0][:, 0]
+        readings["acceleration"] = relative, np.maximum(floor, _STUCK * felt)
         if self._is_history:  # in free motion the peaks come first, and say nothing of the rest
             readings[HISTORY] = rows.watch.reading(np.vstack(displacements).T)
         return _Trial(view.system, readings, device_stepper(stepper).smoothed), stepper

@@ -58,8 +58,7 @@ class Laws:
 
     def readings(self, samples: Array) -> Array:
         """(time, reading): forces, strokes and dampers' velocities, each in the system's order."""
-        stretch = self.is_damper * self.compliance * samples[:, kernel.ELEMENT_FORCE]
-        stroke = samples[:, kernel.DEFORMATION] - stretch
+        stroke = np.where(self.is_damper, samples[:, kernel.STROKE], samples[:, kernel.DEFORMATION])
         parts = samples[:, kernel.FORCE], stroke, samples[:, kernel.ELEMENT_MOTION]
         order = np.argsort(self.positions)
         return np.hstack([part[:, order] for part in parts])

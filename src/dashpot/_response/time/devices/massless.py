@@ -39,6 +39,7 @@ def first_sample(laws: Laws, given: Array, free: Array, give: Array) -> Array:
             )
     u, v = sample[kernel.DEFORMATION], sample[kernel.VELOCITY] = free - give @ forces
     sample[kernel.ELEMENT_FORCE] = own = forces - laws.parallel * u
+    sample[kernel.STROKE] = given
     with np.errstate(all="ignore"):
         flow = np.sign(own) * (np.abs(own) / laws.strength) ** (1 / laws.exponent)
     slack = np.clip(u, -laws.strength, laws.strength)
