@@ -210,6 +210,15 @@ def test_dampers_that_stay_stuck_converge(brace):
         )
 
 
+def test_a_damper_that_sticks_after_sliding_holds_still_even_in_long_substeps():
+    system = BARE.replace(dampers=[dp.Damper("floor1", c=1e6, exponent=0.15)])
+    rough, fine = (dp.time_response(system, ground=QUAKE, tolerance=one) for one in (0.1, 1e-4))
+    is_stuck = abs(fine.velocity[0]) < 1e-5 * fine.peaks.velocity[0]
+    assert is_stuck.sum() > 30
+    miss = abs(rough.acceleration[0] - fine.acceleration[0])[is_stuck]
+    assert np.median(miss) < 1e-3 * fine.peaks.acceleration[0]
+
+
 def test_a_sharp_bouc_wen_curve_stops_once_it_is_flat():
     z, slope, _ = kernel.bouc_wen(0.0, 1e12, 100.0)  # step by step, that would never end
     assert z == pytest.approx(1, abs=1e-12) and slope < 1e-11
