@@ -14,8 +14,8 @@ from dashpot._progress import progress
 from dashpot._response.time.devices.run import Run
 from dashpot._response.time.steppers.base import Probe, Stepper
 
-# Of the tolerance: the residual in a device's velocity. It is far smaller where accelerations
-# magnify it: at a DOF with no mass, or where a damper with no brace is stuck.
+# Of the tolerance: the residual in a device's velocity. It is far smaller at a DOF with no mass,
+# whose acceleration magnifies it.
 _NEWTON_SHARE, _MAGNIFIED_SHARE = 0.02, 1e-3
 _FOLLOWED = 0.12  # radians of a spring's own vibration in one substep
 _SUDDEN = 0.01  # a jump in its force between two substeps, as a share of its peak
@@ -118,8 +118,7 @@ class DeviceStepper(Stepper):
         self, first: int, stop: int, h: Array, which: Array, ends: Array, reach: Array
     ) -> None:
         rows = slice(first, stop + 1)
-        is_magnified = self.run.give.any() or not self.laws.compliance.all()
-        goal = self.tolerance * (_MAGNIFIED_SHARE if is_magnified else _NEWTON_SHARE)
+        goal = self.tolerance * (_MAGNIFIED_SHARE if self.run.give.any() else _NEWTON_SHARE)
         given = which, self.counts[first:stop], self.run.histories[rows], ends, reach
         found = self._states[rows], self.samples[rows], self.work[rows]
         with np.errstate(all="ignore"):
