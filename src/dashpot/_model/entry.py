@@ -1,6 +1,7 @@
 """What every public analysis does around its own work."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
@@ -24,8 +25,8 @@ def public_analysis(function: Callable[_P, _R]) -> Callable[_P, _R]:
     def run(*arguments: _P.args, **options: _P.kwargs) -> _R:
         system = require_system(arguments[0] if arguments else options.get("system"))
         require_scope(system, function.__name__)
-        threads = threads_for_search if has_nonlinear_devices(system) else threads_for_analysis
-        with warns_once(), threads_for_analysis(system.n_dofs), threads(system.n_dofs):
+        stepping = threads_for_search(system.n_dofs) if has_nonlinear_devices(system) else None
+        with warns_once(), threads_for_analysis(system.n_dofs), stepping or nullcontext():
             result = function(*arguments, **options)
             view = view_of(system)
             warn(*view.warnings)

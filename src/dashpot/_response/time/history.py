@@ -308,7 +308,7 @@ def _linear_view(
         loads.excitation,
         quantities.outputs,
         read,
-        start=start.values[start.values.any(axis=1)].T,
+        start=start.motions,
         cost=history_cost if may_reduce else None,
         goal=linear_goal(tolerance),
     )

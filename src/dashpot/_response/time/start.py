@@ -22,6 +22,11 @@ class Start:
     values: Array
     is_stated: Array
 
+    @property
+    def motions(self) -> Array:
+        """Those of q and v that are not zero, as columns."""
+        return np.asarray(self.values[self.values.any(axis=1)].T)
+
     def require_reached(self, system: System, reached: Array, *, is_constrained: bool) -> None:
         """Refuse stated values that differ from how the motion begins: the rows q, v and a."""
         m, _, k = analysis(system).explicit.bounds.T

@@ -103,13 +103,12 @@ def solve_with_devices(
             if name != HISTORY
         }
 
-    moving = start.values[start.values.any(axis=1)].T
     reduced = converge(
         structure,
         excitation,
         quantities.outputs,
         read,
-        start=moving,
+        start=start.motions,
         cost=history_cost,
         goal=tolerance / 2,
     )

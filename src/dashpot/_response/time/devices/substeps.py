@@ -107,33 +107,32 @@ class Structure:
         by_state = _velocities(read_mean, read_end, length)
         by_inputs = _velocities(u_mean, u_end, length)
         if len(unbraced := np.flatnonzero(self._laws.compliance == 0)):
-            of_state, of_inputs = self._curvature(self.shapes[unbraced], h, end, mean)
+            of_state, of_inputs = self._curvature(unbraced, h, (read_end, read_mean), (end, mean))
             for stage, share in enumerate((-1 / 3, 1.0)):  # the mean velocity stays as it is
                 by_state[:, 2 * unbraced + stage] += share * of_state
                 by_inputs[:, 2 * unbraced + stage] += share * of_inputs
         drive = _by_stage(end.real, end.imag, axis=1)[:, self.is_kept]
         return np.hstack(entries), by_state.conj().view(float)[:, :, self.is_kept], by_inputs, drive
 
-    def _curvature(self, shapes: Array, h: Array, end: Array, mean: Array) -> tuple[Array, Array]:
+    def _curvature(
+        self, channels: Array, h: Array, reads: tuple[Array, Array], pushes: tuple[Array, Array]
+    ) -> tuple[Array, Array]:
         """The true velocity at a substep's end less the linear one, from x and from the inputs.
 
         A stuck damper with no brace must hold the true one still, or its force zigzags for ever.
         Modes that are too fast for the substep are left out: their share would be noise.
         """
-        model, length = self._model, h[:, None, None]
-        poles, rates = model.poles, np.abs(model.all_poles)
-        first, second = phi_functions(poles, h)[:2]
-        factors = ((length[:, 0] * poles - 4) * first + 6 * second - 2)[:, None]
-        parts = [shapes[:, : len(poles)] * factors]
-        for at, block in zip(model.block_slices, model.blocks, strict=True):
-            first, second = (phi[:, 0] for phi in phi_functions(block[None], h)[:2])
-            factors = length * block @ first - 4 * first + 6 * second - 2 * np.eye(len(block))
-            parts.append(shapes[:, at] @ factors)
+        model, length, shapes = self._model, h[:, None, None], self.shapes[channels]
+        rates = np.abs(model.all_poles)
+        for at in model.block_slices:
             rates[at] = rates[at].max()
         weights = 1 / (1 + (length * rates) ** 4)
+        (read_end, read_mean), (end, mean) = (read[:, channels] for read in reads), pushes
+        read_rate = model.differentiated(np.vstack([*read_end])).reshape(read_end.shape)
+        of_state = read_rate - (4 * read_end - 6 * read_mean + 2 * shapes) / length
         pushed = _by_stage(0 * self._gains, self._gains, axis=1) - (4 * end - 6 * mean) / length
         of_inputs = weights * model.differentiated(shapes) @ end + weights * shapes @ pushed
-        return weights * np.concatenate(parts, axis=2) / length, of_inputs.real
+        return weights * of_state, of_inputs.real
 
     def _curves(self, h: Array, G: Array) -> Array:
         laws, length = self._laws, h[:, None]
