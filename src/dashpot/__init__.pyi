@@ -57,6 +57,10 @@ from ._model.elements import Spring as Spring
 from ._model.elements import YieldingSpring as YieldingSpring
 from ._model.ground.motion import GroundMotion as GroundMotion
 from ._model.ground.record import Record as Record
+from ._model.materials.material import Material as Material
+from ._model.materials.moduli import Fractional as Fractional
+from ._model.materials.moduli import LossFactor as LossFactor
+from ._model.materials.moduli import Prony as Prony
 from ._model.reduced_system import ReducedSystem as ReducedSystem
 from ._model.system import System as System
 from ._modes.complex import ComplexModes as ComplexModes

@@ -1,4 +1,4 @@
-"""The quadratic Q(s) = s² M + s C + K, with the structure of C kept."""
+"""Q(s) = s² M + s C + K and any materials' terms, with the structure of C kept."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -63,8 +63,20 @@ class LowRank:
 
 
 @dataclass(frozen=True)
+class MaterialTerm:
+    """excess(s) · K: what a material adds to its stiffness at rest."""
+
+    K: Matrix
+    excess: Callable[[Array | complex], Array]
+    slope: Callable[[Array | complex], Array]  # of the excess
+
+
+@dataclass(frozen=True)
 class Pencil:
-    """C = alpha M + beta K + dampers + modal + plain."""
+    """C = alpha M + beta K + dampers + modal + plain. K holds the materials at rest.
+
+    What is a function of s includes the materials' terms. `products` and `bounds` do not.
+    """
 
     M: Matrix
     K: Matrix
@@ -76,6 +88,7 @@ class Pencil:
     precision: float
     dofs: Sequence[str]  # labels, for messages
     is_large: bool = False  # too large for any dense matrix, so `modal` is never added into C
+    materials: tuple[MaterialTerm, ...] = ()
 
     @property
     def size(self) -> int:
@@ -86,6 +99,7 @@ class Pencil:
     def is_mostly_zeros(self) -> bool:
         """Whether sparse solvers suit the matrices, however they were given."""
         terms = [term for term in (self.M, self.K, self.plain) if term is not None]
+        terms += [term.K for term in self.materials]
         filled = (term.nnz if sparse.issparse(term) else np.count_nonzero(term) for term in terms)
         return bool(max(filled) <= _SPARSE_FILL * self.size**2)
 
@@ -188,25 +202,30 @@ class Pencil:
 
     def apply(self, s: Array | complex, vectors: Array) -> Array:
         """Q(s) times the columns, with one s for all or one for each."""
-        return np.asarray(quadratic(s, *self.products(vectors)))
+        forces = np.asarray(quadratic(s, *self.products(vectors)))
+        return sum((term.excess(s) * times(term.K, vectors) for term in self.materials), forces)
 
     def at(self, s: Array | complex) -> Matrix:
         """The matrix Q(s)."""
-        return quadratic(s, self.M, self.C, self.K)
+        viscous = quadratic(s, self.M, self.C, self.K)
+        return sum((term.K * term.excess(s) for term in self.materials), viscous)
 
     def derivative(self, s: complex) -> Matrix:
         """The matrix Q'(s)."""
-        return 2 * s * self.M + self.C
+        return sum((term.K * term.slope(s) for term in self.materials), 2 * s * self.M + self.C)
 
     def term_sizes(self, moduli: Array | float) -> Array:
         """The diagonal of |s|²|M| + |s||C| + |K|, with a column for each |s| if there are many."""
-        return np.asarray(self.bounds @ np.array([moduli * moduli, moduli, np.ones_like(moduli)]))
+        sizes = np.asarray(self.bounds @ np.array([moduli * moduli, moduli, np.ones_like(moduli)]))
+        for term in self.materials:
+            sizes += np.multiply.outer(np.abs(term.K.diagonal()), np.abs(term.excess(1j * moduli)))
+        return sizes
 
     def factor(self, s: complex) -> Solve:
         """Factorise Q(s). Raises LinAlgError if it is exactly singular."""
         modal = self.modal if self.is_large else None
         matrix = (self if modal is None else self.without_modal).at(s)
-        if self.is_large and not isinstance(s, complex):
+        if self.is_large and matrix.dtype.kind != "c":
             solve = factorise(matrix, is_symmetric=self.is_symmetric).solve
         else:
             solve = factorise_lu(matrix, unit_diagonal_scale(self.term_sizes(abs(s))))
@@ -222,7 +241,8 @@ class Pencil:
     def stored_as(self, convert: Callable[[Matrix], Matrix]) -> "Pencil":
         """The same pencil with its matrices made dense or sparse."""
         plain = None if self.plain is None else convert(self.plain)
-        return replace(self, M=convert(self.M), K=convert(self.K), plain=plain)
+        materials = tuple(replace(term, K=convert(term.K)) for term in self.materials)
+        return replace(self, M=convert(self.M), K=convert(self.K), plain=plain, materials=materials)
 
     def mechanism_error(self, motion: Array) -> ModelError:
         """Name the DOFs of a motion that nothing resists."""

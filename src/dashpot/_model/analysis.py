@@ -105,8 +105,9 @@ class Analysis(Store):
     @property
     @stored_method
     def shifted(self) -> ShiftedPencil:
-        """The factorisation that every sparse solve shares."""
-        return ShiftedPencil(sparse_recognised(self.explicit), self.rounding)
+        """The factorisation that every sparse solve shares. It has any materials at rest."""
+        at_rest = replace(self.explicit, materials=()) if self.explicit.materials else self.explicit
+        return ShiftedPencil(sparse_recognised(at_rest), self.rounding)
 
     @stored_method
     def warn_of_rounding(self) -> None:
@@ -156,8 +157,8 @@ class Analysis(Store):
     @property
     @stored_method
     def modal_form(self) -> ModalForm | None:
-        """The system in undamped modal coordinates, or None where those do not span it."""
-        if not self.has_real_modes or self.basis.loose.size:
+        """The system in undamped modal coordinates, or None where those cannot hold it."""
+        if self.explicit.materials or not self.has_real_modes or self.basis.loose.size:
             return None
         return modal_form(self.whole_pencil, self.basis)
 

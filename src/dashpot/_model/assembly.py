@@ -13,6 +13,7 @@ from dashpot._linalg.pencil import LowRank
 from dashpot._model.damping.laws import Damping
 from dashpot._model.dofs import GROUND, Dof, DofTable, finite_vector
 from dashpot._model.elements import Device, Element, Mass, Spring, direction_matrix, with_labels
+from dashpot._model.materials.material import spring_materials
 from dashpot._model.origin import Origin
 from dashpot._model.system import System, system_from
 
@@ -32,8 +33,8 @@ def assemble(
     ----------
     elements : list of Mass, Spring, Damper, YieldingSpring and Gap
         The parts. DOFs stand in the order of their first mention.
-    damping : Rayleigh, Caughey or ModalDamping, optional
-        Classical damping of the whole structure.
+    damping : Rayleigh, Caughey, ModalDamping, LossFactor, Prony or Fractional, optional
+        Classical damping of the whole structure, or a modulus that multiplies all of K.
     length_unit : str, default "m"
         "m", "cm", "mm", "um", "in" or "ft". Ground motions are converted to it.
     title : str, optional
@@ -60,11 +61,14 @@ def assembled(parts: Sequence[Element], dofs: Sequence[str] | None, **settings: 
     table = _dof_table(parts) if dofs is None else DofTable(dofs, len(dofs))
     masses = [part for part in parts if isinstance(part, Mass)]
     springs = tuple(with_labels(part, table) for part in parts if isinstance(part, Spring))
+    materials = [*spring_materials(springs, table), *settings.pop("materials", ())]
+    springs = tuple(spring for spring in springs if spring.modulus is None)
     return system_from(
         Origin(springs, digits=0),
         M=_sum_of(masses, [mass.m for mass in masses], table),
         K=_sum_of(springs, [spring.k for spring in springs], table),
         dampers=[part for part in parts if isinstance(part, Device)],
+        materials=materials,
         dofs=table.labels,
         **settings,
     )
@@ -88,8 +92,8 @@ def shear_building(
         The mass of each floor, from the lowest.
     stiffnesses : array
         The stiffness of the storey below each floor.
-    damping : Rayleigh, Caughey or ModalDamping, optional
-        Classical damping of the whole structure.
+    damping : Rayleigh, Caughey, ModalDamping, LossFactor, Prony or Fractional, optional
+        Classical damping of the whole structure, or a modulus that multiplies all of K.
     dampers : list of Damper, YieldingSpring and Gap, optional
         Discrete devices. A storey that rests on isolators alone has the stiffness 0.
     length_unit : str, default "m"

@@ -10,6 +10,7 @@ from scipy import sparse
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Matrix
 from dashpot._model.dofs import GROUND, Dof, DofTable, Output, Weights, finite_number, require_dof
+from dashpot._model.materials.moduli import Modulus, require_modulus
 
 _DENSE_UP_TO = 200  # DOFs; sparse bookkeeping would swamp a small model
 _EXPONENTS = 0.1, 2.0
@@ -123,6 +124,12 @@ class _Link:
         return replace(self, a=dofs.label(self.a), b=dofs.label(self.b))
 
 
+def _without_defaults(link: _Link) -> str:
+    shown = [f for f in fields(link) if f.name == "b" or getattr(link, f.name) != f.default]
+    values = ", ".join(f"{field.name}={getattr(link, field.name)!r}" for field in shown)
+    return f"{type(link).__name__}({values})"
+
+
 @dataclass(frozen=True)
 class Spring(_Link):
     """A linear spring, with the force k (q_a − q_b).
@@ -135,6 +142,9 @@ class Spring(_Link):
         The other end.
     k : float
         The stiffness.
+    modulus : LossFactor, Prony or Fractional, optional
+        A law that multiplies k, as for a rubber mount. The spring is then a material, and no part
+        of K.
 
     Examples
     --------
@@ -145,9 +155,16 @@ class Spring(_Link):
 
     _: KW_ONLY
     k: float
+    modulus: Modulus | None = None
 
     def __post_init__(self) -> None:
         self._check("k")
+        if self.modulus is not None:
+            require_modulus(self.modulus, f"the spring {self._name}")
+            self._require("k", self.k >= 0, "0 or more with a modulus, which is else not passive")
+
+    def __repr__(self) -> str:
+        return _without_defaults(self)
 
 
 @dataclass(frozen=True)
@@ -195,9 +212,7 @@ class Damper(_Link):
         self._require("c", self.c >= 0 or is_dashpot(self), "0 or more with a brace or an exponent")
 
     def __repr__(self) -> str:
-        shown = [f for f in fields(self) if f.name == "b" or getattr(self, f.name) != f.default]
-        values = ", ".join(f"{field.name}={getattr(self, field.name)!r}" for field in shown)
-        return f"{type(self).__name__}({values})"
+        return _without_defaults(self)
 
 
 @dataclass(frozen=True)

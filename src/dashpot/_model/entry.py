@@ -8,7 +8,7 @@ from typing import ParamSpec, TypeVar
 from dashpot._linalg.threads import threads_for_analysis, threads_for_search
 from dashpot._messages import warn, warns_once
 from dashpot._model.devices.scope import has_nonlinear_devices, require_scope
-from dashpot._model.reduced_system import view_of
+from dashpot._model.reduced_system import law_view
 from dashpot._model.system import analysis, require_system
 
 _P = ParamSpec("_P")
@@ -28,7 +28,7 @@ def public_analysis(function: Callable[_P, _R]) -> Callable[_P, _R]:
         stepping = threads_for_search(system.n_dofs) if has_nonlinear_devices(system) else None
         with warns_once(), threads_for_analysis(system.n_dofs), stepping or nullcontext():
             result = function(*arguments, **options)
-            view = view_of(system)
+            view = law_view(system)
             warn(*view.warnings)
             analysis(view.system).warn_of_rounding()
             return result

@@ -25,7 +25,7 @@ class Origin:
     has_levers: bool = False  # whether K is not of two-ended springs, whatever it looks like
     digits: int | None = None  # that K's file showed; 0 if K is exact
     is_one_sided: bool = False  # whether a triangular matrix is meant as it stands
-    n_inner: int = 0  # how many of the last DOFs are the stretches of braces
+    n_inner: int = 0  # how many of the last DOFs are the stretches of braces and of Prony terms
     storeys: tuple[tuple[int, float], ...] = ()  # each floor's DOF, and the height below it
 
     def relabelled(self, old: Sequence[str], new: Sequence[str]) -> "Origin":

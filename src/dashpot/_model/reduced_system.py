@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from dashpot._linalg.arrays import Array, read_only
+from dashpot._linalg.arrays import Array, padded, read_only
 from dashpot._model.devices.braces import with_inner_nodes
 from dashpot._model.devices.labels import kept_names
 from dashpot._model.elements import Damper, ForceOnlyDamper
+from dashpot._model.materials.inner import with_relaxations
 from dashpot._model.system import System
 from dashpot._model.view import ReducedView, View
 
@@ -98,11 +99,28 @@ class ReducedSystem(System):
         )
 
 
-def view_of(system: System) -> View:
-    """The equations to solve for a system, plain or reduced, and the way back to its DOFs."""
+def law_view(system: System) -> View:
+    """The equations of a system, plain or reduced, and the way back to its DOFs.
+
+    Materials keep their laws, so this is only for solvers that read the pencil's `materials`.
+    """
     if isinstance(system, ReducedSystem):
         return system._view
     return View(system, with_inner_nodes(system))
+
+
+def view_of(system: System) -> View:
+    """The same as constant M, C and K. Every material must be a Prony series."""
+    return viscous_view(law_view(system))
+
+
+def viscous_view(view: View) -> View:
+    """A view with inner nodes in place of its Prony series."""
+    if (system := with_relaxations(view.system)) is view.system:
+        return view
+    if isinstance(view, ReducedView):
+        return replace(view, system=system, basis=padded(view.basis.T, system.n_dofs).T)
+    return replace(view, system=system)
 
 
 def full_model(system: System) -> System:

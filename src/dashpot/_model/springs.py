@@ -6,16 +6,19 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import is_symmetric
 from dashpot._model.dofs import GROUND, Output
 from dashpot._model.elements import Mass, Spring, YieldingSpring, acts_on, link_label
+from dashpot._model.materials.moduli import at_rest
 from dashpot._model.origin import is_chain, links_of
-from dashpot._model.system import System, analysis, dof_table, origin_of, stored
+from dashpot._model.system import System, analysis, dof_table, material_springs, origin_of, stored
 
 
 @stored
 def springs_of(system: System) -> tuple[Spring, ...] | None:
-    """The springs, or None if they are not known."""
+    """The springs, those with a modulus last; or None if they are not known."""
     origin, precision = origin_of(system), analysis(system).rounding.feared
-    if origin.springs is not None or origin.has_levers:
-        return origin.springs
+    if origin.springs is not None:
+        return origin.springs + material_springs(system)
+    if origin.has_levers or any(at_rest(one.modulus) for one in system.materials):
+        return None
     # Between DOFs that are known to be in line, a negative spring is no sign of a lever.
     if not (
         analysis(system).has_real_modes if origin.translates else is_chain(system.K, precision)

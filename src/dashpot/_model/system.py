@@ -22,7 +22,7 @@ from dashpot._model.checks.arguments import (
     checked_matrices,
     checked_storeys,
     dampers_after,
-    without_supports,
+    kept_rows,
 )
 from dashpot._model.damping.laws import Damping, law_of
 from dashpot._model.damping.negative import warn_of_negative_damping
@@ -37,8 +37,19 @@ from dashpot._model.elements import (
     Spring,
     direction_matrix,
     is_dashpot,
+    with_labels,
 )
-from dashpot._model.origin import Origin, act_in_line
+from dashpot._model.materials.material import (
+    Material,
+    SpringMaterial,
+    checked_materials,
+    cut_to,
+    pencil_term,
+    split_complex,
+    static_stiffness,
+)
+from dashpot._model.materials.moduli import LossOnly, Modulus
+from dashpot._model.origin import Origin, Renamed, act_in_line
 from dashpot._model.units import known_length_unit
 
 _P = ParamSpec("_P")
@@ -51,18 +62,21 @@ class System:
     """The model M q'' + C q' + K q = f. It cannot be changed: `replace` makes another.
 
     `C`, `damping` and `dampers` add up, and `system.C` is the total. A device that is nonlinear or
-    on a brace is no part of C or K, and acts beside them.
+    on a brace is no part of C or K, and acts beside them. So do the `materials`.
 
     Parameters
     ----------
     M, K : array or sparse matrix
-        Mass and stiffness. A DOF may have no mass.
+        Mass and stiffness. A DOF may have no mass. The imaginary part of a complex K becomes a
+        loss-factor material.
     C : array or sparse matrix, optional
         A damping matrix, with any gyroscopic terms.
-    damping : Rayleigh, Caughey or ModalDamping, optional
-        Classical damping of the whole structure.
+    damping : Rayleigh, Caughey, ModalDamping, LossFactor, Prony or Fractional, optional
+        Classical damping of the whole structure, or a modulus that multiplies all of K.
     dampers : list of Damper, YieldingSpring and Gap, optional
         Discrete devices.
+    materials : list of Material, optional
+        Further parts of the stiffness, each with a modulus of its own.
     dofs : list of str, optional
         A label for each row. Default: "q1", "q2", …
     length_unit : str, default "m"
@@ -91,6 +105,7 @@ class System:
     K: Matrix
     damping: Damping | None
     dampers: tuple[Device, ...]
+    materials: tuple[Material, ...]
     dofs: tuple[str, ...]
     length_unit: str
     precision: float | None
@@ -113,6 +128,7 @@ class System:
         title: str = "",
         drop_supports: bool | None = None,
         triangular: str | None = None,
+        materials: Iterable[Material] = (),
     ) -> None:
         arguments = {name: value for name, value in locals().items() if name != "self"}
         self._set(Origin(), **arguments)
@@ -133,18 +149,16 @@ class System:
         drop_supports: bool | None = False,
         triangular: str | None = None,
         heights: Mapping[Dof, float] | None = _KEEP,
+        materials: Iterable[Material] = (),
     ) -> None:
         if triangular == "keep":
             origin = replace(origin, is_one_sided=True)
+        K, loss = split_complex(K)
         given = {"M": M, "K": K} | ({} if C is None else {"C": C})
         matrices = checked_matrices(given, "keep" if origin.is_one_sided else triangular)
         table = DofTable(dofs, matrices["M"].shape[0])
         checks.refuse_negative_mass(matrices["M"], table.labels)
         damping, dampers = checked_damping(damping, table), checked_dampers(dampers, table)
-        if drop_supports is not False:
-            matrices, table = without_supports(matrices, table, dampers, drop_supports)
-        if heights is not _KEEP:
-            origin = replace(origin, storeys=checked_storeys(heights, table))
         if precision is not None:
             precision = finite_number(precision, "precision")
             if not 0 <= precision < 0.1:
@@ -152,11 +166,26 @@ class System:
                     f"precision is the entries' relative rounding, such as 5e-7 for 7 digits, "
                     f"not {precision:g}."
                 )
+        materials = checked_materials(materials, matrices["M"], precision or 0.0, triangular)
+        if loss:  # it takes the place of an earlier K's
+            materials = tuple(one for one in materials if not isinstance(one.modulus, LossOnly))
+            materials += checked_materials(loss, matrices["M"], precision or 0.0, triangular)
+        if drop_supports is not False:
+            kept = kept_rows(matrices, materials, table, dampers, drop_supports)
+            if kept is not None:
+                matrices = {
+                    name: read_only(x[kept][:, kept].copy()) for name, x in matrices.items()
+                }
+                materials = tuple(cut_to(one, kept) for one in materials)
+                table = DofTable([table.labels[at] for at in kept], len(kept))
+        if heights is not _KEEP:
+            origin = replace(origin, storeys=checked_storeys(heights, table))
         vars(self).update(
             M=matrices["M"],
             K=matrices["K"],
             damping=damping,
             dampers=dampers,
+            materials=materials,
             dofs=table.labels,
             length_unit=known_length_unit(length_unit),
             precision=precision,
@@ -170,7 +199,8 @@ class System:
             is_apart = [not is_dashpot(one) for one in dampers]
             is_apart += [False] * (len(terms) - len(dampers))
             active = terms.directions * (terms.coefficients + is_apart)
-            checks.refuse_unattached([*matrices.values(), active], self.dofs)
+            parts = [one.K for one in materials]
+            checks.refuse_unattached([*matrices.values(), *parts, active], self.dofs)
         self._check_exclusions()
 
     def _warn_of_negative_damping(self) -> None:
@@ -193,7 +223,9 @@ class System:
         damping = f", {self.damping}" if self.damping else ""
         dofs = f"{self.n_dofs} DOF" + "s" * (self.n_dofs != 1)
         dampers = f"{len(self.dampers)} damper" + "s" * (len(self.dampers) != 1)
-        return f"<System{title}: {dofs}, {dampers}{damping}>"
+        count = len(self.materials)
+        materials = f", {count} material{'s' * (count > 1)}" * bool(count)
+        return f"<System{title}: {dofs}, {dampers}{materials}{damping}>"
 
     @property
     def n_dofs(self) -> int:
@@ -221,6 +253,7 @@ class System:
         title: str = _KEEP,
         triangular: str | None = _KEEP,
         heights: Mapping[Dof, float] | None = _KEEP,
+        materials: Iterable[Material] = _KEEP,
     ) -> "System":
         """A system with these constructor arguments changed and the others kept.
 
@@ -234,12 +267,18 @@ class System:
         changed = System.__new__(System)
         if "dofs" in changes and "K" not in changes:
             arguments["dofs"] = changes["dofs"] = DofTable(dofs, self.n_dofs).labels
+            if "materials" not in changes:
+                renamed = Renamed(self.dofs, changes["dofs"])
+                arguments["materials"] = [_relabelled(one, renamed) for one in self.materials]
         if any(isinstance(damper, DissipationDamper) for damper in self.dampers):
             arguments["dampers"] = dampers_after(self.dampers, self._dof_table, changes)
         if "dofs" in changes and np.shape(arguments["M"])[:1] != (self.n_dofs,):
             arguments.setdefault("heights", None)  # they were of other floors
         changed._set(self._origin_after(changes), **arguments)
-        if not changes.keys() & {"M", "K", "precision"}:
+        has_new_law = "damping" in changes and any(
+            isinstance(one.damping, Modulus) for one in (self, changed)
+        )
+        if not (changes.keys() & {"M", "K", "precision", "materials"} or has_new_law):
             # Design loops change only the damping, so the undamped solution is handed on.
             changed._analysis.share_basis(self._analysis)
         changed._warn_of_negative_damping()
@@ -285,21 +324,30 @@ class System:
         ]
         outputs = [element._output for element in (*self.dampers, *law.exclude)]
         n_given = self.n_dofs - self._origin.n_inner
+        materials, K, beta, plain = materials_of(self), self.K, law.beta, self._plain_C
+        digits = self._origin.digits
+        if materials:
+            K = static_stiffness(0 * K if isinstance(self.damping, Modulus) else K, materials)
+            if beta and not law.needs_modes:  # Rayleigh's β acts on the system's own K alone
+                beta, plain = 0.0, beta * self.K + (0 if plain is None else plain)
+            if digits is None:  # a sum of printed matrices no longer shows their digits
+                parts = (self.K, *(one.K for one in self.materials))
+                shown = (StiffnessRounding(part).suspected_digits for part in parts)
+                digits = min(filter(None, shown), default=0)
         pencil = Pencil(
             M=self.M,
-            K=self.K,
+            K=K,
             alpha=law.alpha,
-            beta=law.beta,
+            beta=beta,
             dampers=LowRank(direction_matrix(outputs, self._dof_table), np.array(coefficients)),
             modal=None,
-            plain=self._plain_C,
+            plain=plain,
             precision=self.precision or 0.0,
             dofs=self.dofs,
             is_large=n_given > _LARGE_ABOVE and bool(sparse.issparse(self.M)),
+            materials=tuple(map(pencil_term, materials)),
         )
-        return Analysis(
-            pencil, law, StiffnessRounding(self.K, pencil.precision, self._origin.digits)
-        )
+        return Analysis(pencil, law, StiffnessRounding(K, pencil.precision, digits))
 
     def _check_exclusions(self) -> None:
         if not (excluded := law_of(self.damping).exclude):
@@ -319,7 +367,42 @@ class System:
                 )
 
 
-_ARGUMENTS = ("M", "K", "damping", "dampers", "dofs", "length_unit", "precision", "title")
+_ARGUMENTS = (
+    "M",
+    "K",
+    "damping",
+    "dampers",
+    "materials",
+    "dofs",
+    "length_unit",
+    "precision",
+    "title",
+)
+
+
+def _relabelled(material: Material, table: DofTable) -> Material:
+    if not isinstance(material, SpringMaterial):
+        return material
+    return replace(material, springs=tuple(with_labels(one, table) for one in material.springs))
+
+
+def materials_of(system: System) -> tuple[Material, ...]:
+    """Its `materials` and, last, all of K if `damping` is a modulus."""
+    if not isinstance(system.damping, Modulus):
+        return system.materials
+    return *system.materials, _all_of_stiffness(system)
+
+
+def _all_of_stiffness(system: System) -> Material:
+    whole = Material.__new__(Material)  # K is checked already, and is not to be copied
+    vars(whole).update(K=system.K, modulus=system.damping, name="K")
+    return whole
+
+
+def material_springs(system: System) -> tuple[Spring, ...]:
+    """The springs that have a modulus."""
+    groups = (one.springs for one in system.materials if isinstance(one, SpringMaterial))
+    return sum(groups, ())
 
 
 def system_from(origin: Origin, **arguments: Any) -> System:
@@ -337,8 +420,12 @@ def origin_of(system: System) -> Origin:
 
 def is_translation(system: System) -> bool:
     """Whether moving every DOF alike is known to be a rigid translation."""
-    precision = analysis(system).rounding.feared
-    return system._origin.is_translation(system.M, system.K, system.dofs, precision)
+    origin, rounding = system._origin, analysis(system).rounding
+    if not all(isinstance(one, SpringMaterial) for one in system.materials):
+        origin = replace(origin, springs=None)
+    elif origin.springs is not None:
+        origin = replace(origin, springs=origin.springs + material_springs(system))
+    return origin.is_translation(system.M, rounding.K, system.dofs, rounding.feared)
 
 
 def analysis(system: System) -> Analysis:

@@ -16,7 +16,7 @@ from dashpot._model.devices.scope import linear_part
 from dashpot._model.dofs import Weights
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import ground_influence
-from dashpot._model.reduced_system import view_of
+from dashpot._model.reduced_system import law_view
 from dashpot._model.system import System, analysis
 from dashpot._modes.chooser import linearise
 from dashpot._modes.complex import ComplexModes, complex_modes, count_note
@@ -123,7 +123,7 @@ def real_modes(
     """
     wanted = selected(count, max_omega, max_frequency_hz)
     require_choice(method, "method", ("auto", "dense", "sparse"))
-    if (view := view_of(system)).is_reduced:
+    if (view := law_view(system)).is_reduced:
         limit = wanted.limit if np.isfinite(wanted.limit) else None
         modes = real_modes(view.system, count=count, max_omega=limit, method=method)
         view.warn_past_band(modes.omega, np.arange(len(modes.omega))[:, None])

@@ -8,12 +8,14 @@ import numpy as np
 from scipy import sparse
 
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Matrix, read_only
+from dashpot._linalg.arrays import Array, Matrix, read_only
 from dashpot._messages import listed, warn
 from dashpot._model.checks import matrices as checks
 from dashpot._model.damping.laws import Damping, Rayleigh, law_of
 from dashpot._model.dofs import DofTable, component_of, finite_number
 from dashpot._model.elements import Device, DissipationDamper, acts_on, link_label, with_labels
+from dashpot._model.materials.material import Material, stiffness_at
+from dashpot._model.materials.moduli import at_rest
 from dashpot._model.origin import Renamed
 
 
@@ -34,27 +36,31 @@ def checked_matrices(given: dict[str, Any], triangular: str | None) -> dict[str,
     return matrices
 
 
-def without_supports(
-    matrices: dict[str, Matrix], table: DofTable, dampers: Sequence[Device], is_asked: bool | None
-) -> tuple[dict[str, Matrix], DofTable]:
-    """Drop the supports and the empty rows if that is asked, and otherwise warn of the supports."""
+def kept_rows(
+    matrices: dict[str, Matrix],
+    materials: Sequence[Material],
+    table: DofTable,
+    dampers: Sequence[Device],
+    is_asked: bool | None,
+) -> Array | None:
+    """All but the supports and empty rows, if dropping those is asked; else warn of supports."""
     has_damper = np.zeros(len(table.labels), dtype=bool)
     has_damper[[at for damper in dampers for at in table.weights(damper._output)]] = True
-    is_support, is_empty = checks.support_rows(matrices, has_damper)
+    moduli = [at_rest(one.modulus) or float(abs(one.modulus(1j))) for one in materials]
+    K = stiffness_at(matrices["K"], materials, moduli)
+    is_support, is_empty = checks.support_rows(matrices | {"K": K}, has_damper)
     if not is_asked:
-        checks.warn_of_supports(is_support, matrices["M"], matrices["K"], table.labels)
+        checks.warn_of_supports(is_support, matrices["M"], K, table.labels)
     kept = np.flatnonzero(~(is_support | is_empty))
-    if not is_asked or not len(kept):
-        return matrices, table
-    cut = {name: read_only(matrix[kept][:, kept].copy()) for name, matrix in matrices.items()}
-    return cut, DofTable([table.labels[at] for at in kept], len(kept))
+    return kept if is_asked and len(kept) else None
 
 
 def checked_damping(damping: object, table: DofTable) -> Damping | None:
     if damping is not None and not isinstance(damping, Damping):
         raise ModelError(
-            f"damping is a Rayleigh, Caughey or ModalDamping, not {type(damping).__name__}. "
-            "For one ratio in all modes use ModalDamping(zeta=...); a matrix goes in C."
+            "damping is a Rayleigh, Caughey or ModalDamping, or a modulus such as LossFactor, not "
+            f"{type(damping).__name__}. For one ratio in all modes use ModalDamping(zeta=...); a "
+            "matrix goes in C."
         )
     law = law_of(damping)
     if len(law.zeta) > len(table.labels):

@@ -46,8 +46,8 @@ def real_square_matrix(given: Any, name: str) -> Matrix:
         if _values(given).imag.any():
             value, place = _first(given, _values(given).imag != 0)
             raise ModelError(
-                f"{name} is complex: it has {value} at {place}. M, C and K must be real; replace "
-                "hysteretic damping by viscous damping, such as ModalDamping(zeta=loss_factor/2)."
+                f"{name} is complex: it has {value} at {place}. Only the system's K may be, "
+                "and its imaginary part is then a loss-factor material."
             )
         given = given.real
     return given.astype(float) if sparse.issparse(given) else np.array(given, float, order="C")

@@ -13,6 +13,7 @@ from dashpot._linalg.arrays import Array
 from dashpot._messages import argument, collected_warnings, warn
 from dashpot._model.dofs import finite_number, finite_vector, within_limit
 from dashpot._model.elements import Mass, Spring
+from dashpot._model.materials.moduli import Modulus
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,9 @@ class Rayleigh:
                 raise ModelError(f"exclude takes Mass and Spring elements, not {element!r}.")
 
     def _law(self) -> DampingLaw:
-        return DampingLaw(self.alpha, self.beta, exclude=tuple(self.exclude))
+        # A spring with a modulus is no part of K, so it has no share to lose.
+        held = (one for one in self.exclude if isinstance(one, Mass) or one.modulus is None)
+        return DampingLaw(self.alpha, self.beta, exclude=tuple(held))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,12 +150,13 @@ class ModalDamping:
         return DampingLaw(zeta=tuple(np.atleast_1d(self.zeta).tolist()))
 
 
-Damping: TypeAlias = Rayleigh | Caughey | ModalDamping
+Classical: TypeAlias = Rayleigh | Caughey | ModalDamping
+Damping: TypeAlias = Classical | Modulus  # all that `damping` takes
 
 
 def law_of(damping: Damping | None) -> DampingLaw:
-    """What a damping model, or none, does to each mode."""
-    return DampingLaw() if damping is None else damping._law()
+    """What a damping model, or none, does to each mode. A modulus adds nothing to C."""
+    return damping._law() if isinstance(damping, Classical) else DampingLaw()
 
 
 def computed_ratios(zeta: ArrayLike) -> ModalDamping:

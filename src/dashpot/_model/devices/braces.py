@@ -10,15 +10,18 @@ import numpy as np
 
 from dashpot._linalg.arrays import Array, bordered
 from dashpot._messages import collected_warnings
-from dashpot._model.damping.laws import Rayleigh, law_of
+from dashpot._model.damping.laws import Classical, Rayleigh, law_of
 from dashpot._model.devices.labels import kept_names
 from dashpot._model.dofs import GROUND
 from dashpot._model.elements import Damper, Spring, acts_on, is_braced, is_nonlinear
+from dashpot._model.materials.elastic import own_stiffness
+from dashpot._model.materials.material import Material, material_labels
 from dashpot._model.origin import Origin
 from dashpot._model.system import (
     System,
     analysis,
     dof_table,
+    materials_of,
     origin_of,
     plain_damping,
     stored,
@@ -35,7 +38,7 @@ def braced_dampers(system: System) -> list[Damper]:
 
 
 def with_inner_nodes(system: System) -> System:
-    """The same model as constant M, C and K, with one more DOF for each braced damper."""
+    """The same model with no braces, and one more DOF for each. Its materials stay."""
     return _with_inner_nodes(system) if braced_dampers(system) else system
 
 
@@ -51,8 +54,15 @@ def _with_inner_nodes(system: System) -> System:
             damper = replace(damper, a=weights, b=GROUND, brace_stiffness=None)
         dampers.append(replace(damper, name=name))
     stiffnesses = np.array([brace.k for brace in braces])
+    materials = [
+        Material(K=bordered(one.K, 0 * stiffnesses), modulus=one.modulus, name=name)
+        for one, name in zip(
+            materials_of(system), material_labels(materials_of(system)), strict=True
+        )
+    ]
     damping, law, plain = system.damping, law_of(system.damping), plain_damping(system)
     # A brace takes no share of the structure's damping.
+    damping = damping if isinstance(damping, Classical) else None
     if law.beta and not law.higher:
         damping = Rayleigh(alpha=law.alpha, beta=law.beta, exclude=[*law.exclude, *braces])
     elif law.beta and plain is None:
@@ -66,12 +76,13 @@ def _with_inner_nodes(system: System) -> System:
         return system_from(
             origin,
             M=bordered(system.M, 0 * stiffnesses),
-            K=bordered(system.K, stiffnesses),
+            K=bordered(own_stiffness(system), stiffnesses),
             C=None
             if plain is None
             else bordered(plain, -law.beta * bool(law.higher) * stiffnesses),
             damping=damping,
             dampers=dampers,
+            materials=materials,
             dofs=[*system.dofs, *(brace.a for brace in braces)],
             length_unit=system.length_unit,
             precision=system.precision,

@@ -1,5 +1,6 @@
 """Which analysis takes which model. The manual prints this table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,38 +8,45 @@ import numpy as np
 from dashpot._errors import ModelError
 from dashpot._messages import advice, collected_warnings, listed
 from dashpot._model.devices.labels import distinct_labels
-from dashpot._model.elements import Damper, is_braced, is_dashpot, is_nonlinear
+from dashpot._model.elements import Damper, Device, is_braced, is_dashpot, is_nonlinear
+from dashpot._model.materials.material import Material, material_labels
+from dashpot._model.materials.moduli import Prony
 from dashpot._model.reduced_system import full_model
-from dashpot._model.system import System, analysis, stored, with_dampers
+from dashpot._model.system import System, analysis, materials_of, stored, with_dampers
 
 YES, NO = "yes", "no"
 _LINEARIZE, _DAMPERS_ONLY = "no: `linearize`", "dampers only, which it leaves out"
 _BY_MODES = "yes, of the modes alone"
+_SERIES, _AT_REST = "through a fitted series", "yes, at the static modulus"
 
 
 @dataclass(frozen=True)
 class Scope:
-    """What a group of functions does with linear dampers on braces, and with nonlinear devices."""
+    """What a group of functions does with each part of a model that M, C and K do not hold."""
 
     functions: tuple[str, ...]
-    braced: str
+    braced: str  # linear dampers on braces
     nonlinear: str
+    prony: str
+    other_laws: str  # LossFactor and Fractional
 
 
 SCOPES = (
-    Scope(("time_response", "peak_responses", "study", "size_dampers"), YES, YES),
-    Scope(("real_modes",), YES, _DAMPERS_ONLY),
-    Scope(("complex_modes", "classify_damping", "compare", "reduce"), YES, _LINEARIZE),
+    Scope(("time_response", "peak_responses", "study", "size_dampers"), YES, YES, YES, _SERIES),
+    Scope(("real_modes",), YES, _DAMPERS_ONLY, _AT_REST, _AT_REST),
+    Scope(("complex_modes", "classify_damping", "compare", "reduce"), YES, _LINEARIZE, YES, YES),
+    Scope(("frequency_response", "random_response"), YES, _LINEARIZE, YES, YES),
+    Scope(("spectrum_response",), YES, _LINEARIZE, YES, _SERIES),
+    Scope(("state_space",), YES, _LINEARIZE, YES, NO),
     Scope(
-        ("frequency_response", "random_response", "spectrum_response", "state_space"),
+        ("optimize_dampers", "pole_paths", "pole_sensitivities", "tune_absorber"),
         YES,
         _LINEARIZE,
+        YES,
+        _SERIES,
     ),
-    Scope(
-        ("optimize_dampers", "pole_paths", "pole_sensitivities", "tune_absorber"), YES, _LINEARIZE
-    ),
-    Scope(("equivalent", "classical_approximation"), _BY_MODES, _LINEARIZE),
-    Scope(("decouple", "lagrangian", "invariant", "write_matrices"), NO, NO),
+    Scope(("equivalent", "classical_approximation"), _BY_MODES, _LINEARIZE, _BY_MODES, _BY_MODES),
+    Scope(("decouple", "lagrangian", "invariant", "write_matrices"), NO, NO, NO, NO),
 )
 _BY_FUNCTION = {name: scope for scope in SCOPES for name in scope.functions}
 
@@ -67,14 +75,36 @@ def _linear_part(system: System) -> System:
 
 def require_scope(system: System, function: str) -> None:
     """Refuse a model of which this function would leave out a part, and name the way round."""
-    scope, devices = _BY_FUNCTION[function], full_model(system).dampers
+    scope, model = _BY_FUNCTION[function], full_model(system)
+    subject = advice(function, "This analysis")
+    _require_devices(model.dampers, scope, subject)
+    _require_materials(materials_of(model), scope, subject)
+
+
+def _require_materials(materials: Sequence[Material], scope: Scope, subject: str) -> None:
+    rules = [scope.prony if isinstance(x.modulus, Prony) else scope.other_laws for x in materials]
+    labels = material_labels(materials)
+    if not (names := listed([x for x, rule in zip(labels, rules, strict=True) if rule == NO])):
+        return
+    if scope.prony != NO:
+        raise ModelError(
+            f"{subject} needs a finite number of states, and a loss factor or a fractional law has "
+            f"none: {names}. Give the material a Prony series; fit_prony makes one for a band."
+        )
+    way = advice("equivalent(system).system", "'dashpot equivalent --out FILE'")
+    raise ModelError(
+        f"{subject} takes constant M, C and K only, and those do not hold a material: {names}. "
+        f"{way} gives a viscous model with the same oscillating poles."
+    )
+
+
+def _require_devices(devices: Sequence[Device], scope: Scope, subject: str) -> None:
     nonlinear = [is_nonlinear(one) and scope.nonlinear != YES for one in devices]
     if scope.nonlinear == _DAMPERS_ONLY:
         nonlinear = [not isinstance(one, Damper) for one in devices]
     braced = [is_braced(one) and scope.braced == NO for one in devices]
     if not any(refused := nonlinear if any(nonlinear) else braced):
         return
-    subject = advice(function, "This analysis")
     names = listed(
         [label for label, no in zip(distinct_labels(devices), refused, strict=True) if no]
     )

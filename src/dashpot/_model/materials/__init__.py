@@ -1,0 +1,1 @@
+"""Material damping: stiffness whose modulus is complex, and may change with frequency."""
