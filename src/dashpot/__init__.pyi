@@ -57,6 +57,8 @@ from ._model.elements import Spring as Spring
 from ._model.elements import YieldingSpring as YieldingSpring
 from ._model.ground.motion import GroundMotion as GroundMotion
 from ._model.ground.record import Record as Record
+from ._model.materials.fit import FittedProny as FittedProny
+from ._model.materials.fit import fit_prony as fit_prony
 from ._model.materials.material import Material as Material
 from ._model.materials.moduli import Fractional as Fractional
 from ._model.materials.moduli import LossFactor as LossFactor

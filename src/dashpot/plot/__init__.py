@@ -5,6 +5,7 @@ from dashpot.plot._frequency import bode, spectrum
 from dashpot.plot._modes.damping import coupling, damping_ratios, mac
 from dashpot.plot._modes.plane import pole_paths, poles
 from dashpot.plot._modes.shapes import animate_mode, mode_phases, mode_shapes
+from dashpot.plot._modulus import modulus
 from dashpot.plot._profile import peak_profile
 from dashpot.plot._random import psd
 from dashpot.plot._schematic import schematic
@@ -23,6 +24,7 @@ __all__ = [
     "mac",
     "mode_phases",
     "mode_shapes",
+    "modulus",
     "peak_profile",
     "pole_paths",
     "poles",

@@ -17,11 +17,14 @@ from dashpot._model.elements import (
     Device,
     ForceOnlyDamper,
     Gap,
+    Spring,
     YieldingSpring,
     is_braced,
     is_nonlinear,
     link_label,
 )
+from dashpot._model.materials.material import SpringMaterial
+from dashpot._model.materials.moduli import LossFactor
 from dashpot._model.origin import links_of
 from dashpot._model.reduced_system import full_model
 from dashpot._model.springs import lumped_springs
@@ -132,7 +135,7 @@ def _elements(system: System) -> tuple[list[_Element], list[str]]:
     for spring in (spring for spring in springs if spring.k):
         ends = list(spring.a) if isinstance(spring.a, Mapping) else [spring.a, spring.b]
         if len(ends) <= 2:
-            elements.append(("k", str(ends[0]), str([*ends, GROUND][1]), _value("k", spring.k)))
+            elements.append(("k", str(ends[0]), str([*ends, GROUND][1]), _stiffness(spring)))
             levers += [plain(link_label(spring), 40)] * isinstance(spring.a, Mapping)
     n_hidden = {"spring": sum(bool(spring.k) for spring in springs) - len(elements)}
     paired = [d for d in dampers if not isinstance(d.a, Mapping)]
@@ -150,12 +153,21 @@ def _elements(system: System) -> tuple[list[_Element], list[str]]:
         name = type(system.damping).__name__.replace("ModalDamping", "modal")
         is_zero = system.damping == Rayleigh(alpha=0, beta=0)
         hidden += [f"{name} damping"] * (not is_zero)
+    if count := sum(not isinstance(one, SpringMaterial) for one in system.materials):
+        hidden.append(f"{counted(count, 'material')} given by a matrix")
     notes = [f"Springs that act through weights: {listed(levers, 3)}."] * bool(levers)
     return elements, notes + [f"Not drawn: {', '.join(hidden)}."] * bool(hidden)
 
 
 def _value(name: str, value: float) -> str:
     return f"{name} = {number(value, 4)}"
+
+
+def _stiffness(spring: Spring) -> str:
+    words = _value("k", spring.k)
+    if isinstance(spring.modulus, LossFactor):
+        return f"{words}, {_value('η', spring.modulus.eta)}"
+    return words + " × g(s)" * (spring.modulus is not None)
 
 
 def _device(device: Device) -> _Element:

@@ -13,7 +13,13 @@ from dashpot._messages import warn
 from dashpot._model.dofs import finite_number, finite_vector
 
 _PERCENT_FROM = 2.0  # the best damping materials peak below this loss factor
-_NOT_PASSIVE = "Such a law is not passive: it would feed energy in."
+NOT_PASSIVE = "Such a law is not passive: it would feed energy in."
+
+
+def warn_of_high_loss(eta: float, name: str) -> None:
+    """Warn of a loss factor that was more likely meant as a percentage."""
+    if eta >= _PERCENT_FROM:
+        warn(f"{name} is a fraction, and {eta:g} is very high. For {eta:g}%, write {eta / 100:g}.")
 
 
 class _Law:
@@ -38,7 +44,7 @@ class _Law:
         name = f"{key} of a {type(self).__name__}"
         value = finite_number(getattr(self, key), name)
         if value < 0:
-            raise ModelError(f"{name} is negative: {value:g}. {_NOT_PASSIVE}")
+            raise ModelError(f"{name} is negative: {value:g}. {NOT_PASSIVE}")
         object.__setattr__(self, key, value)
         return value
 
@@ -64,8 +70,7 @@ class LossFactor(_Law):
     eta: float
 
     def __post_init__(self) -> None:
-        if (eta := self._number("eta")) >= _PERCENT_FROM:
-            warn(f"eta is a fraction, and {eta:g} is very high. For {eta:g}%, write {eta / 100:g}.")
+        warn_of_high_loss(self._number("eta"), "eta")
 
     @property
     def _at_rest(self) -> float:
@@ -123,7 +128,7 @@ class Prony(_Law):
         for at in np.flatnonzero(moduli < 0)[:1]:
             raise ModelError(
                 f"Term {at + 1} of the Prony series has the negative modulus {moduli[at]:g}. "
-                f"{_NOT_PASSIVE} fit_prony gives a series that is."
+                f"{NOT_PASSIVE} fit_prony gives a series that is."
             )
         for at in np.flatnonzero(times <= 0)[:1]:
             raise ModelError(
@@ -185,7 +190,7 @@ class Fractional(_Law):
         static, glassy, *_ = map(self._number, ("static", "glassy", "time", "order"))
         if glassy < static:
             raise ModelError(
-                f"The glassy modulus {glassy:g} is below the static one, {static:g}. {_NOT_PASSIVE}"
+                f"The glassy modulus {glassy:g} is below the static one, {static:g}. {NOT_PASSIVE}"
             )
         if not glassy:
             raise ModelError("The Fractional law is 0 at every frequency. Give it a modulus.")
