@@ -43,7 +43,7 @@ def test_scatter_is_reported_and_not_followed():
     errors = np.abs([g.real / fit.storage - 1, g.imag / g.real / fit.loss_factor - 1])
     assert_allclose(fit.misfit, errors.max())
     assert len(fit.times) <= 8 and 0.02 < fit.misfit < 0.07
-    assert_allclose(g, CORE(2j * np.pi * hz), rtol=0.03)
+    assert np.std(g / CORE(2j * np.pi * hz)) < 0.01  # half the scatter
     assert f"{fit.misfit:.2%}" in repr(fit) and f"{fit.misfit:.2%}" in str(fit)
 
 

@@ -25,6 +25,7 @@ from dashpot._model.materials.moduli import (
 )
 
 _PRINTED = 1e-4  # of the diagonal: more than rounding in print takes from a semidefinite matrix
+_RESIDUE = 1e-10
 _SOLVED_UP_TO = 600  # DOFs of a material, whose eigenvalues then cost next to nothing
 
 
@@ -152,17 +153,16 @@ def _require_passive(K: Matrix, name: str, precision: float) -> None:
             f"{name} is not symmetric. Keep the unsymmetric terms in the system's own K or, if "
             "they are only rounding, state the precision."
         )
-    diagonal = K.diagonal()
-    is_held = diagonal > _PRINTED * np.finfo(float).eps * np.abs(diagonal).max()
-    held = np.flatnonzero(is_held)
-    is_negative = diagonal.min() < -max(precision, 1e-12) * diagonal.max()
-    if len(held) and not is_negative:
-        scale = sparse.diags_array(diagonal[held] ** -0.5)
-        unit = scale @ K[held][:, held] @ scale
-        is_negative = abs(unit).max() > 1 + _PRINTED + 4 * precision
-        if len(held) <= _SOLVED_UP_TO:
-            is_negative |= np.linalg.eigvalsh(dense(unit))[0] < -_PRINTED - 40 * precision
-    if is_negative:
+    if not len(held := np.flatnonzero(abs(K).sum(axis=1))):
+        return
+    # A row that holds only what a subtraction left is judged against the others.
+    floor = max(precision, _RESIDUE) * abs(K).max()
+    scale = sparse.diags_array(np.maximum(K.diagonal()[held], floor) ** -0.5)
+    unit = scale @ K[held][:, held] @ scale
+    least = min(unit.diagonal().min(), 1 - abs(unit).max())
+    if len(held) <= _SOLVED_UP_TO:
+        least = np.linalg.eigvalsh(dense(unit))[0]
+    if least < -_PRINTED - 40 * precision:
         raise ModelError(
             f"{name} gives some motion a negative strain energy, so its damping is not passive. "
             "Check its sign, and that it is the stiffness of the damped part alone."
