@@ -4,22 +4,23 @@ Each term is a damper on a brace along every direction in which the material is 
 brace, a node's coordinate is the stretch of its spring.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import EPS, Matrix, bordered, dense
+from dashpot._linalg.arrays import EPS, Array, Matrix, bordered, dense
 from dashpot._linalg.pencil import LowRank
-from dashpot._messages import collected_warnings
+from dashpot._messages import advice, collected_warnings
 from dashpot._model.damping.laws import law_of
 from dashpot._model.materials.elastic import elastic_at
-from dashpot._model.materials.material import Material, material_labels
-from dashpot._model.materials.moduli import Prony
+from dashpot._model.materials.material import Material, SpringMaterial, material_labels
+from dashpot._model.materials.moduli import Prony, at_rest
 from dashpot._model.system import (
     System,
+    analysis,
     materials_of,
     origin_of,
     plain_damping,
@@ -27,10 +28,99 @@ from dashpot._model.system import (
     system_from,
 )
 
+MOST_NODES = 3000  # their poles then take about a minute
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class StandIn(Prony):
+    """A series that was fitted to another law. Its static part may be negative.
+
+    It keeps that law's modulus at `rest`, which decides the modal damping and a start's force.
+    """
+
+    rest: float
+
+    def __post_init__(self) -> None:
+        """It was checked as the series that it is made from."""
+
+    @property
+    def _at_rest(self) -> float:
+        return self.rest
+
+    def _excess(self, s: Array) -> Array:
+        return super()._excess(s) + (self.static - self.rest)
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """One material's inner nodes: from `first` on, one for each term and then each direction."""
+
+    first: int
+    directions: Matrix  # L, with K = L Lᵀ
+    static: float
+    moduli: Array
+    times: Array
+    held: Array  # each term's share of the stretch in a displaced start
+
+    @property
+    def rows(self) -> slice:
+        """Where they stand among the DOFs."""
+        return slice(self.first, self.first + len(self.moduli) * self.directions.shape[1])
+
+
+class RelaxedSystem(System):
+    """The constant M, C and K of `source`, with the `nodes` of each of its materials."""
+
+    source: System
+    nodes: tuple[Nodes, ...]
+
+    def __init__(self, system: System, source: System, nodes: tuple[Nodes, ...]) -> None:
+        vars(self).update(vars(system), source=source, nodes=nodes)
+
+    def forces(self, material: int, strains: Matrix) -> Array:
+        """Weights that read modulus(s) times these strains of one material."""
+        own, weights = self.nodes[material], dense(strains)
+        along = np.linalg.lstsq(*_row_scaled(own.directions, weights), rcond=None)[0]
+        weights = own.static * weights
+        weights[own.rows] = np.kron(own.moduli[:, None], along)
+        return weights
+
+    def stretched(self, q: Array) -> Array:
+        """A displacement, with the inner nodes as they are after it has been held for long."""
+        q = q.copy()
+        for own in self.nodes:
+            q[own.rows] = np.kron(own.held, own.directions.T @ q[: self.source.n_dofs])
+        return q
+
+
+def _row_scaled(L: Matrix, weights: Array) -> tuple[Array, Array]:
+    sizes = np.sqrt((L * L).sum(axis=1))
+    rows = np.flatnonzero(sizes)
+    return dense(L[rows]) / sizes[rows, None], weights[rows] / sizes[rows, None]
+
 
 def is_rational(system: System) -> bool:
     """Whether every material is a Prony series, as it is if there is none."""
     return all(isinstance(one.modulus, Prony) for one in materials_of(system))
+
+
+def n_nodes(system: System) -> int:
+    """The most inner nodes that the Prony series can take."""
+    return sum(
+        _most_directions(one) * int(np.count_nonzero(one.modulus.moduli))
+        for one in materials_of(system)
+        if isinstance(one.modulus, Prony)
+    )
+
+
+def n_states(system: System) -> int:
+    """The most poles that a model of Prony series can have."""
+    return 2 * system.n_dofs + n_nodes(system)
+
+
+def _most_directions(material: Material) -> int:
+    count = int(np.count_nonzero(material.K.diagonal()))
+    return min(count, len(material.springs)) if isinstance(material, SpringMaterial) else count
 
 
 def with_relaxations(system: System) -> System:
@@ -38,54 +128,107 @@ def with_relaxations(system: System) -> System:
     return _with_relaxations(system) if materials_of(system) else system
 
 
-def directions_of(material: Material) -> Matrix:
+def directions_of(K: Matrix) -> Matrix:
     """Sparse columns L, as few as may be, with K = L Lᵀ."""
-    K = sparse.csr_array(material.K)
-    held = np.flatnonzero(K.diagonal() > 0)
+    K = sparse.csr_array(K)
+    diagonal, identity = K.diagonal(), sparse.eye_array(K.shape[0], format="csc")
+    held = np.flatnonzero(diagonal > 0)
     parts = connected_components(K[held][:, held], directed=False)[1]
     columns = [sparse.csr_array((K.shape[0], 0))]
     for part in range(parts.max(initial=-1) + 1):
         rows = held[parts == part]
-        root = np.sqrt(K.diagonal()[rows])
+        root = np.sqrt(diagonal[rows])
         values, vectors = np.linalg.eigh(dense(K[rows][:, rows]) / root[:, None] / root)
-        is_stiff = values > 16 * EPS * values[-1]
+        # A negative value is rounding, and shows how large that is.
+        is_stiff = values > max(4 * EPS * values[-1], -values[0])
         own = root[:, None] * vectors[:, is_stiff] * np.sqrt(values[is_stiff])
-        columns.append(sparse.eye_array(K.shape[0], format="csc")[:, rows] @ sparse.csr_array(own))
+        columns.append(identity[:, rows] @ sparse.csr_array(own))
     return sparse.hstack(columns, "csr")
+
+
+def _free_of_rigid_motions(system: System, material: Material) -> Matrix:
+    """Its directions, which a free body's motions must not strain, however K was rounded."""
+    solved, L = analysis(system), directions_of(material.K)
+    is_exact = isinstance(material, SpringMaterial) or not at_rest(material.modulus)
+    if is_exact or solved.is_large or not solved.has_real_modes:
+        return L
+    rigid = solved.basis.shapes[:, solved.basis.eigenvalues == 0]
+    if not rigid.size:
+        return L
+    strains = dense(L) - (system.M @ rigid) @ (L.T @ rigid).T
+    scale = np.sqrt(np.abs(material.K.diagonal()) + np.finfo(float).tiny)[:, None]
+    is_kept = np.linalg.norm(np.where(scale > 1e-150, strains / scale, 0.0), axis=0) > 1e-7
+    return sparse.csr_array(strains[:, is_kept])
+
+
+def _nodes_of(system: System) -> list[Nodes]:
+    materials, first, found = materials_of(system), system.n_dofs, []
+    for material, name in zip(materials, material_labels(materials), strict=True):
+        if not isinstance(law := material.modulus, Prony):
+            raise ModelError(f"{name} has no inner nodes: its law is not a Prony series.")
+        times, term = np.unique(-np.array(law.times), return_inverse=True)  # the slowest first
+        moduli = np.bincount(term, law.moduli, len(times))
+        times, moduli = -times[moduli > 0], moduli[moduli > 0]
+        L = sparse.csr_array((system.n_dofs, 0))
+        L = _free_of_rigid_motions(system, material) if len(times) else L
+        # A stand-in's slowest terms make up what its static part lacks of the law at rest.
+        held = np.clip((at_rest(law) - law.static - moduli.cumsum()) / moduli + 1, 0, 1)
+        found.append(Nodes(first, L, law.static, moduli, times, held))
+        first = found[-1].rows.stop
+    return found
+
+
+def _at_static_moduli(system: System) -> System:
+    """With no materials. Modal damping stays that of the modes at rest."""
+    elastic, solved = elastic_at(system, 0.0), analysis(system)
+    if not solved.damping.needs_modes or not any(
+        isinstance(one.modulus, StandIn) for one in materials_of(system)
+    ):
+        return elastic
+    if solved.is_large:
+        raise ModelError(_too_large("Modal damping beside this material needs every mode."))
+    C = replace(solved.pencil, dampers=solved.pencil.dampers[:0]).C
+    with collected_warnings():
+        return elastic.replace(C=C, damping=None, dampers=elastic.dampers)
+
+
+def _too_large(reason: str) -> str:
+    return f"{reason} " + advice(
+        "Use the exact method, which reduces the model; or make it smaller first, with "
+        "reduce(system, count=..., inputs=...).",
+        "Leave out --method, so that the model is reduced.",
+    )
 
 
 @stored
 def _with_relaxations(system: System) -> System:
-    materials, strokes, stiffnesses, rates, labels = materials_of(system), [], [], [], []
-    for material, name in zip(materials, material_labels(materials), strict=True):
-        if not isinstance(law := material.modulus, Prony):
-            raise ModelError(f"{name} has no inner nodes: its law is not a Prony series.")
-        L = directions_of(material)
-        for term, (g, time) in enumerate(zip(law.moduli, law.times, strict=True)):
-            if g:
-                strokes.append(L)
-                stiffnesses += [g] * L.shape[1]
-                rates += [g * time] * L.shape[1]
-                labels += [f"<{name}, term {term + 1}, {at + 1}>" for at in range(L.shape[1])]
-    elastic, k = elastic_at(system, 0.0), np.array(stiffnesses)
-    if not len(k):
-        return elastic
-    directions = sparse.vstack([sparse.hstack(strokes), -sparse.eye_array(len(k))], "csr")
-    C, plain = LowRank(directions, np.array(rates)).matrix(), plain_damping(elastic)
+    if (count := n_nodes(system)) > MOST_NODES:
+        reason = f"The materials take {count:,} inner states, and the limit is {MOST_NODES:,}."
+        raise ModelError(_too_large(reason))
+    nodes, elastic = tuple(_nodes_of(system)), _at_static_moduli(system)
+    terms = [(own, *term) for own in nodes for term in zip(own.moduli, own.times, strict=True)]
+    counts = [own.directions.shape[1] for own, _, _ in terms]
+    if not sum(counts):
+        return RelaxedSystem(elastic, system, nodes)
+    k, times = np.repeat([term[1:] for term in terms], counts, axis=0).T
+    strokes = sparse.hstack([own.directions for own, _, _ in terms])
+    directions = sparse.vstack([strokes, -sparse.eye_array(len(k))], "csr")
+    C, plain = LowRank(directions, k * times).matrix(), plain_damping(elastic)
     # A node takes no share of the structure's damping.
     corner = -law_of(elastic.damping).beta * k
     C = C + sparse.csr_array(bordered(0 * elastic.K if plain is None else plain, corner))
     origin = origin_of(elastic)
     with collected_warnings():  # they were given when the system was made
-        return system_from(
+        made = system_from(
             replace(origin, n_inner=origin.n_inner + len(k)),
             M=bordered(elastic.M, 0 * k),
             K=bordered(elastic.K, k),
             C=C,
             damping=elastic.damping,
             dampers=elastic.dampers,
-            dofs=[*system.dofs, *labels],
+            dofs=[*system.dofs, *(f"<material state {at + 1}>" for at in range(len(k)))],
             length_unit=system.length_unit,
             precision=system.precision,
             title=system.title,
         )
+    return RelaxedSystem(made, system, nodes)

@@ -1,0 +1,89 @@
+"""Prony series in place of the laws that have no finite number of states."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dashpot._linalg.arrays import Array
+from dashpot._messages import collected_warnings
+from dashpot._model.materials.fit import passive_series
+from dashpot._model.materials.inner import StandIn
+from dashpot._model.materials.moduli import LossOnly, Modulus, Prony, at_rest
+from dashpot._model.reduced_system import ReducedSystem, full_model, law_view
+from dashpot._model.system import System, materials_of
+from dashpot._model.view import ReducedView
+
+_LOSS_WEIGHT = 2.0  # an error in damping changes every peak, where one in frequency may not
+_SLIGHT = 1e-3  # of the largest weight: a frequency with less is not named as part of the band
+
+
+@dataclass(frozen=True)
+class Series:
+    """A model in which every law is a Prony series, and how well those stand for the laws."""
+
+    system: System
+    error: float = 0.0
+    note: str = ""  # a phrase for a result's method; empty if nothing was fitted
+
+    def method(self, solver: str) -> str:
+        """The solver's name, and what was fitted."""
+        return f"{solver}, {self.note}" if self.note else solver
+
+
+def as_series(
+    system: System, omega: Array, weights: Array | None = None, goal: float = 1e-4
+) -> Series:
+    """Fit each law at these rad/s. `error` is the moduli's weighted root mean square error.
+
+    `weights` is (frequency,) or (material, frequency). The model keeps its modes at rest.
+    """
+    laws = [one.modulus for one in materials_of(full_model(system))]
+    if all(isinstance(law, Prony) for law in laws):
+        return Series(system)
+    omega = np.asarray(omega, dtype=float)
+    rows = np.broadcast_to(1.0 if weights is None else weights, (len(laws), len(omega)))
+    rows = np.array(rows * (omega > 0), dtype=float)
+    rows[[isinstance(law, Prony) for law in laws]] = 0.0
+    fits, errors = [], [0.0]
+    for law, row in zip(laws, rows, strict=True):
+        if isinstance(law, Prony):
+            fits.append(law)
+            continue
+        own = row if row.any() else 1.0 * (omega > 0)
+        at, own = omega[own > 0], own[own > 0]
+        # The real part of a complex K stays in K, so its loss is fitted with that 1 beside it.
+        offset = float(isinstance(law, LossOnly))
+        values = law(1j * at) + offset
+        fit = passive_series(
+            np.append(at, at[0]),
+            np.append(values, values[0].real * (1 + 50j / _LOSS_WEIGHT)),
+            np.append(own, 0.0),
+            max(goal, goal * (rows.max() / own.max())),
+        )
+        errors.append(np.linalg.norm(own * (fit(1j * at) / values - 1)) / np.linalg.norm(own))
+        static = fit.static - offset
+        fits.append(StandIn(static=static, moduli=fit.moduli, times=fit.times, rest=at_rest(law)))
+    band = omega[(rows >= _SLIGHT * rows.max()).any(axis=0) & (omega > 0)] / (2 * np.pi)
+    ends = " to ".join(dict.fromkeys(f"{float(f'{hz:.2g}'):g}" for hz in (band.min(), band.max())))
+    count = max(len(fit.times) for fit in fits if isinstance(fit, StandIn))
+    note = f"through a Prony series of {count} term{'s' * (count != 1)} fitted at {ends} Hz"
+    return Series(with_laws(system, fits), float(max(errors)), note)
+
+
+def with_laws(system: System, laws: Sequence[Modulus]) -> System:
+    """The model with these laws for `materials_of` it. Each must be the old one at rest."""
+    if isinstance(system, ReducedSystem):
+        view = law_view(system)
+        assert isinstance(view, ReducedView)
+        return ReducedSystem(_view_with(view, with_laws(view.full, laws), laws))
+    pairs = zip(system.materials, laws, strict=False)
+    materials = [replace(one, modulus=law) for one, law in pairs]
+    damping = laws[-1] if isinstance(system.damping, Modulus) else system.damping
+    with collected_warnings():  # they were given when the system was made
+        return system.replace(materials=materials, damping=damping)
+
+
+def _view_with(view: ReducedView, full: System, laws: Sequence[Modulus]) -> ReducedView:
+    finer, origin = (one and _view_with(one, full, laws) for one in (view.finer, view.origin))
+    return replace(view, full=full, system=with_laws(view.system, laws), finer=finer, origin=origin)
