@@ -34,8 +34,9 @@ def load_example(name: str) -> System:
     Parameters
     ----------
     name : str
-        One of "building", "fluid-dampers", "free-beam", "isolated", "lead-rubber", "tuned-mass",
-        "two-carts", "two-masses" and "two-masses-rayleigh". ``dashpot example`` describes them.
+        One of "building", "fluid-dampers", "free-beam", "isolated", "lead-rubber", "office",
+        "rubber-mounts", "tuned-mass", "two-carts", "two-masses" and "two-masses-rayleigh".
+        ``dashpot example`` describes them.
 
     Returns
     -------

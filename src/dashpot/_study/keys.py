@@ -27,7 +27,9 @@ from dashpot._model.elements import (
 )
 from dashpot._model.ground.motion import Motion
 from dashpot._model.ground.record import Record
-from dashpot._model.reduced_system import full_model, view_of
+from dashpot._model.materials.fit import FittedProny
+from dashpot._model.materials.moduli import Fractional, LossFactor, Modulus, at_rest
+from dashpot._model.reduced_system import full_model, law_view
 from dashpot._model.system import System, dof_table, origin_of, plain_damping
 from dashpot._model.view import ReducedView
 from dashpot._reduction.converge import linear_goal, may_reduce
@@ -99,7 +101,7 @@ def _matrix(matrix: Matrix) -> list[bytes]:
 
 
 def _system(system: System) -> Iterator[bytes]:
-    if isinstance(view := view_of(system), ReducedView):
+    if isinstance(view := law_view(system), ReducedView):
         yield b"reduced"
         yield from _matrix(view.basis)
         if view.origin is not None:
@@ -123,6 +125,18 @@ def _system(system: System) -> Iterator[bytes]:
         else:
             numbers = [getattr(damper, key, None) or 0.0 for key in LAW_KEYS]
             yield from _element(law_name(damper).encode(), numbers, damper, system)
+    for material in system.materials:
+        yield from (b"material", *_law(material.modulus), *_matrix(material.K))
+
+
+def _law(law: Modulus) -> list[bytes]:
+    if isinstance(law, LossFactor):
+        return [b"loss factor", _floats([at_rest(law), law.eta])]
+    if isinstance(law, Fractional):
+        return [b"fractional", _floats([law.static, law.glassy, law.time, law.order])]
+    # The ends of a table decide whether a case is refused.
+    band = [law.frequency_hz[0], law.frequency_hz[-1]] if isinstance(law, FittedProny) else []
+    return [b"prony", *map(_floats, (law.static, law.moduli, law.times, band))]
 
 
 def _damping(system: System) -> Iterator[bytes]:
@@ -139,6 +153,8 @@ def _damping(system: System) -> Iterator[bytes]:
         yield from (b"caughey", _floats(damping.coefficients))
     elif isinstance(damping, ModalDamping):
         yield from (b"modal", _floats(damping.zeta))
+    elif isinstance(damping, Modulus):
+        yield from _law(damping)
     else:
         yield b"none"
 

@@ -12,6 +12,7 @@ from dashpot._files.examples import example_names, load_example
 from dashpot._files.loading import load, load_with_energies
 from dashpot._files.matrices.reader import read_system
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
+from dashpot._model.materials.moduli import LossFactor
 from dashpot._model.system import System
 from dashpot._modes.selection import DEFAULT_COUNT
 
@@ -45,6 +46,12 @@ MassOption = Annotated[Path | None, option("--mass FILE", "The mass matrix M, or
 StiffnessOption = Annotated[Path | None, option("--stiffness FILE", "The stiffness matrix K.")]
 DampingOption = Annotated[
     Path | None, option("--damping FILE", "The damping matrix C; zero if left out.")
+]
+K4Option = Annotated[
+    Path | None, option("--k4 FILE", "A structural damping matrix: the stiffness is K + iK4.")
+]
+LossFactorOption = Annotated[
+    float | None, option("--loss-factor ETA", "One loss factor on all of K, as a fraction.")
 ]
 
 
@@ -84,10 +91,12 @@ def load_model(
     damping: Path | None,
     drop_supports: bool | None,
     triangular: str | None,
+    k4: Path | None = None,
+    loss_factor: float | None = None,
 ) -> System:
     """Load the one model that the arguments name."""
     options: dict[str, Any] = {"drop_supports": drop_supports, "triangular": triangular}
-    matrices = {"--mass": mass, "--stiffness": stiffness, "--damping": damping}
+    matrices = {"--mass": mass, "--stiffness": stiffness, "--damping": damping, "--k4": k4}
     flags = " ".join(flag for flag, path in matrices.items() if path is not None)
     sources = [] if model is None else [f"the file {model}"]
     sources += [] if example is None else [f"--example {example}"]
@@ -100,13 +109,27 @@ def load_model(
     if len(sources) > 1:
         fail(f"Give the model in one way only, not as {' and as '.join(sources)}.")
     if model is not None:
-        return load_file(model, **options)
+        return with_loss_factor(load_file(model, **options), loss_factor)
     if example is not None:
-        return load_bundled(example)
+        return with_loss_factor(load_bundled(example), loss_factor)
     if mass is None or stiffness is None:
         missing = [f"{flag} FILE" for flag in ("--mass", "--stiffness") if matrices[flag] is None]
         fail(f"A model given as matrices needs {' and '.join(missing)} as well.")
-    return read_system(M=mass, K=stiffness, C=damping, **options)
+    return read_system(M=mass, K=stiffness, C=damping, K4=k4, loss_factor=loss_factor, **options)
+
+
+def with_loss_factor(system: System, loss_factor: float | None) -> System:
+    """The model under --loss-factor."""
+    if loss_factor is None:
+        return system
+    if system.damping is not None:
+        fail(
+            "--loss-factor would take the place of the model's [damping] table. Leave out one of "
+            'them, or write type = "loss-factor" and eta in that table.'
+        )
+    if not (system.K != 0).sum():
+        fail("--loss-factor acts on K, and all the stiffness of this model is in its materials.")
+    return system.replace(damping=LossFactor(eta=loss_factor))
 
 
 def load_energies(model: Path | None, *others: object) -> tuple[System, SymbolicSystem]:

@@ -1,4 +1,4 @@
-"""Bring M, C and K onto one list of DOFs. FE programs leave out a matrix's empty rows."""
+"""Bring a model's matrices onto one list of DOFs. FE programs leave out a matrix's empty rows."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -12,14 +12,18 @@ from dashpot._files.text import file_error
 from dashpot._messages import listed, warn
 
 Labels = tuple[str, ...]
+ROLES = ("M", "C", "K", "K4")
 
 
 def aligned(picked: Mapping[str, StoredMatrix]) -> tuple[dict[str, Array], Labels | None]:
-    """Return the matrices on the union of their labels, and that union."""
+    """Return the matrices on the union of their labels, and that union.
+
+    Any role but M, C, K and K4 is the stiffness of a material.
+    """
     _check_sizes(picked)
     labelled = {
         role: labels
-        for role in "KMC"
+        for role in (*"KMC", *picked)
         if role in picked and picked[role].is_square and (labels := picked[role].labels)
     }
     arrays = {role: matrix.array for role, matrix in picked.items()}
@@ -36,7 +40,7 @@ def aligned(picked: Mapping[str, StoredMatrix]) -> tuple[dict[str, Array], Label
         if not all(_is_in_order(labels, longest_first[0]) for labels in longest_first[1:]):
             raise ModelError(
                 f"{role} has no DOF labels, and {' and '.join(labelled)} list their DOFs "
-                "differently, so its rows cannot be placed. Export all three in one format."
+                "differently, so its rows cannot be placed. Export them all in one format."
             )
     _check_overlap(labelled)
     return arrays | {role: expanded(picked[role], union) for role in labelled}, union
@@ -76,8 +80,11 @@ def _is_in_order(labels: Labels, among: Labels) -> bool:
 
 def _check_overlap(labelled: Mapping[str, Labels]) -> None:
     (first, reference), *others = labelled.items()
-    known = set(reference)
+    parts = [role for role in labelled if role not in ROLES]
     for role, labels in others:
+        # A material may be all the stiffness of a DOF, but then M knows that DOF.
+        beside = ["M"] if role in parts else parts
+        known = set(reference).union(*(labelled.get(other, ()) for other in beside))
         extra = [label for label in labels if label not in known]
         if len(extra) == len(labels):
             raise ModelError(
@@ -85,7 +92,10 @@ def _check_overlap(labelled: Mapping[str, Labels]) -> None:
                 f"{first} has {listed(reference)}. Are they from the same model?"
             )
         if extra and first == "K":
+            lack = (
+                "neither K nor M does" if role in parts else "K does not, so they have no stiffness"
+            )
             warn(
-                f"{role} lists DOFs that K does not, so they have no stiffness: {listed(extra)}. "
+                f"{role} lists DOFs that {lack}: {listed(extra)}. "
                 "Were both exported with the same supports applied?"
             )

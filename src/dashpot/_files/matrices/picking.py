@@ -1,18 +1,22 @@
 """Find M, C and K among the matrices of a file, by their usual names and their shapes."""
 
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from dashpot._files.matrices.stored import StoredMatrix, listing
 from dashpot._files.text import ContentError, suggestion
 from dashpot._messages import advice, warn
 
-_MEANINGS = {"M": "mass", "C": "damping", "K": "stiffness"}
+_MEANINGS = {"M": "mass", "C": "damping", "K": "stiffness", "K4": "structural damping"}
+_FLAGS = {"M": "--mass", "C": "--damping", "K": "--stiffness", "K4": "--k4"}
 # A name is a stem and a suffix. One suffix makes a family: Mr and Kr, MAA and KAA.
 _STEMS = {"M": "mass|m", "C": "damping|damp|[cdbe]", "K": "stiffness|stiff|stif|k"}
 _SUFFIX = r"_.*|\d*|[a-z]{1,3}\d*|2(?:gg|pp|dd)|matrix|global|reduced|full|free|total|struct"
 _STRUCTURAL_DAMPING = re.compile(r"k4(2?[a-z]{2,3}\d*)?", re.IGNORECASE)  # Nastran's K4AA.
+_PART = re.compile(r"(?:(.+)\.)?(real|imag)", re.IGNORECASE)
 
 
 def how_to_name(path: Path) -> str:
@@ -25,7 +29,10 @@ def one_file_each() -> str:
 
 
 def pick_named(matrices: Sequence[StoredMatrix], name: str) -> StoredMatrix:
-    """Return the matrix with this name. Letter case and the struct only break a tie."""
+    """Return the matrix with this name. Letter case and the struct only break a tie.
+
+    NAME.real and NAME.imag are the parts of a complex matrix; with one matrix, real and imag are.
+    """
     for found in (
         [matrix for matrix in matrices if matrix.name == name],
         [matrix for matrix in matrices if _short_name(matrix) == name],
@@ -35,6 +42,10 @@ def pick_named(matrices: Sequence[StoredMatrix], name: str) -> StoredMatrix:
             return found[0]
         if found:
             raise ContentError(f"{name!r} could be any of {listing(found)}.")
+    if part := _PART.fullmatch(name):
+        whole = pick_named(matrices, part[1]) if part[1] else pick_only(matrices)
+        array = getattr(whole.array, part[2].lower()).copy()
+        return replace(whole, array=array, name=f"{whole.name}.{part[2]}".lstrip("."))
     nearest = suggestion(name, (matrix.name for matrix in matrices))
     raise ContentError(f"no matrix is named {name!r}.{nearest} It holds {listing(matrices)}.")
 
@@ -49,11 +60,14 @@ def pick_only(matrices: Sequence[StoredMatrix]) -> StoredMatrix:
 
 
 def pick_role(matrices: Sequence[StoredMatrix], role: str, path: Path) -> StoredMatrix:
-    """Return the matrix that a file offers as "M", "C" or "K"."""
+    """Return the matrix that a file offers as "M", "C", "K" or "K4"."""
     candidates = _without_vectors(matrices)
     if len(candidates) == 1:
         return candidates[0]
-    found = [matrix for matrix in candidates if matrix.is_square and _families(matrix, role)]
+    if role == "K4":
+        found = [m for m in matrices if _STRUCTURAL_DAMPING.fullmatch(_short_name(m))]
+    else:
+        found = [matrix for matrix in candidates if matrix.is_square and _families(matrix, role)]
     plain = [matrix for matrix in found if len(_short_name(matrix)) == 1]
     found = plain or found
     if len(found) != 1:
@@ -68,8 +82,8 @@ def pick_system(matrices: Sequence[StoredMatrix], path: Path) -> dict[str, Store
     mass, stiffness = _mass_and_stiffness(matrices, path)
     picked = {"M": mass, "K": stiffness}
     others = [m for m in matrices if m is not mass and m is not stiffness]
+    others = [m for m in others if not _is_structural_damping(m, stiffness)]
     same_size = [matrix for matrix in others if _compatible(matrix, mass)]
-    structural = [m for m in same_size if _is_structural_damping(m, stiffness)]
     families = _families(mass, "M") & _families(stiffness, "K")
     named = [matrix for matrix in others if families & _families(matrix, "C")]
     damping = [matrix for matrix in named if _compatible(matrix, mass)]
@@ -78,7 +92,7 @@ def pick_system(matrices: Sequence[StoredMatrix], path: Path) -> dict[str, Store
     if damping:
         picked["C"] = damping[0]
         left_out = [matrix for matrix in same_size if _short_name(matrix) == "G"]  # Gyroscopic.
-        left_out += structural + [matrix for matrix in same_size if matrix.labels]
+        left_out += [matrix for matrix in same_size if matrix.labels]
         left_out = [matrix for matrix in left_out if matrix is not damping[0]]
     else:
         left_out = same_size + [matrix for matrix in named if _short_name(matrix).upper() == "C"]
@@ -91,13 +105,35 @@ def pick_system(matrices: Sequence[StoredMatrix], path: Path) -> dict[str, Store
         notes = [f"{path}: took {taken}{'' if damping else ' and no damping'}."]
         if left_out:
             notes.append(f"Left out {listing(list({m.name: m for m in left_out}.values()))}.")
-        notes += [
-            f"{m.name} is structural damping (K + iK4), not viscous: near one frequency it "
-            f"acts as C = {m.name}/omega."
-            for m in structural
-        ]
         warn(f"{' '.join(notes)} To choose others, name each as '{path.name}:NAME'.")
+    if unused := unused_structural_damping(matrices, stiffness):
+        named_as = {role: f"{path}:{m.name}" for role, m in (picked | {"K4": unused}).items()}
+        warn_of_structural_damping(path, unused, stiffness, named_as)
     return picked
+
+
+def unused_structural_damping(
+    matrices: Sequence[StoredMatrix], stiffness: StoredMatrix
+) -> StoredMatrix | None:
+    """Nastran's K4 beside this K. One with no entry is written when no element has any."""
+    found = (m for m in matrices if _is_structural_damping(m, stiffness))
+    fitting = [m for m in found if _compatible(m, stiffness) and (m.array != 0).sum()]
+    own = [m for m in fitting if m.name[2:].lower().startswith(stiffness.name[1:].lower())]
+    return next(iter(own or fitting), None)
+
+
+def warn_of_structural_damping(
+    path: Path, K4: StoredMatrix, K: StoredMatrix, references: Mapping[str, str]
+) -> None:
+    """`references` are the arguments, by role, that would take it."""
+    python = ", ".join(f"{role}={reference!r}" for role, reference in references.items())
+    flags = " ".join(f"{_FLAGS[role]} {shlex.quote(x)}" for role, x in references.items())
+    way = advice(f"give read_system {python}", f"give {flags}", needs="k4")
+    warn(
+        f"{path}: {K4.name} is structural damping (K + iK4), and is left out. To take it as a "
+        f"loss-factor material, {f'{way}, or ' * bool(way)}name it as K4 under [matrices] in a "
+        f"model file. If it is not wanted, name the stiffness as '{path.name}:{K.name}.real'."
+    )
 
 
 def _compatible(first: StoredMatrix, second: StoredMatrix) -> bool:

@@ -1,7 +1,7 @@
 """Read matrices from files of any format, and make a System of them."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +9,25 @@ import numpy as np
 from scipy import sparse
 
 from dashpot._errors import FileFormatError, ModelError
-from dashpot._files.matrices.alignment import aligned
+from dashpot._files.matrices.alignment import ROLES, aligned
+from dashpot._files.matrices.complex_stiffness import require_real, split_loss
 from dashpot._files.matrices.formats import detect_format, read_matrices
-from dashpot._files.matrices.picking import pick_named, pick_only, pick_role
+from dashpot._files.matrices.picking import (
+    pick_named,
+    pick_only,
+    pick_role,
+    unused_structural_damping,
+    warn_of_structural_damping,
+)
 from dashpot._files.matrices.plain import matrix_table
 from dashpot._files.matrices.stored import Array, StoredMatrix
 from dashpot._files.text import PathLike, as_path, errors_in, opened
 from dashpot._linalg.digits import evident_precision
 from dashpot._messages import warn
 from dashpot._model.checks.matrices import triangle_sides
+from dashpot._model.dofs import DofTable
+from dashpot._model.materials.material import Material
+from dashpot._model.materials.moduli import LossFactor
 from dashpot._model.origin import Origin
 from dashpot._model.system import System, system_from
 
@@ -33,7 +43,8 @@ def read_matrix(path: PathLike, *, name: str | None = None) -> Array:
     path : str or path-like
         The file. ``"model.mat:Kr"`` is short for ``"model.mat", name="Kr"``.
     name : str, optional
-        Which matrix to read, in a file that holds several.
+        Which matrix to read, in a file that holds several. "Kr.real" and "Kr.imag" are the parts
+        of a complex one.
 
     Returns
     -------
@@ -51,7 +62,12 @@ def read_matrix(path: PathLike, *, name: str | None = None) -> Array:
     """
     if not isinstance(name, str | None):
         raise FileFormatError(f"name is the name of a matrix in the file, as text, not {name!r}.")
-    path, name = _split_name(as_path(path)) if name is None else (as_path(path), name)
+    return read_stored(as_path(path), name).array
+
+
+def read_stored(path: Path, name: str | None = None) -> StoredMatrix:
+    """Return the matrix of `read_matrix`, with what its file says about it."""
+    path, name = _split_name(path) if name is None else (path, name)
     with opened(path) as file:
         matrices = read_matrices(file)
         matrix = pick_only(matrices) if name is None else pick_named(matrices, name)
@@ -61,7 +77,7 @@ def read_matrix(path: PathLike, *, name: str | None = None) -> Array:
             f"{path}: every entry {'below' if sides[0] else 'above'} the diagonal is zero, and was "
             "taken so. If this is half of a symmetric matrix, fill in the other half."
         )
-    return matrix.array
+    return matrix
 
 
 def read_system(
@@ -71,6 +87,8 @@ def read_system(
     C: PathLike | None = None,
     drop_supports: bool | None = None,
     triangular: str | None = None,
+    K4: PathLike | None = None,
+    loss_factor: float | None = None,
 ) -> System:
     """Read M q'' + C q' + K q = f from one file for each matrix.
 
@@ -82,11 +100,16 @@ def read_system(
     M : str or path-like
         The file of the mass matrix, or "identity" for M = I.
     K : str or path-like
-        The file of the stiffness matrix.
+        The file of the stiffness matrix. The imaginary part of a complex one becomes a loss-factor
+        material, unless it is named as in ``"model.mat:K.real"``.
     C : str or path-like, optional
-        The file of the damping matrix. Without it, the model is undamped.
+        The file of the damping matrix. Without it, there is no viscous damping.
     drop_supports, triangular : optional
         As in `System`: whether to leave out the rows of supports, and what a lone triangle means.
+    K4 : str or path-like, optional
+        The file of a structural damping matrix, such as Nastran's K4AA. The stiffness is K + iK4.
+    loss_factor : float, optional
+        One loss factor on all of K, as a fraction, such as Nastran's PARAM,G. It adds to K4.
 
     Returns
     -------
@@ -103,13 +126,16 @@ def read_system(
     array([[2., 0.],
            [0., 1.]])
     """
-    paths = {"M": M, "K": K} | ({} if C is None else {"C": C})
+    paths = {"M": M, "K": K} | {role: x for role, x in (("C", C), ("K4", K4)) if x is not None}
+    damping = None if loss_factor is None else LossFactor(eta=loss_factor)
     sources = {role: as_path(path) for role, path in paths.items()}
     if means_identity(M):
         del sources["M"]
     picked = read_roles(sources)
     try:
-        return system_of(picked, drop_supports=drop_supports, triangular=triangular)
+        return system_of(
+            picked, damping=damping, drop_supports=drop_supports, triangular=triangular
+        )
     except ModelError as error:
         origins = ", ".join(f"{role} from {path}" for role, path in paths.items())
         raise ModelError(f"{error} (Read {origins}.)") from None
@@ -121,7 +147,7 @@ def means_identity(reference: object, folder: Path = Path()) -> bool:
 
 
 def read_roles(sources: Mapping[str, Path | StoredMatrix]) -> dict[str, StoredMatrix]:
-    """Return the matrix for each of "M", "C" and "K", reading each file once. M defaults to I."""
+    """Return the matrix for each role, such as "K", reading each file once. M defaults to I."""
     contents: dict[Path, list[StoredMatrix]] = {}
 
     def read(reference: Path, role: str) -> StoredMatrix:
@@ -134,6 +160,10 @@ def read_roles(sources: Mapping[str, Path | StoredMatrix]) -> dict[str, StoredMa
             return pick_named(matrices, name) if name else pick_role(matrices, role, path)
 
     picked = {role: read(s, role) if isinstance(s, Path) else s for role, s in sources.items()}
+    if isinstance(source := sources.get("K"), Path) and "K4" not in sources:
+        path = _split_name(source)[0]
+        if unused := unused_structural_damping(contents[path], picked["K"]):
+            warn_of_structural_damping(path, unused, picked["K"], {"K4": f"{path}:{unused.name}"})
     if "M" in picked:
         return picked
     K, size = picked["K"], picked["K"].shape[0]
@@ -141,18 +171,41 @@ def read_roles(sources: Mapping[str, Path | StoredMatrix]) -> dict[str, StoredMa
     return {"M": StoredMatrix(identity, labels=K.labels), **picked}
 
 
-def system_of(picked: Mapping[str, StoredMatrix], **arguments: Any) -> System:
-    """Return the System of matrices read as "M", "K" and perhaps "C", with these arguments."""
-    stiffness = picked["K"]
-    # Rigid modes are judged on K, so a coarsely rounded M must not set the precision.
-    others = [matrix.array for role, matrix in picked.items() if role != "K"]
-    precision = stiffness.precision
-    if precision is None:
-        precision = evident_precision(stiffness.array, *others)
+def system_of(
+    picked: Mapping[str, StoredMatrix],
+    make_materials: Callable[[Sequence[str], Mapping[str, Array]], list[Material]] | None = None,
+    **arguments: Any,
+) -> System:
+    """Return the System of matrices read as "M", "K" and perhaps "C" and "K4".
+
+    Any other matrix is a material's. `make_materials` gets the DOFs, and all the matrices on them.
+    """
+    require_real(picked)
+    # Nastran writes a K4 of one zero where no element has structural damping.
+    picked = {role: m for role, m in picked.items() if role != "K4" or (m.array != 0).sum()}
+    precision, digits = _rounding(picked)
     arrays, dofs = aligned(picked)
-    found = {**arrays, "dofs": dofs, "precision": precision or None, "drop_supports": None}
-    digits = 0 if stiffness.precision == 0 else stiffness.digits
-    return system_from(Origin(digits=digits), **found | arguments)
+    found = {role: arrays[role] for role in "MC" if role in arrays}
+    found["K"], materials = split_loss(arrays["K"], arrays.get("K4"), picked["K"].name)
+    settings = {"dofs": dofs, "precision": precision or None, "drop_supports": None} | arguments
+    if make_materials:
+        labels = DofTable(settings["dofs"], arrays["M"].shape[0]).labels  # type: ignore[arg-type]
+        materials = [*make_materials(labels, arrays), *materials]
+    return system_from(Origin(digits=digits), **found, materials=materials, **settings)
+
+
+def _rounding(picked: Mapping[str, StoredMatrix]) -> tuple[float, int | None]:
+    """The precision of the coarsest part of the stiffness, and the digits that its file shows."""
+    # Rigid modes are judged on the stiffness, so a coarsely rounded M must not set the precision.
+    parts = [matrix for role, matrix in picked.items() if role == "K" or role not in ROLES]
+    others = [picked[role].array for role in "MC" if role in picked]
+    precisions = (
+        evident_precision(part.array, *others) if part.precision is None else part.precision
+        for part in parts
+    )
+    digits = [0 if part.precision == 0 else part.digits for part in parts]
+    fewest = min(filter(None, digits), default=None if None in digits else 0)
+    return max(filter(None, precisions), default=0.0), fewest
 
 
 def _split_name(reference: Path) -> tuple[Path, str | None]:

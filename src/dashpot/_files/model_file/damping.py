@@ -13,6 +13,8 @@ from dashpot._files.model_file.elements import (
     read_mass,
     read_spring,
 )
+from dashpot._files.model_file.laws import LAW_TYPES, law_table, read_law, type_of
+from dashpot._files.model_file.materials import Entry, named_entry, names_material
 from dashpot._files.model_file.structures import Structure
 from dashpot._files.model_file.table import Table
 from dashpot._files.text import suggestion
@@ -27,6 +29,7 @@ from dashpot._model.damping.laws import (
 from dashpot._model.devices.scope import linear_part
 from dashpot._model.dofs import GROUND
 from dashpot._model.elements import Mass, Spring
+from dashpot._model.materials.moduli import LossOnly, Modulus
 from dashpot._model.springs import elements_of
 from dashpot._model.system import System
 
@@ -38,15 +41,22 @@ _KEYS = {
 }
 
 
-def read_damping(table: Table, structure: Structure) -> Damping:
+def read_damping(table: Table, structure: Structure, entries: Sequence[Entry]) -> Damping:
+    if names_material(table):
+        table.check_keys("material")
+        return named_entry(table, entries).modulus
     table.normalise_case("type")
     if "type" not in table:
-        table.check_keys("type", *_KEYS["rayleigh"], "coefficients")
-        raise table.error('type is missing. Give "rayleigh", "caughey" or "modal".')
-    kind = table.text("type").lower()
+        table.check_keys("type", *_KEYS["rayleigh"], "coefficients", "eta", "material")
+        raise table.error('type is missing. Give "rayleigh", "caughey", "modal" or "loss-factor".')
+    if (kind := type_of(table)) in LAW_TYPES:
+        if isinstance(law := read_law(table), LossOnly):
+            raise table.error("loss_only goes with a [[material]] that has a K of its own.")
+        return law
     if kind not in _KEYS:
-        known = ", ".join(_KEYS)
-        raise table.error(f"unknown type {kind!r}.{suggestion(kind, _KEYS)} The types are {known}.")
+        known = [*_KEYS, *LAW_TYPES]
+        nearest = suggestion(kind, known)
+        raise table.error(f"unknown type {kind!r}.{nearest} The types are {', '.join(known)}.")
     table.check_keys("type", *_KEYS[kind])
     exclude = _read_exclusions(table, structure)
     with table.locate_errors():
@@ -62,6 +72,8 @@ def read_damping(table: Table, structure: Structure) -> Damping:
 
 
 def damping_table(damping: Damping, dofs: Sequence[str]) -> dict[str, Any]:
+    if isinstance(damping, Modulus):
+        return law_table(damping)
     if isinstance(damping, ModalDamping):
         return {"type": "modal", "zeta": np.asarray(damping.zeta, dtype=float).tolist()}
     if isinstance(damping, Caughey):
@@ -146,5 +158,7 @@ def _elements_at(entry: Table, structure: Structure) -> list[Mass | Spring]:
     check_labels(entry, [label for label in labels if label != GROUND], structure.system.dofs)
     if not found:
         what = "mass at" if "dof" in entry else "spring between"
-        raise entry.error(f"the model has no {what} {' and '.join(labels)}.")
+        note = " Rayleigh damping acts on no spring of a material, so those need no entry."
+        note *= bool(structure.system.materials) and "dof" not in entry
+        raise entry.error(f"the model has no {what} {' and '.join(labels)}.{note}")
     return found

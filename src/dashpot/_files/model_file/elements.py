@@ -31,8 +31,8 @@ def read_mass(table: Table) -> Mass:
         return Mass(table.text("dof"), m=table.number("m"))
 
 
-def read_spring(table: Table) -> Spring:
-    table.check_keys("between", "weights", "k")
+def read_spring(table: Table, *other_keys: str) -> Spring:
+    table.check_keys("between", "weights", "k", *other_keys)
     with table.locate_errors():
         return Spring(*read_ends(table), k=table.number("k"))
 

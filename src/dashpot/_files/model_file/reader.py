@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ from typing import Any
 from dashpot._files.model_file import FORMAT
 from dashpot._files.model_file.damping import read_damping
 from dashpot._files.model_file.elements import read_damper
+from dashpot._files.model_file.materials import Entry, names_material, read_materials
 from dashpot._files.model_file.structures import (
     STRUCTURE_READERS,
     Structure,
@@ -22,7 +23,8 @@ from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._messages import advice, warn
 from dashpot._model.system import System
 
-_KEYS = ("format", "title", "length_unit", "precision", "dofs", "heights", "damping", "damper")
+_ADDED = ("damping", "damper", "material")  # to a structure of any kind
+_KEYS = ("format", "title", "length_unit", "precision", "dofs", "heights", *_ADDED)
 _SYNTAX_ADVICE = (
     (r"[“”‘’]", "Use straight quotes."),
     (r"[^\S \t]", "Replace the non-breaking or special space with a plain one."),
@@ -69,7 +71,8 @@ def read_with_energies(
         table = root.table("matrices")
         table.normalise_case(*options)
         table.values.update({key: value for key, value in options.items() if value is not None})
-    structure = read_structure(root)
+    entries = read_materials(root)
+    structure = read_structure(root, entries)
     system = structure.system
     settings: dict[str, Any] = {
         key: root.text(key) for key in ("title", "length_unit") if key in root
@@ -82,7 +85,7 @@ def read_with_energies(
     if "damping" not in root:
         return system, structure.symbolic
     table = root.table("damping")
-    damping = read_damping(table, Structure(system, structure.elements))
+    damping = read_damping(table, Structure(system, structure.elements), entries)
     with table.locate_errors():
         return system.replace(damping=damping), structure.symbolic
 
@@ -90,7 +93,7 @@ def read_with_energies(
 def read_symbolic(text: str, path: Path) -> SymbolicSystem | None:
     """Return the model in symbols, or None unless [energies] describes all of it."""
     root = _root(text, path)
-    if [key for key in (*STRUCTURE_READERS, "damping", "damper") if key in root] != ["energies"]:
+    if [key for key in (*STRUCTURE_READERS, *_ADDED) if key in root] != ["energies"]:
         return None
     return read_symbolic_system(root.table("energies"))
 
@@ -104,18 +107,21 @@ def _root(text: str, path: Path) -> Table:
     return root
 
 
-def read_structure(root: Table) -> Structure:
+def read_structure(root: Table, entries: Sequence[Entry]) -> Structure:
     present = [key for key in STRUCTURE_READERS if key in root]
+    # A spring of a material is no part of K, so it can stand beside any structure.
+    if entries and present[1:] and all(map(names_material, root.tables("spring"))):
+        present = [key for key in present if key != "spring"]
     if present[:1] == ["matrices"] and present[1:] and list(root.table("matrices").values) == ["C"]:
         others = {key: value for key, value in root.values.items() if key != "matrices"}
-        return with_damping_matrix(read_structure(Table(others, root.path)), root)
+        return with_damping_matrix(read_structure(Table(others, root.path), entries), root)
     if len({STRUCTURE_READERS[key] for key in present}) != 1:
         raise root.error(
             "a model needs exactly one of [building], [matrices], [energies], or [[mass]] and "
             f"[[spring]] entries; found {' and '.join(present) or 'none'}."
         )
     dampers = [read_damper(table) for table in root.tables("damper")]
-    structure = STRUCTURE_READERS[present[0]](root, dampers)
+    structure = STRUCTURE_READERS[present[0]](root, dampers, entries)
     if "heights" not in root:
         return structure
     table = root.table("heights")

@@ -1,21 +1,21 @@
 """The ways in which a model file can give M and K.
 
-Each reader returns the model with its dampers, but without the [damping] table.
+Each reader returns the model with its dampers and materials, but without the [damping] table.
 """
 
-import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from dashpot._files.matrices.alignment import expanded
 from dashpot._files.matrices.reader import means_identity, read_matrix, read_roles, system_of
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.model_file.elements import check_labels, labels_of, read_mass, read_spring
+from dashpot._files.model_file.materials import Entry, materials_on, names_material
 from dashpot._files.model_file.table import Table
 from dashpot._files.text import suggestion
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, from_energies
@@ -27,14 +27,14 @@ from dashpot._model.system import System
 
 @dataclass(frozen=True)
 class Structure:
-    """``elements`` are the masses and springs, where the file lists them."""
+    """``elements`` are the masses and the springs of K, where the file lists them."""
 
     system: System
     elements: Sequence[Mass | Spring] | None = None
     symbolic: SymbolicSystem | None = None  # the energies, where the file gives those
 
 
-def _read_building(root: Table, dampers: list[Device]) -> Structure:
+def _read_building(root: Table, dampers: list[Device], entries: Sequence[Entry]) -> Structure:
     table = root.table("building")
     table.check_keys("masses", "stiffnesses", "heights")
     masses, stiffnesses = table.numbers("masses"), table.numbers("stiffnesses")
@@ -45,19 +45,23 @@ def _read_building(root: Table, dampers: list[Device]) -> Structure:
         bare = shear_building(masses=masses, stiffnesses=stiffnesses, heights=heights)
     dofs = _checked_dofs(root, bare.dofs, dampers)
     with root.locate_errors():
-        system = bare.replace(dofs=dofs, dampers=dampers)
+        system = bare.replace(dofs=dofs, dampers=dampers, materials=materials_on(entries, dofs))
     storeys = zip(pairwise([GROUND, *dofs]), stiffnesses, strict=True)
     floors = [Mass(dof, m=m) for dof, m in zip(dofs, masses, strict=True)]
     return Structure(system, [*floors, *(Spring(*ends, k=k) for ends, k in storeys)])
 
 
-def _read_matrices(root: Table, dampers: list[Device]) -> Structure:
+def _read_matrices(root: Table, dampers: list[Device], entries: Sequence[Entry]) -> Structure:
     table = root.table("matrices")
-    table.check_keys("M", "C", "K", "drop_supports", "triangular")
-    roles = "MKC" if "C" in table else "MK"
+    table.check_keys("M", "C", "K", "K4", "drop_supports", "triangular")
+    roles = ["M", "K", *(role for role in ("C", "K4") if role in table)]
     if means_identity(table.get("M"), table.path.parent):
-        roles = roles.removeprefix("M")
-    picked = read_roles({role: _matrix_or_path(table, role) for role in roles})
+        roles.remove("M")
+    elif entries and table.get("K") == 0:  # all the stiffness is in materials
+        roles.remove("K")
+    picked = read_roles({role: table.matrix(role) for role in roles})
+    if "K" not in picked:
+        picked["K"] = StoredMatrix(0 * picked["M"].array, labels=picked["M"].labels)
     arguments: dict[str, Any] = {"drop_supports": table.flag("drop_supports")}
     if "triangular" in table:
         arguments["triangular"] = table.text("triangular").lower()
@@ -65,37 +69,27 @@ def _read_matrices(root: Table, dampers: list[Device]) -> Structure:
         picked["K"] = replace(picked["K"], precision=0.0)  # Typed numbers are exact, not rounded.
     if "dofs" in root:
         arguments["dofs"] = root.texts("dofs")
+    parts = {entry.role: entry.K for entry in entries if entry.K is not None}
+    if "dofs" in root and not any(matrix.labels for matrix in picked.values()):
+        parts = {role: _in_order(K, tuple(arguments["dofs"])) for role, K in parts.items()}
+    make = partial(materials_on, entries) if entries else None
     with root.locate_errors():
-        return Structure(system_of(picked, **arguments, dampers=dampers))
+        return Structure(system_of(picked | parts, make, **arguments, dampers=dampers))
+
+
+def _in_order(matrix: StoredMatrix, dofs: tuple[str, ...]) -> StoredMatrix:
+    """In the order of the model's own labels, if it uses those."""
+    if matrix.labels and {*matrix.labels} <= {*dofs}:
+        return replace(matrix, array=expanded(matrix, dofs), labels=dofs)
+    return matrix
 
 
 def with_damping_matrix(structure: Structure, root: Table) -> Structure:
     """Add the C of a [matrices] table that holds nothing else."""
-    source = _matrix_or_path(table := root.table("matrices"), "C")
+    source = (table := root.table("matrices")).matrix("C")
     C = read_matrix(source) if isinstance(source, Path) else source.array
     with table.locate_errors():
         return replace(structure, system=structure.system.replace(C=C))
-
-
-def _matrix_or_path(table: Table, role: str) -> StoredMatrix | Path:
-    value = table.get(role)
-    if isinstance(value, str):
-        path = table.path.parent / os.path.expanduser(value)
-        if "\\" in value and not os.path.exists(path):  # Written on Windows.
-            path = table.path.parent / value.replace("\\", "/")
-        return path
-    if not isinstance(value, list) or not value:
-        raise table.error(f"{role} must be a list of rows, a diagonal, or a path in quotes.")
-    if not isinstance(value[0], list):
-        return StoredMatrix(np.diag(table.numbers(role)))
-    rows = [table.as_numbers(row, f"row {n} of {role}") for n, row in enumerate(value, 1)]
-    for n, row in enumerate(rows, 1):
-        if len(row) != len(rows):
-            raise table.error(
-                f"{role} has {len(rows)} rows, but row {n} has {len(row)} entries. "
-                "Write the whole square matrix."
-            )
-    return StoredMatrix(np.array(rows))
 
 
 def read_symbolic_system(table: Table) -> SymbolicSystem:
@@ -120,7 +114,7 @@ def read_symbolic_system(table: Table) -> SymbolicSystem:
         )
 
 
-def _read_energies(root: Table, dampers: list[Device]) -> Structure:
+def _read_energies(root: Table, dampers: list[Device], entries: Sequence[Entry]) -> Structure:
     table = root.table("energies")
     symbolic = read_symbolic_system(table)
     if "dofs" in root and tuple(root.texts("dofs")) != symbolic.coordinates:
@@ -129,24 +123,32 @@ def _read_energies(root: Table, dampers: list[Device]) -> Structure:
         bare = symbolic.system()
     _checked_dofs(root, bare.dofs, dampers)
     with root.locate_errors():
-        return Structure(bare.replace(dampers=[*dampers, *bare.dampers]), symbolic=symbolic)
+        materials = materials_on(entries, bare.dofs)
+        system = bare.replace(dampers=[*dampers, *bare.dampers], materials=materials)
+    return Structure(system, symbolic=symbolic)
 
 
-def _read_elements(root: Table, dampers: list[Device]) -> Structure:
+def _read_elements(root: Table, dampers: list[Device], entries: Sequence[Entry]) -> Structure:
     masses = [read_mass(table) for table in root.tables("mass")]
-    springs = [read_spring(table) for table in root.tables("spring")]
-    elements: list[Element] = [*masses, *springs, *dampers]
+    links = [read_spring(table, "material") for table in root.tables("spring")]
+    springs = [
+        x for x, t in zip(links, root.tables("spring"), strict=True) if not names_material(t)
+    ]
+    elements: list[Element] = [*masses, *links, *dampers]
+    mentioned = dict.fromkeys(label for element in elements for label in labels_of(element))
     tables = [*root.tables("mass"), *root.tables("spring"), *root.tables("damper")]
     if (dofs := root.texts("dofs") if "dofs" in root else None) is not None:
         for table, element in zip(tables, elements, strict=True):
             check_labels(table, labels_of(element), dofs)
-        mentioned = {label for element in elements for label in labels_of(element)}
-        if unused := [label for label in dofs if label not in mentioned]:
+        unused = [label for label in dofs if label not in mentioned]
+        if unused and all(entry.K is None for entry in entries):
             raise root.error(f"dofs lists {unused[0]!r}, but no element is attached to it.")
     else:
         _refuse_dangling_ends(tables, elements)
     with root.locate_errors():
-        system = assembled(elements, dofs)
+        dofs = dofs or list(mentioned)
+        materials = materials_on(entries, dofs)
+        system = assembled([*masses, *springs, *dampers], dofs or None, materials=materials)
     return Structure(system, [*masses, *springs])
 
 
@@ -182,7 +184,7 @@ def _checked_dofs(root: Table, default: Sequence[str], dampers: list[Device]) ->
 
 
 # By top-level key. A file may use the keys of one reader only.
-STRUCTURE_READERS: dict[str, Callable[[Table, list[Device]], Structure]] = {
+STRUCTURE_READERS: dict[str, Callable[[Table, list[Device], Sequence[Entry]], Structure]] = {
     "building": _read_building,
     "matrices": _read_matrices,
     "energies": _read_energies,

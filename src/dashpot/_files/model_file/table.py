@@ -1,13 +1,17 @@
 """A TOML table whose values are checked as they are read."""
 
 import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dashpot._errors import FileFormatError, ModelError
+from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.text import file_error, suggestion
 
 
@@ -103,6 +107,32 @@ class Table:
         if not isinstance(values, list) or not values:
             raise self.error(f"{name} must be a list of numbers, not {_shown(values)}.")
         return [self.as_number(item, f"entry {n} of {name}") for n, item in enumerate(values, 1)]
+
+    def file(self, key: str) -> Path:
+        """Return a path that is given relative to the model file."""
+        value = self.text(key)
+        path = self.path.parent / os.path.expanduser(value)
+        if "\\" in value and not os.path.exists(path):  # Written on Windows.
+            path = self.path.parent / value.replace("\\", "/")
+        return path
+
+    def matrix(self, key: str) -> StoredMatrix | Path:
+        """Return a matrix that is typed out, or the file that holds it."""
+        value = self.get(key)
+        if isinstance(value, str):
+            return self.file(key)
+        if not isinstance(value, list) or not value:
+            raise self.error(f"{key} must be a list of rows, a diagonal, or a path in quotes.")
+        if not isinstance(value[0], list):
+            return StoredMatrix(np.diag(self.numbers(key)))
+        rows = [self.as_numbers(row, f"row {n} of {key}") for n, row in enumerate(value, 1)]
+        for n, row in enumerate(rows, 1):
+            if len(row) != len(rows):
+                raise self.error(
+                    f"{key} has {len(rows)} rows, but row {n} has {len(row)} entries. "
+                    "Write the whole square matrix."
+                )
+        return StoredMatrix(np.array(rows))
 
     def table(self, key: str) -> "Table":
         value = self.get(key)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from dashpot._errors import DashpotError
 from dashpot._files.atomic import Writer, write_files
@@ -14,18 +13,21 @@ from dashpot._files.matrices.writing import WRITTEN_SUFFIXES
 from dashpot._files.model_file import FORMAT
 from dashpot._files.model_file.damping import damping_table
 from dashpot._files.model_file.elements import element_table
+from dashpot._files.model_file.laws import law_table
+from dashpot._files.model_file.materials import Entry, entries_of, is_same_matrix
 from dashpot._files.model_file.reader import read_structure
 from dashpot._files.model_file.table import Table
 from dashpot._files.text import PathLike, as_path, file_error
-from dashpot._linalg.arrays import dense
+from dashpot._linalg.arrays import Matrix, dense
 from dashpot._messages import advice
 from dashpot._model.checks.matrices import support_rows, triangle_sides
 from dashpot._model.devices.labels import kept_names
 from dashpot._model.elements import Mass
+from dashpot._model.materials.material import static_stiffness
 from dashpot._model.origin import act_in_line
 from dashpot._model.springs import lumped_springs
 from dashpot._model.storeys import heights_of
-from dashpot._model.system import System, origin_of, plain_damping, require_system
+from dashpot._model.system import System, materials_of, origin_of, plain_damping, require_system
 
 # Beyond these sizes nobody reads or edits the numbers by hand.
 _MOST_INLINE_DOFS = 30
@@ -38,7 +40,8 @@ def save(system: System, path: PathLike) -> None:
     """Write a TOML model file that `load` reads back as the same model, to the last bit.
 
     It lists masses and springs where they give exactly M and K, and otherwise the matrices.
-    With more than 30 DOFs, those go beside it as NAME.M.mtx, NAME.C.mtx and NAME.K.mtx.
+    With more than 30 DOFs, those go beside it as NAME.M.mtx, NAME.C.mtx and NAME.K.mtx, and
+    those of materials as NAME.material1.mtx and so on.
     Existing files are replaced only once all the new ones are complete.
 
     Parameters
@@ -70,9 +73,8 @@ def save(system: System, path: PathLike) -> None:
         raise file_error(file, f"a model is saved as TOML. Give it a name ending in .toml{hint}.")
     # The oldest format that holds the model, so that older releases can read all that they may.
     heights = heights_of(system)
-    document: dict[str, Any] = {
-        "format": FORMAT if heights or any(kept_names(system.dampers)) else 1
-    }
+    is_newer = heights or any(kept_names(system.dampers)) or materials_of(system)
+    document: dict[str, Any] = {"format": FORMAT if is_newer else 1}
     if system.title:
         document["title"] = system.title
     document["length_unit"] = system.length_unit
@@ -81,11 +83,23 @@ def save(system: System, path: PathLike) -> None:
     document["dofs"] = list(system.dofs)
     dampers = {"damper": [element_table(damper, system.dofs) for damper in system.dampers]}
     writers: dict[Path, Writer] = {}
-    structure = _as_elements(system, document | dampers, file)
+    entries = entries_of(system, Table({}, file))
+    springs = [
+        element_table(spring, system.dofs) | {"material": entry.name}
+        for entry in entries
+        for _, spring in entry.springs
+    ]
+    structure = _as_elements(system, document | dampers | {"spring": springs}, entries, file)
     if structure is None:
-        structure = {"matrices": _as_matrices(system, "MCK", file, writers)}
+        structure = {"matrices": _as_matrices(system, "MCK", file, writers), "spring": springs}
     elif plain_damping(system) is not None:
         structure["matrices"] = _as_matrices(system, "C", file, writers)
+    structure["material"] = [
+        ({"name": entry.name} if entry.name else {})
+        | law_table(entry.modulus)
+        | ({"K": _written(entry.K.array, f"material{number}", file, writers)} if entry.K else {})
+        for number, entry in enumerate(entries, 1)
+    ]
     if writers:
         document.setdefault("precision", 0)  # Otherwise load would infer it from the digits.
     document |= ({"heights": heights} if heights else {}) | structure
@@ -96,7 +110,9 @@ def save(system: System, path: PathLike) -> None:
     write_files(writers | {file: lambda out: out.write(tomlkit.dumps(document).encode())})
 
 
-def _as_elements(system: System, document: dict[str, Any], file: Path) -> dict[str, Any] | None:
+def _as_elements(
+    system: System, document: dict[str, Any], materials: list[Entry], file: Path
+) -> dict[str, Any] | None:
     """Return [[mass]] and [[spring]] entries, if physical ones give exactly these matrices."""
     n_dofs = len(system.dofs)
     origin = origin_of(system)
@@ -108,6 +124,7 @@ def _as_elements(system: System, document: dict[str, Any], file: Path) -> dict[s
         return None
     if (springs := lumped_springs(system)) is None:
         return None
+    springs = tuple(spring for spring in springs if spring.modulus is None)
     is_many = len(springs) > _MOST_SPRINGS_PER_DOF * n_dofs
     if origin.springs is None and (is_many or any(spring.k < 0 for spring in springs)):
         return None
@@ -115,15 +132,13 @@ def _as_elements(system: System, document: dict[str, Any], file: Path) -> dict[s
     try:
         entries = {
             "mass": [element_table(mass, system.dofs) for mass in masses if mass.m],
-            "spring": [element_table(spring, system.dofs) for spring in springs],
+            "spring": [element_table(spring, system.dofs) for spring in springs]
+            + document["spring"],
         }
-        rebuilt = read_structure(Table(document | entries, file)).system
+        rebuilt = read_structure(Table(document | entries, file), materials).system
     except DashpotError:
         return None
-    pairs = ((rebuilt.M, system.M), (rebuilt.K, system.K))
-    is_exact = all(
-        not (sparse.csr_array(ours) != sparse.csr_array(theirs)).nnz for ours, theirs in pairs
-    )
+    is_exact = is_same_matrix(rebuilt.M, system.M) and is_same_matrix(rebuilt.K, system.K)
     return entries if is_exact and (masses or springs) else None
 
 
@@ -135,14 +150,20 @@ def _as_matrices(
     for role, matrix in (("M", system.M), ("C", plain_damping(system)), ("K", system.K)):
         if matrix is None or role not in roles:
             continue
-        if len(system.dofs) <= _MOST_INLINE_DOFS:
-            table[role] = dense(matrix).tolist()
-        else:
-            table[role] = f"{file.stem}.{role}.mtx"
-            writers[file.parent / table[role]] = partial(matrix_market.write, matrix)
+        table[role] = _written(matrix, role, file, writers)
         if triangle_sides(matrix):
             table["triangular"] = "keep"
-    supports = support_rows({"M": system.M, "K": system.K}, np.zeros(system.n_dofs, bool))[0]
+    K = static_stiffness(system.K, system.materials)
+    supports = support_rows({"M": system.M, "K": K}, np.zeros(system.n_dofs, bool))[0]
     if "K" in roles and supports.any():
         table["drop_supports"] = False  # they are part of this model
     return table
+
+
+def _written(matrix: Matrix, role: str, file: Path, writers: dict[Path, Writer]) -> Any:
+    """Return a matrix's rows, or else the name of the side file that is added to ``writers``."""
+    if matrix.shape[0] <= _MOST_INLINE_DOFS:
+        return dense(matrix).tolist()
+    name = f"{file.stem}.{role}.mtx"
+    writers[file.parent / name] = partial(matrix_market.write, matrix)
+    return name
