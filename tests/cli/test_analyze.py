@@ -108,7 +108,7 @@ def test_a_title_stays_text(cli, cli_json):
     ("mass", "stiffness", "clues"),
     [
         (np.eye(2), [[2, -1], [-1, np.nan]], ["nan", "K|stiffness", "q2|row 2|line"]),
-        (np.eye(2), np.array(SPRINGS) * (1 + 0.04j), ["complex", "K|stiffness"]),
+        (np.eye(2), np.array(SPRINGS) * (1 - 0.04j), ["imaginary", "K|stiffness", "conjugate"]),
         (np.eye(3), SPRINGS, ["K|stiffness", "M|mass", "2", "3"]),
         (np.diag([1.0, -1.0]), SPRINGS, ["negative", "mass", "q2"]),
         (np.diag([1.0, 0.0]), np.diag([1.0, 0.0]), ["nothing|no mass", "q2"]),

@@ -52,9 +52,10 @@ def test_the_identity_is_never_assumed(cli_error, data_dir):
     assert "identity" in cli_error("analyze", data_dir / "nlevp/hospital_KD.mat")
 
 
-def test_complex_matrices_are_refused(cli_error, data_dir):
+def test_a_complex_damping_matrix_is_refused(cli_error, data_dir):
     path = data_dir / "nlevp/concrete.mat"
-    assert "complex" in cli_error("analyze", f"--mass={path}:M_c1", f"--stiffness={path}:K_c1")
+    flags = f"--mass={path}:M_c1", f"--stiffness={path}:K_c1", f"--damping={path}:C_c1"
+    assert "multiplied by i, name it as 'FILE:C_c1.imag'" in cli_error("analyze", *flags)
 
 
 @pytest.mark.parametrize(

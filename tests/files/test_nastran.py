@@ -284,7 +284,10 @@ def diagonal(name, **values):
 def test_labels_align_and_structural_damping_is_named(tmp_path):
     content = diagonal("KGG", n1=4.0, n2=8.0, n3=9.0) + diagonal("MGG", n2=2.0)
     content += diagonal("BGG", n3=0.5) + diagonal("K4GG", n1=0.1, n2=0.2)
-    with pytest.warns(dp.DashpotWarning, match="C = BGG.*K4GG is structural damping"):
+    with (
+        pytest.warns(dp.DashpotWarning, match="C = BGG"),
+        pytest.warns(dp.DashpotWarning, match="K4GG is structural damping"),
+    ):
         system = dp.load(saved(tmp_path, content))
     assert system.dofs == ("1:3", "2:3", "3:3")
     assert (list(system.M.diagonal()), list(system.C.diagonal())) == ([0, 2, 0], [0, 0, 0.5])

@@ -160,9 +160,8 @@ def read_roles(sources: Mapping[str, Path | StoredMatrix]) -> dict[str, StoredMa
             return pick_named(matrices, name) if name else pick_role(matrices, role, path)
 
     picked = {role: read(s, role) if isinstance(s, Path) else s for role, s in sources.items()}
-    if isinstance(source := sources.get("K"), Path) and "K4" not in sources:
-        path = _split_name(source)[0]
-        if unused := unused_structural_damping(contents[path], picked["K"]):
+    for path, matrices in contents.items() if "K" in picked and "K4" not in picked else ():
+        if unused := unused_structural_damping(matrices, picked["K"]):
             warn_of_structural_damping(path, unused, picked["K"], {"K4": f"{path}:{unused.name}"})
     if "M" in picked:
         return picked

@@ -60,10 +60,18 @@ def read_materials(root: Table) -> list[Entry]:
         elif K is not None:
             K = replace(K, precision=0.0)
         entries.append(Entry(table, name, modulus, K))
-    for table in filter(names_material, root.tables("spring")):
-        entry, spring = named_entry(table, entries), read_spring(table, "material")
-        with table.locate_errors():
-            entry.springs.append((table, replace(spring, modulus=entry.modulus)))
+    for table in root.tables("spring"):
+        if entries:  # so that a misspelt key is the first fault to be named
+            table.check_keys("between", "weights", "k", "material")
+        if names_material(table):
+            entry, spring = named_entry(table, entries), read_spring(table, "material")
+            with table.locate_errors():
+                entry.springs.append((table, replace(spring, modulus=entry.modulus)))
+    return entries
+
+
+def refuse_unused(root: Table, entries: Sequence[Entry]) -> None:
+    """A law that nothing names would leave the model undamped."""
     damping = root.table("damping") if "damping" in root else None
     of_all = named_entry(damping, entries) if damping and names_material(damping) else None
     for entry in entries:
@@ -72,7 +80,6 @@ def read_materials(root: Table) -> list[Entry]:
                 f'nothing is made of it. Write material = "{entry.name or "NAME"}" in a '
                 "[[spring]], or in [damping] for all of K; or give it a matrix of its own, as K."
             )
-    return entries
 
 
 def names_material(table: Table) -> bool:
@@ -142,7 +149,7 @@ def entries_of(system: System, place: Table) -> list[Entry]:
 
 
 def _springs_of(material: Material, system: System) -> list[Spring]:
-    """None if it has none, or was taken from a model with other DOFs."""
+    """Empty if it has none, or was taken from a model with other DOFs."""
     if isinstance(material, SpringMaterial) and not isinstance(material.modulus, LossOnly):
         with suppress(ModelError):
             K = spring_terms(material.springs, dof_table(system)).matrix()

@@ -10,7 +10,7 @@ from typing import Any
 from dashpot._files.model_file import FORMAT
 from dashpot._files.model_file.damping import read_damping
 from dashpot._files.model_file.elements import read_damper
-from dashpot._files.model_file.materials import Entry, names_material, read_materials
+from dashpot._files.model_file.materials import Entry, names_material, read_materials, refuse_unused
 from dashpot._files.model_file.structures import (
     STRUCTURE_READERS,
     Structure,
@@ -82,12 +82,13 @@ def read_with_energies(
     if settings:  # Before any fit, since the precision decides which modes are rigid.
         with root.locate_errors():
             system = system.replace(**settings)
-    if "damping" not in root:
-        return system, structure.symbolic
-    table = root.table("damping")
-    damping = read_damping(table, Structure(system, structure.elements), entries)
-    with table.locate_errors():
-        return system.replace(damping=damping), structure.symbolic
+    if "damping" in root:
+        table = root.table("damping")
+        damping = read_damping(table, Structure(system, structure.elements), entries)
+        with table.locate_errors():
+            system = system.replace(damping=damping)
+    refuse_unused(root, entries)
+    return system, structure.symbolic
 
 
 def read_symbolic(text: str, path: Path) -> SymbolicSystem | None:
@@ -119,6 +120,8 @@ def read_structure(root: Table, entries: Sequence[Entry]) -> Structure:
         raise root.error(
             "a model needs exactly one of [building], [matrices], [energies], or [[mass]] and "
             f"[[spring]] entries; found {' and '.join(present) or 'none'}."
+            + " Beside another form, each spring needs a material."
+            * bool(entries and "spring" in present)
         )
     dampers = [read_damper(table) for table in root.tables("damper")]
     structure = STRUCTURE_READERS[present[0]](root, dampers, entries)

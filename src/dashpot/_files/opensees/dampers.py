@@ -39,7 +39,8 @@ def read_dampers(ops: Any, nodes: Nodes, parts: Parts) -> list[Found]:
         ):
             raise ModelError(
                 f"The -damp option of {element} gives it damping that no matrix holds. Use "
-                "ops.rayleigh or ops.modalDamping, or give the System a damping model instead."
+                "ops.rayleigh or ops.modalDamping, or give the System a damping model instead. "
+                "For Uniform damping, that is LossFactor(eta=2 * zeta)."
             )
         own = [
             (at, *share)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dashpot._files.tables.dialects import Dialect
 from dashpot._files.tables.table import TextTable, read_table
 from dashpot._files.text import ContentError, opened
 from dashpot._linalg.arrays import Array
@@ -20,9 +21,9 @@ def _words(forms: str) -> re.Pattern[str]:
 
 
 _SYMBOL = r"[egk] ?"
-_ANGULAR = r"(?:ang(?:ular|\.)?|circular) ?freq\w*|omega|ω|w"
+_ANGULAR = r"(?:ang(?:ular|\.)?|circular) ?freq\w*|omega|ω|^w"
 _NAMES = {
-    "frequency": _words(rf"{_ANGULAR}|fr[eé]q\w*\.?|^f|^(?=\W*k?hz\W*$)"),
+    "frequency": _words(rf"{_ANGULAR}|fr[eé]q\w*\.?|^f"),
     "storage": _words(rf"storage(?! compl)|elastic mod\w*|{_SYMBOL}(?:'(?!')|prime)"),
     "loss modulus": _words(
         rf"loss ?(?:(?:shear|young'?s) )?(?:mod\w*|stiffness)|viscous mod\w*"
@@ -46,6 +47,7 @@ _N_PER_M_IN |= {"lbf/in": 0.0254 * _PSI, "lb/in": 0.0254 * _PSI}
 _MODULUS_UNITS = _PASCALS_IN | _N_PER_M_IN
 _SAME_TEMPERATURE = 2.0  # degrees: an oven holds no better
 _AGREEMENT = 0.1  # of two columns that say the same, each printed with two digits
+_HEADER = "Write a first row such as 'frequency (Hz), storage modulus (MPa), loss factor'."
 _ONE_TEMPERATURE = (
     "A law holds at one temperature: keep only the working one, or give the master curve at it, "
     "as reduced frequencies with no column of temperatures."
@@ -81,7 +83,7 @@ class _Column:
         rest = _FILLER.sub(" ", _CONDITION.sub(" ", _NAMES[self.kind].sub(" ", _plain(self.title))))
         rest = re.sub(r"[\s()\[\]{}^]", "", rest).strip("/,:;-–—")
         for unit in known:
-            if rest.lower() == unit.lower():
+            if rest.lower() in (unit.lower(), 2 * unit.lower()):  # again in a row of units
                 return unit
         units = ", ".join(unit for unit in known if unit not in _PURE)
         raise ContentError(
@@ -132,13 +134,27 @@ def _columns(table: TextTable) -> dict[str, list[_Column]]:
         text = _CONDITION.sub("", _plain(title))
         return next((kind for kind in _KIND_ORDER if _NAMES[kind].search(text)), None)
 
+    if not table.headings:
+        raise ContentError(f"no row names each of the {table.rows.shape[1]} columns. {_HEADER}")
     counts = [len({kind_of(cell) for cell in row} - {None}) for row in table.headings]
-    rows = table.headings[int(np.argmax(counts)) :] if counts else []
+    rows = table.headings[int(np.argmax(counts)) :]
+    rows += _short_units(table, rows[0]) if len(rows) == 1 else []
     columns: dict[str, list[_Column]] = {kind: [] for kind in _NAMES}
     for at, cells in enumerate(zip(*rows, strict=True)):
-        if kind := kind_of(title := " ".join(cells).strip()):
+        title = " ".join(cells).strip()
+        if kind := "frequency" if title.strip("[]()") in _HZ_IN else kind_of(title):
             columns[kind].append(_Column(kind, title, table.rows[:, at]))
     return columns
+
+
+def _short_units(table: TextTable, names: list[str]) -> list[list[str]]:
+    """A row of units that ends in the empty cell of a loss factor, and so is no heading."""
+    if table.separator is None or len(table.notes) < 2:
+        return []
+    upper, lower = map(Dialect(table.separator, False).cells, table.notes[-2:])
+    if upper[-len(names) :] != names or table.separator not in table.notes[-1]:
+        return []
+    return [(lower + [""] * len(upper))[len(upper) - len(names) : len(upper)]]
 
 
 def _require_columns(columns: Mapping[str, list[_Column]]) -> None:
@@ -149,10 +165,7 @@ def _require_columns(columns: Mapping[str, list[_Column]]) -> None:
         "the loss factor or the loss modulus": losses,
     }
     for what in (what for what, found in needed.items() if not found):
-        raise ContentError(
-            f"no column is named as {what}. Write a first row such as "
-            "'frequency (Hz), storage modulus (MPa), loss factor'."
-        )
+        raise ContentError(f"no column is named as {what}. {_HEADER}")
     for kind in ("storage", "loss factor", "loss modulus"):
         if len(titles := [repr(column.title) for column in columns[kind]]) > 1:
             is_thermal = any(map(_CONDITION.search, titles))
@@ -188,7 +201,7 @@ def _in_hz(column: _Column, above: list[str]) -> Array:
 def _frequencies(columns: list[_Column], table: TextTable, above: list[str]) -> Array:
     first, *others = columns
     hz = _in_hz(first, above)
-    _require(first, hz > 0, "above 0. Leave out the row of a static test", table)
+    _require(first, hz >= 0, "0 or more", table)
     for other in others:
         if not np.allclose(_in_hz(other, above), hz, rtol=_AGREEMENT, atol=0):
             raise ContentError(
