@@ -176,6 +176,11 @@ def test_bad_input_names_the_file_the_key_and_the_cause(text, clue):
     assert str(caught.value).count("model.toml") == 1
 
 
+def test_a_doubt_names_the_material():
+    with pytest.warns(dp.DashpotWarning, match="^model.toml: .*'cork': eta is a fraction"):
+        loaded(law('type = "loss-factor"; eta = 20'))
+
+
 def mounted(n=2):
     parts = [dp.Mass(f"m{i}", m=1 + i) for i in range(n)]
     parts += [dp.Spring(f"m{i + 1}", f"m{i}", k=100 / 3) for i in range(n - 1)]
@@ -299,7 +304,7 @@ def test_an_empty_k4_is_no_cause_for_a_warning(data_dir):
     path = data_dir / "nastran_op4/inboard.op4"
     files = {"M": f"{path}:MXX", "K": f"{path}:KXX"}
     assert not dp.read_system(**files).materials
-    assert not dp.read_system(**files, K4=f"{path}:K4XX1").materials
+    assert not dp.read_system(**files, K4=path).materials
     np.savez("fe.npz", MAA=np.eye(2), KAA=K, K4AA=0 * K)
     with pytest.warns(dp.DashpotWarning, match="took M = MAA, K = KAA and no damping. To choose"):
         dp.load("fe.npz")

@@ -30,7 +30,7 @@ def written(folder, header, *columns, separator=","):
         ("Freq. (rad/s),E' in MPa,E\" in kPa", (OMEGA, STORAGE, 1e3 * LOSS), "MPa"),
         ("eta,Shear storage modulus G' at 20 °C (psi),Frequency", (ETA, STORAGE, HZ), "psi"),
         ("# Moduli in GPa\nReduced frequency,E',Tan(delta)", (HZ, STORAGE, ETA), "GPa"),
-        ("Frequency sweep,23,C\nFrequency,Storage,Loss factor\nkHz,MPa,%", (HZ / 1e3, STORAGE, 100 * ETA), "MPa"),
+        ("Frequency sweep,23,C\nf,Storage,η\nkHz,MPa,%", (HZ / 1e3, STORAGE, 100 * ETA), "MPa"),
         (NAMES + "\nHz,MPa,-", (HZ[::-1], STORAGE[::-1], ETA[::-1]), "MPa"),
         (
             "Storage modulus,Loss modulus,Tan(delta),Angular frequency,Temperature,Frequency,η*\n"
@@ -41,7 +41,7 @@ def written(folder, header, *columns, separator=","):
         ("Frequency,Storage modulus,Loss factor\nkHz,MPa,", (HZ / 1e3, STORAGE, ETA), "MPa"),
         ("Frequency,Storage modulus,Loss factor\nrad/s,,", (OMEGA, STORAGE, ETA), ""),
     ],
-)  # fmt: skip
+)
 def test_headers_as_makers_write_them(tmp_path, header, columns, unit):
     table = read_modulus_table(written(tmp_path, header, *columns))
     assert_allclose([table.frequency_hz, table.storage, table.loss_factor], [HZ, STORAGE, ETA])

@@ -136,7 +136,7 @@ def _law(law: Modulus) -> list[bytes]:
         return [b"fractional", _floats([law.static, law.glassy, law.time, law.order])]
     # The ends of a table decide whether a case is refused.
     band = [law.frequency_hz[0], law.frequency_hz[-1]] if isinstance(law, FittedProny) else []
-    return [b"prony", *map(_floats, (law.static, law.moduli, law.times, band))]
+    return [b"prony", _floats(law.static), *map(_floats, (law.moduli, law.times, band))]
 
 
 def _damping(system: System) -> Iterator[bytes]:

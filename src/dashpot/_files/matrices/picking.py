@@ -62,12 +62,12 @@ def pick_only(matrices: Sequence[StoredMatrix]) -> StoredMatrix:
 def pick_role(matrices: Sequence[StoredMatrix], role: str, path: Path) -> StoredMatrix:
     """Return the matrix that a file offers as "M", "C", "K" or "K4"."""
     candidates = _without_vectors(matrices)
+    structural = [m for m in matrices if _STRUCTURAL_DAMPING.fullmatch(_short_name(m))]
+    if role == "K4" and structural:  # which is 1 by 1 if it is empty
+        candidates = structural
     if len(candidates) == 1:
         return candidates[0]
-    if role == "K4":
-        found = [m for m in matrices if _STRUCTURAL_DAMPING.fullmatch(_short_name(m))]
-    else:
-        found = [matrix for matrix in candidates if matrix.is_square and _families(matrix, role)]
+    found = [m for m in candidates if role != "K4" and m.is_square and _families(m, role)]
     plain = [matrix for matrix in found if len(_short_name(matrix)) == 1]
     found = plain or found
     if len(found) != 1:

@@ -37,7 +37,7 @@ def read_law(table: Table, *other_keys: str) -> Modulus:
     table.check_keys(
         "type", *other_keys, *LAW_TYPES[kind], *["loss_only"] * (kind == "loss-factor")
     )
-    with table.locate_errors():
+    with table.locate_errors(), table.locate_warnings():
         if kind == "loss-factor":
             return (LossOnly if table.flag("loss_only") else LossFactor)(eta=table.number("eta"))
         if kind == "fractional":
@@ -52,7 +52,7 @@ def _read_series(table: Table) -> Prony:
         key: table.numbers(key) if table.get(key) != [] else [] for key in ("moduli", "times")
     }
     if any(key in table for key in _COLUMNS):
-        return FittedProny(**series, **{key: table.numbers(key) for key in _COLUMNS})
+        return FittedProny(**series | {key: table.numbers(key) for key in _COLUMNS})
     return Prony(**series)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from dashpot._errors import FileFormatError, ModelError
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._files.text import file_error, suggestion
+from dashpot._messages import collected_warnings, warn
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,13 @@ class Table:
             yield
         except ModelError as error:
             raise ModelError(f"{self.path}: {self._placed(str(error))}") from None
+
+    @contextmanager
+    def locate_warnings(self) -> Iterator[None]:
+        """The same for the block's warnings."""
+        with collected_warnings() as messages:
+            yield
+        warn(*(f"{self.path}: {self._placed(message)}" for message in messages))
 
     def normalise_case(self, *keys: str) -> None:
         """Give these keys their usual letter case, however they were typed."""
