@@ -26,7 +26,8 @@ def analyze_symbolic(path: Path | None, *, latex: bool, as_json: bool) -> None:
     model = None if path is None else load_symbolic(path)
     if model is None:
         fail(
-            "--symbolic needs a model file with [energies], and no [[damper]] or [damping] beside."
+            "--symbolic needs a model file with [energies], and no [[material]], [[damper]] or "
+            "[damping] beside."
         )
     sections, notes = [], []
     document: dict[str, list[str] | None] = {}
