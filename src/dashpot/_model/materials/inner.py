@@ -4,7 +4,10 @@ Each term is a damper on a brace along every direction in which the material is 
 brace, a node's coordinate is the stretch of its spring.
 """
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -12,23 +15,24 @@ from scipy.sparse.csgraph import connected_components
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import EPS, Array, Matrix, bordered, dense
+from dashpot._linalg.factorising.lu import factorise_lu
 from dashpot._linalg.pencil import LowRank
 from dashpot._messages import advice, collected_warnings
-from dashpot._model.damping.laws import law_of
-from dashpot._model.materials.elastic import elastic_at
-from dashpot._model.materials.material import Material, SpringMaterial, material_labels
+from dashpot._model.damping.laws import Classical, Rayleigh, law_of
+from dashpot._model.materials.elastic import own_stiffness
+from dashpot._model.materials.material import Material, SpringMaterial, material_labels, stiffness_at
 from dashpot._model.materials.moduli import Prony, at_rest
 from dashpot._model.system import (
     System,
     analysis,
     materials_of,
     origin_of,
-    plain_damping,
     stored,
     system_from,
 )
 
 MOST_NODES = 3000  # their poles then take about a minute
+_FLUID = 1e-13  # a pivot, with a unit diagonal
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -69,13 +73,24 @@ class Nodes:
 
 
 class RelaxedSystem(System):
-    """The constant M, C and K of `source`, with the `nodes` of each of its materials."""
+    """The constant M, C and K of `source`, with the `nodes` of each of its materials.
+
+    `elastic` is the model without them; None if they alone hold one of its DOFs.
+    """
 
     source: System
+    elastic: System | None
     nodes: tuple[Nodes, ...]
 
-    def __init__(self, system: System, source: System, nodes: tuple[Nodes, ...]) -> None:
-        vars(self).update(vars(system), source=source, nodes=nodes)
+    def __init__(
+        self, system: System, source: System, elastic: System | None, nodes: tuple[Nodes, ...]
+    ) -> None:
+        vars(self).update(vars(system), source=source, elastic=elastic, nodes=nodes)
+
+    @property
+    def terms(self) -> tuple[Matrix, Array, Array]:
+        """Each node's direction, as a column, its modulus and its time."""
+        return _terms(self.nodes)
 
     def forces(self, material: int, strains: Matrix) -> Array:
         """Weights that read modulus(s) times these strains of one material."""
@@ -85,12 +100,25 @@ class RelaxedSystem(System):
         weights[own.rows] = np.kron(own.moduli[:, None], along)
         return weights
 
-    def stretched(self, q: Array) -> Array:
-        """A displacement, with the inner nodes as they are after it has been held for long."""
-        q = q.copy()
-        for own in self.nodes:
-            q[own.rows] = np.kron(own.held, own.directions.T @ q[: self.source.n_dofs])
+    def relaxed(self, q: Array) -> Array:
+        """A displacement that has been held for long, which settles all that has no mass."""
+        pencil, q = analysis(self.source).explicit, q.copy()
+        own, (m, c, _) = q[: pencil.size], pencil.bounds.T
+        if len(free := np.flatnonzero((m == 0) & (c == 0))):
+            rows = sparse.csr_array(pencil.K)[free]
+            with suppress(np.linalg.LinAlgError):  # a fluid stays wherever it is put
+                own[free] -= factorise_lu(rows[:, free], least_pivot=_FLUID)(rows @ own)
+        for nodes in self.nodes:
+            q[nodes.rows] = np.kron(nodes.held, nodes.directions.T @ own)
         return q
+
+
+def _terms(nodes: Sequence[Nodes]) -> tuple[Matrix, Array, Array]:
+    strokes = [own.directions for own in nodes for _ in own.times]
+    moduli, times = np.hstack(
+        [np.repeat([own.moduli, own.times], own.directions.shape[1], axis=1) for own in nodes]
+    )
+    return sparse.hstack([nodes[0].directions[:, :0], *strokes], "csr"), moduli, times
 
 
 def _row_scaled(L: Matrix, weights: Array) -> tuple[Array, Array]:
@@ -178,18 +206,23 @@ def _nodes_of(system: System) -> list[Nodes]:
     return found
 
 
-def _at_static_moduli(system: System) -> System:
-    """With no materials. Modal damping stays that of the modes at rest."""
-    elastic, solved = elastic_at(system, 0.0), analysis(system)
-    if not solved.damping.needs_modes or not any(
-        isinstance(one.modulus, StandIn) for one in materials_of(system)
-    ):
-        return elastic
-    if solved.is_large:
-        raise ModelError(_too_large("Modal damping beside this material needs every mode."))
-    C = replace(solved.pencil, dampers=solved.pencil.dampers[:0]).C
-    with collected_warnings():
-        return elastic.replace(C=C, damping=None, dampers=elastic.dampers)
+def _structure(system: System) -> tuple[Matrix, Matrix | None, Classical | None]:
+    """K at the static moduli, the plain C and the damping model, which acts as it did."""
+    materials, solved = materials_of(system), analysis(system)
+    K = stiffness_at(own_stiffness(system), materials, [x.modulus(0).real for x in materials])
+    pencil, law = solved.explicit, solved.damping
+    if law.needs_modes and solved.is_large:
+        if any(isinstance(one.modulus, StandIn) for one in materials):
+            raise ModelError(_too_large("Modal damping beside this material needs every mode."))
+        assert isinstance(system.damping, Classical)
+        return K, pencil.plain, system.damping
+    # All but α goes into the matrix, since the nodes and a stand-in's K must have no say in it.
+    rest = replace(solved.pencil, dampers=solved.pencil.dampers[len(system.dampers) :])
+    if len(rest.dampers):
+        return K, rest.C, None
+    is_plain = law.needs_modes or pencil.plain is not None
+    alone = Rayleigh(alpha=law.alpha, beta=0.0) if law.alpha else None
+    return K, replace(rest, alpha=0.0).C if is_plain else None, alone
 
 
 def _too_large(reason: str) -> str:
@@ -205,30 +238,31 @@ def _with_relaxations(system: System) -> System:
     if (count := n_nodes(system)) > MOST_NODES:
         reason = f"The materials take {count:,} inner states, and the limit is {MOST_NODES:,}."
         raise ModelError(_too_large(reason))
-    nodes, elastic = tuple(_nodes_of(system)), _at_static_moduli(system)
-    terms = [(own, *term) for own in nodes for term in zip(own.moduli, own.times, strict=True)]
-    counts = [own.directions.shape[1] for own, _, _ in terms]
-    if not sum(counts):
-        return RelaxedSystem(elastic, system, nodes)
-    k, times = np.repeat([term[1:] for term in terms], counts, axis=0).T
-    strokes = sparse.hstack([own.directions for own, _, _ in terms])
-    directions = sparse.vstack([strokes, -sparse.eye_array(len(k))], "csr")
-    C, plain = LowRank(directions, k * times).matrix(), plain_damping(elastic)
+    nodes, (K, plain, damping) = tuple(_nodes_of(system)), _structure(system)
+    strokes, k, times = _terms(nodes)
+    digits = analysis(system).rounding.suspected_digits
+    origin = replace(origin_of(system), springs=None, digits=digits)
+    made = partial(
+        system_from,
+        damping=damping,
+        dampers=system.dampers,
+        length_unit=system.length_unit,
+        precision=system.precision,
+        title=system.title,
+    )
+    directions = sparse.vstack([strokes, -sparse.diags_array(np.ones(len(k)))], "csr")
     # A node takes no share of the structure's damping.
-    corner = -law_of(elastic.damping).beta * k
-    C = C + sparse.csr_array(bordered(0 * elastic.K if plain is None else plain, corner))
-    origin = origin_of(elastic)
+    C = sparse.csr_array(bordered(0 * K if plain is None else plain, -law_of(damping).beta * k))
     with collected_warnings():  # they were given when the system was made
-        made = system_from(
+        whole = made(
             replace(origin, n_inner=origin.n_inner + len(k)),
-            M=bordered(elastic.M, 0 * k),
-            K=bordered(elastic.K, k),
-            C=C,
-            damping=elastic.damping,
-            dampers=elastic.dampers,
+            M=bordered(system.M, 0 * k),
+            K=bordered(K, k),
+            C=C + LowRank(directions, k * times).matrix(),
             dofs=[*system.dofs, *(f"<material state {at + 1}>" for at in range(len(k)))],
-            length_unit=system.length_unit,
-            precision=system.precision,
-            title=system.title,
         )
-    return RelaxedSystem(made, system, nodes)
+        try:
+            elastic = made(origin, M=system.M, K=K, C=plain, dofs=system.dofs)
+        except ModelError:
+            elastic = None
+    return RelaxedSystem(whole, system, elastic, nodes)

@@ -8,15 +8,17 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from dashpot._errors import AccuracyError, ModelError
-from dashpot._linalg.arrays import EPS, Array, Matrix, dense
+from dashpot._linalg.arrays import EPS, Array, Matrix, dense, padded
 from dashpot._linalg.cost import Sizes, undamped_cost
 from dashpot._linalg.dense.modal_form import ModalForm, massless_motions
 from dashpot._linalg.eigenpairs import Eigenpairs, NotSolvedError
 from dashpot._messages import command
+from dashpot._model.materials.inner import RelaxedSystem
 from dashpot._model.origin import COMPUTED
 from dashpot._model.system import System, analysis, stored, system_from
 from dashpot._modes.complex import complex_modes, upper_pairs
 from dashpot._response.realization.frame import Frame, frame_of
+from dashpot._response.realization.relaxing import relaxing
 from dashpot._response.realization.terms import (
     Terms,
     companion_terms,
@@ -49,6 +51,7 @@ class Realization:
     polynomial: tuple[Array, ...]
     has_massless_motion: bool
     error: float = 0.0  # the largest relative difference from a direct solve
+    opening: Array | None = None  # z from [y; y'], where Y takes no load on an inner node
 
     @cached_property
     def block_slices(self) -> list[slice]:
@@ -94,6 +97,8 @@ class Realization:
         found = frame.coordinates(start)
         # The first pass leaves a light DOF off by rounding over the root of its mass.
         y, rate = (found + frame.coordinates(start - frame.physical(found))).T
+        if self.opening is not None:
+            return np.asarray(self.opening @ np.append(y, rate))
         inertia, state = self.left @ (frame.M @ y), self.left @ (frame.C @ y)
         state[:count] += self.poles * inertia[:count]
         for at, block in zip(self.block_slices, self.blocks, strict=True):
@@ -127,6 +132,9 @@ class Realization:
 @stored
 def realization(system: System) -> Realization:
     """The first realization that passes its check. Raises AccuracyError if none does."""
+    if isinstance(system, RelaxedSystem) and system.n_dofs > system.source.n_dofs:
+        with suppress(NotSolvedError, np.linalg.LinAlgError):
+            return _of_prony_series(system)
     modes = complex_modes(system)
     frame = frame_of(
         analysis(system).whole_pencil, None if modes.method == "qz" else analysis(system).modal_form
@@ -163,6 +171,33 @@ def realization(system: System) -> Realization:
         f"No sum over the poles matches a direct solve to {tolerance:.0e} ({'; '.join(failures)}). "
         f"Look for entries of wildly different size. For a history, try {newmark_advice()}."
     )
+
+
+def _of_prony_series(system: RelaxedSystem) -> Realization:
+    """Held against the laws themselves. Raises NotSolvedError if it differs."""
+    parts = relaxing(system)
+    terms, opening = parts.terms()
+    model = Realization(
+        frame_of(parts.form.pencil, parts.form),
+        terms.poles,
+        terms.blocks,
+        terms.right,
+        terms.left,
+        (parts.static,) if parts.static.any() else (),
+        parts.has_massless_motion,
+        opening=opening,
+    )
+    form, errors = parts.structure, []
+    for rate in parts.rates:
+        s, weights = rate * np.exp(1.1j), np.where(form.mass > 0, rate, 1.0)[:, None]
+        loads = weights * np.random.default_rng(0).standard_normal((len(weights), 3))
+        direct = parts.direct(s, loads)
+        summed, size = (x[: len(loads)] for x in model._transfer(s, padded(loads, system.n_dofs)))
+        gap, rounding, whole = (np.linalg.norm(weights * x) for x in (summed - direct, size, direct))
+        errors.append(gap / (whole + min(rounding / _TOLERANCE, 100 * whole)))
+    if not (error := float(np.max(errors))) <= _TOLERANCE:
+        raise NotSolvedError(f"off by {error:.1e}")
+    return replace(model, error=error)
 
 
 def _attempts(
