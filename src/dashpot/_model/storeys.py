@@ -16,7 +16,7 @@ from dashpot._messages import advice, listed, warn
 from dashpot._model.dofs import FLOOR_LABEL, Output, component_of
 from dashpot._model.elements import YieldingSpring, acts_on, direction_matrix
 from dashpot._model.springs import has_storeys, spring_places
-from dashpot._model.system import System, dof_table, origin_of, stored
+from dashpot._model.system import System, analysis, dof_table, origin_of, stored
 from dashpot._model.units import METRES_IN
 
 _USUAL_HEIGHTS = (0.1, 60.0)  # m, of the tallest storey: from a model on a desk to a tower's tier
@@ -59,10 +59,11 @@ def storey_labels(system: System) -> tuple[str, ...]:
 
 
 def _initial_stiffness(system: System) -> Matrix:
-    """K with the yielding springs, which may be all that holds a floor."""
+    """K at rest with the yielding springs, which may be all that holds a floor."""
     springs = [one for one in system.dampers if isinstance(one, YieldingSpring)]
     links = sparse.csr_array(direction_matrix([*map(acts_on, springs)], dof_table(system)))
-    return sparse.csr_array(system.K) + (links * np.array([one.k for one in springs])) @ links.T
+    K = sparse.csr_array(analysis(system).explicit.K)
+    return K + (links * np.array([one.k for one in springs])) @ links.T
 
 
 @stored

@@ -11,6 +11,7 @@ from dashpot._messages import advice, warn
 from dashpot._model.devices.scope import has_nonlinear_devices
 from dashpot._model.elements import Damper, acts_on, direction_matrix, is_dashpot, link_label
 from dashpot._model.excitation import Excitation, ground_influence
+from dashpot._model.materials.material import SpringMaterial
 from dashpot._model.outputs import Outputs, damper_outputs, stroke_outputs
 from dashpot._model.springs import has_storeys, spring_places, springs_of
 from dashpot._model.storeys import (
@@ -21,7 +22,7 @@ from dashpot._model.storeys import (
     storey_weights,
     unseen_directions,
 )
-from dashpot._model.system import System, damper_labels, dof_table, stored
+from dashpot._model.system import System, damper_labels, dof_table, materials_of, stored
 from dashpot._response.time.steppers.base import Probe
 
 
@@ -80,6 +81,25 @@ def _spring_forces(system: System) -> Outputs:
     return Outputs(tuple(map(link_label, springs)), weights).scaled(
         np.array([s.k for s in springs])
     )
+
+
+@stored
+def _of_springs(system: System) -> Probe:
+    """A spring's force is k times its extension, through its modulus if it has one."""
+    rows, springs = _spring_forces(system), springs_of(system) or ()
+    materials = materials_of(system)
+    positions = {
+        id(spring): at
+        for at, one in enumerate(materials)
+        if isinstance(one, SpringMaterial)
+        for spring in one.springs
+    }
+    rest = len(system.materials)  # the position of `damping`, if that is a modulus
+    owners = np.array([positions.get(id(spring), rest) for spring in springs], dtype=int)
+    parts = [(at, rows.scaled(1.0 * (owners == at)).weights) for at in np.unique(owners).tolist()]
+    through = tuple(part for part in parts if part[0] < len(materials))
+    plain = rows.scaled(1.0 * (owners == len(materials))) if through else rows
+    return Probe(0, plain.weights, through=through)
 
 
 @stored
@@ -188,6 +208,8 @@ class Quantities:
         if name in OF_DAMPERS:
             return _of_dampers(self.system, name)
         kind, rows, direct = QUANTITIES[name], self.rows(name), None
+        if name == "spring_force":
+            return _of_springs(self.system)
         if kind.is_absolute:
             direct = excitation.carried(rows)
         elif name in _OF_CUTS:

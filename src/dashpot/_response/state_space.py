@@ -15,6 +15,7 @@ from dashpot._model.checks.matrices import require_choice
 from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import resolve_inputs
+from dashpot._model.materials.inner import MOST_NODES, n_nodes
 from dashpot._model.outputs import Outputs, resolve_outputs
 from dashpot._model.reduced_system import view_of
 from dashpot._model.system import System, analysis
@@ -32,7 +33,8 @@ class StateSpace:
     """x' = A x + B u and y = C x + D u, where u holds the `inputs` and y the `outputs`.
 
     With `method` "physical" the states are [q; q']. With "poles" they are the poles' amplitudes,
-    because a singular M leaves fewer than two states for each DOF.
+    because a singular M leaves fewer than two states for each DOF, and a brace or a Prony
+    material adds some.
     """
 
     A: Array
@@ -114,6 +116,11 @@ def state_space(
             "first, with reduce(system, count=..., inputs=...)."
         )
     require_memory(96.0 * system.n_dofs**2, "The state matrix", "Use reduce first.")
+    if (count := n_nodes(system)) > MOST_NODES:
+        raise ModelError(
+            f"A state matrix is dense, and the materials add {count:,} states. Choose its size "
+            "first, with reduce(system, count=..., inputs=...)."
+        )
     view, kind = view_of(system), OF_OUTPUTS[quantity]
     readout = resolve_outputs(view.full, outputs)
     excitation = resolve_inputs(view.full, inputs, influence)

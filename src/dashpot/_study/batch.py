@@ -15,8 +15,9 @@ from dashpot._model.devices.scope import has_nonlinear_devices, linear_part
 from dashpot._model.ground.motion import Motion, directions_of, has_single
 from dashpot._model.reduced_system import full_model, view_of
 from dashpot._model.springs import has_storeys, spring_places
-from dashpot._model.system import System
+from dashpot._model.system import System, materials_of
 from dashpot._reduction.converge import may_reduce
+from dashpot._response.fitted.fit import needs_survey
 from dashpot._response.quantities import OF_DAMPERS, OF_OUTPUTS
 from dashpot._response.realization.build import realization
 from dashpot._response.time.peaks import peak_responses, peaks_of, storey_peaks
@@ -41,7 +42,7 @@ class Batch:
 def solve_here(batch: Batch) -> list[Outcome]:
     """One outcome for each record. The system keeps its eigensolution for the next batch."""
     try:
-        if not may_reduce(batch.system):
+        if not (may_reduce(batch.system) or materials_of(batch.system)):
             with collected_warnings():  # each case repeats them
                 # If this fails, no record need try it again.
                 realization(view_of(linear_part(batch.system)).system)
@@ -72,7 +73,9 @@ def reason_of(error: BaseException) -> str:
 def _under(batch: Batch, records: tuple[Motion, ...]) -> list[Outcome]:
     """The records together, or one by one if that fails, so that only the culprits are lost."""
     # Each record of a nonlinear model has its own substeps and error, and shares little work.
-    if len(records) == 1 or may_reduce(batch.system) or not has_nonlinear_devices(batch.system):
+    # The same holds of a fitted series.
+    is_shared = may_reduce(batch.system) or not has_nonlinear_devices(batch.system)
+    if len(records) == 1 or (is_shared and not needs_survey(batch.system)):
         try:
             return [*_cases(batch, records)]
         except Exception as error:

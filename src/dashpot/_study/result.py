@@ -10,9 +10,11 @@ import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
+from dashpot._messages import listed
 from dashpot._model.devices.labels import labels_of_devices
 from dashpot._model.elements import Device
 from dashpot._model.ground.motion import Directions, direction_names
+from dashpot._model.materials.inner import is_rational
 from dashpot._model.reduced_system import full_model
 from dashpot._model.storeys import helper_labels, of_floors, storey_labels
 from dashpot._model.system import System, damper_labels
@@ -76,6 +78,7 @@ class Study(Tabular):
     _drift: Array
     _devices: tuple[tuple[Device, ...], ...]  # of each system
     _helpers: tuple[frozenset[str], ...]  # of each system: the rows not to show unasked
+    _fitted: tuple[str, ...]  # the systems whose laws go through a fitted series
 
     @property
     def drift(self) -> Array:
@@ -114,6 +117,8 @@ class Study(Tabular):
         failed = f", {len(self.failures)} failed" * bool(self.failures)
         error = error_note(self.error_estimate[~self.failed].max(initial=0.0))
         notes = [f"Cases: {self.failed.size}{reused}{failed}.{error}"]
+        if self._fitted:
+            notes.append(f"Through a Prony series fitted for each record: {listed(self._fitted)}.")
         notes += [f"Failed: {failure}" for failure in self.failures[:_FAILURES_SHOWN]]
         if len(self.failures) > _FAILURES_SHOWN:
             notes.append(f"... and {len(self.failures) - _FAILURES_SHOWN} more failures.")
@@ -188,6 +193,7 @@ def gathered(
         n_reused=n_reused,
         _devices=tuple(full.dampers for full in fulls),
         _helpers=tuple(helper_labels(full) if is_default else frozenset() for full in fulls),
+        _fitted=tuple(n for n, full in zip(names, fulls, strict=True) if not is_rational(full)),
         **{name: read_only(values) for name, values in peaks.items()},
     )
 
@@ -261,7 +267,7 @@ def peak_columns(study: Study) -> dict[str, Array]:
 
 def study_arrays(study: Study) -> dict[str, Any]:
     """Every field that holds labels or peaks, by name."""
-    apart = ["failures", "_devices", "_helpers"]
+    apart = ["failures", "_devices", "_helpers", "_fitted"]
     apart += [] if study.storey_labels else ["storey_labels", *OF_STOREYS]
     names = (field.name for field in fields(study) if field.name not in apart)
     return {name.lstrip("_"): getattr(study, name) for name in names}

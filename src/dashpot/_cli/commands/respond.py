@@ -19,6 +19,8 @@ from dashpot._cli.options.loads import (
 from dashpot._cli.options.model import (
     DampingOption,
     ExampleOption,
+    K4Option,
+    LossFactorOption,
     MassOption,
     ModelArgument,
     StiffnessOption,
@@ -26,6 +28,7 @@ from dashpot._cli.options.model import (
     TriangularOption,
     load_energies,
     load_model,
+    with_loss_factor,
 )
 from dashpot._cli.options.presenting import PlotOption, ReportOption, save_report
 from dashpot._cli.options.record import (
@@ -88,6 +91,8 @@ def respond(
     damping: DampingOption = None,
     drop_supports: SupportsOption = None,
     triangular: TriangularOption = None,
+    k4: K4Option = None,
+    loss_factor: LossFactorOption = None,
     ground: GroundOption = None,
     suite: SuiteOption = None,
     motion: MotionOption = None,
@@ -184,7 +189,9 @@ def respond(
         _refuse_with_spectrum(of_histories)
         from dashpot._cli.commands.respond_spectrum import respond_spectrum
 
-        system = load_model(model, example, mass, stiffness, damping, drop_supports, triangular)
+        system = load_model(
+            model, example, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor
+        )
         return respond_spectrum(
             context,
             system,
@@ -204,9 +211,12 @@ def respond(
     influence = _one_direction(influences or [])
     energies = None
     if model_forces:
-        system, energies = load_energies(model, example, mass, stiffness, damping)
+        system, energies = load_energies(model, example, mass, stiffness, damping, k4)
+        system = with_loss_factor(system, loss_factor)
     else:
-        system = load_model(model, example, mass, stiffness, damping, drop_supports, triangular)
+        system = load_model(
+            model, example, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor
+        )
     is_loaded = bool(forces or model_forces or q0 or v0)
     about = {"unit": unit, "dt": dt, "channel": channel, "scale": scale}
     chosen = load_motion(ground, suite, motion, or_example=not is_loaded, **about)

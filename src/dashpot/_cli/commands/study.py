@@ -13,6 +13,8 @@ from dashpot._cli.help_page import option
 from dashpot._cli.options.cluster import dask_client
 from dashpot._cli.options.model import (
     DampingOption,
+    K4Option,
+    LossFactorOption,
     MassOption,
     StiffnessOption,
     SupportsOption,
@@ -21,6 +23,7 @@ from dashpot._cli.options.model import (
     load_bundled,
     load_file,
     load_model,
+    with_loss_factor,
 )
 from dashpot._cli.options.presenting import PlotOption, ReportOption, save_report
 from dashpot._cli.options.record import (
@@ -90,6 +93,8 @@ def study(
     damping: DampingOption = None,
     drop_supports: SupportsOption = None,
     triangular: TriangularOption = None,
+    k4: K4Option = None,
+    loss_factor: LossFactorOption = None,
     grounds: GroundsOption = None,
     suite: SuiteOption = None,
     unit: UnitsOption = None,
@@ -136,8 +141,11 @@ def study(
         (str(path), _load(path, drop_supports, triangular)) for path in expanded(models or [])
     ]
     loaded += [(name, load_bundled(name)) for name in examples or []]
-    if mass or stiffness or damping or not loaded:
-        system = load_model(None, None, mass, stiffness, damping, drop_supports, triangular)
+    loaded = [(name, with_loss_factor(system, loss_factor)) for name, system in loaded]
+    if mass or stiffness or damping or k4 or not loaded:
+        system = load_model(
+            None, None, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor
+        )
         loaded.append((str(stiffness), system))
     names = distinct([name for name, _ in loaded])
     systems = {name: system for name, (_, system) in zip(names, loaded, strict=True)}

@@ -20,7 +20,12 @@ from dashpot._linalg.pencil import LowRank
 from dashpot._messages import advice, collected_warnings
 from dashpot._model.damping.laws import Classical, Rayleigh, law_of
 from dashpot._model.materials.elastic import own_stiffness
-from dashpot._model.materials.material import Material, SpringMaterial, material_labels, stiffness_at
+from dashpot._model.materials.material import (
+    Material,
+    SpringMaterial,
+    material_labels,
+    stiffness_at,
+)
 from dashpot._model.materials.moduli import Prony, at_rest
 from dashpot._model.system import (
     System,
@@ -32,6 +37,7 @@ from dashpot._model.system import (
 )
 
 MOST_NODES = 3000  # their poles then take about a minute
+_FEW_DIRECTIONS = 60
 _FLUID = 1e-13  # a pivot, with a unit diagonal
 
 
@@ -101,16 +107,19 @@ class RelaxedSystem(System):
         return weights
 
     def relaxed(self, q: Array) -> Array:
-        """A displacement that has been held for long, which settles all that has no mass."""
-        pencil, q = analysis(self.source).explicit, q.copy()
-        own, (m, c, _) = q[: pencil.size], pencil.bounds.T
-        if len(free := np.flatnonzero((m == 0) & (c == 0))):
-            rows = sparse.csr_array(pencil.K)[free]
-            with suppress(np.linalg.LinAlgError):  # a fluid stays wherever it is put
-                own[free] -= factorise_lu(rows[:, free], least_pivot=_FLUID)(rows @ own)
-        for nodes in self.nodes:
-            q[nodes.rows] = np.kron(nodes.held, nodes.directions.T @ own)
-        return q
+        """A displacement that has been held for long, with the nodes as they then are."""
+        own = settled(self.source, q[: self.source.n_dofs])
+        return np.concatenate([own, *(np.kron(x.held, x.directions.T @ own) for x in self.nodes)])
+
+
+def settled(system: System, q: Array) -> Array:
+    """The displacement, with the DOFs that have no mass or damper in equilibrium at rest."""
+    pencil, q = analysis(system).explicit, q.copy()
+    if len(free := np.flatnonzero(~pencil.bounds[:, :2].any(axis=1))):
+        rows = sparse.csr_array(pencil.K)[free]
+        with suppress(np.linalg.LinAlgError):  # a fluid stays wherever it is put
+            q[free] -= factorise_lu(rows[:, free], least_pivot=_FLUID)(rows @ q)
+    return q
 
 
 def _terms(nodes: Sequence[Nodes]) -> tuple[Matrix, Array, Array]:
@@ -144,6 +153,16 @@ def n_nodes(system: System) -> int:
 def n_states(system: System) -> int:
     """The most poles that a model of Prony series can have."""
     return 2 * system.n_dofs + n_nodes(system)
+
+
+def most_coordinates(system: System) -> float:
+    """The largest reduction whose inner nodes can be solved for in seconds."""
+    count = sum(
+        len(one.modulus.times)
+        for one in materials_of(system)
+        if isinstance(one.modulus, Prony) and _most_directions(one) > _FEW_DIRECTIONS
+    )
+    return MOST_NODES / 3 / count if count else np.inf
 
 
 def _most_directions(material: Material) -> int:
@@ -189,18 +208,25 @@ def _free_of_rigid_motions(system: System, material: Material) -> Matrix:
     return sparse.csr_array(strains[:, is_kept])
 
 
+def held_shares(law: Prony) -> Array:
+    """Each term's share of the stretch in a displaced start.
+
+    A true series has relaxed. A stand-in's slowest terms make up its law's modulus at rest.
+    """
+    moduli, times = np.array(law.moduli), np.array(law.times)
+    lacking = at_rest(law) - law.static - (times[:, None] < times) @ moduli
+    return np.asarray(lacking.clip(0, moduli) / np.where(moduli, moduli, 1.0))
+
+
 def _nodes_of(system: System) -> list[Nodes]:
     materials, first, found = materials_of(system), system.n_dofs, []
     for material, name in zip(materials, material_labels(materials), strict=True):
         if not isinstance(law := material.modulus, Prony):
             raise ModelError(f"{name} has no inner nodes: its law is not a Prony series.")
-        times, term = np.unique(-np.array(law.times), return_inverse=True)  # the slowest first
-        moduli = np.bincount(term, law.moduli, len(times))
-        times, moduli = -times[moduli > 0], moduli[moduli > 0]
+        is_used = np.array(law.moduli) > 0
+        moduli, times, held = np.array([law.moduli, law.times, held_shares(law)])[:, is_used]
         L = sparse.csr_array((system.n_dofs, 0))
         L = _free_of_rigid_motions(system, material) if len(times) else L
-        # A stand-in's slowest terms make up what its static part lacks of the law at rest.
-        held = np.clip((at_rest(law) - law.static - moduli.cumsum()) / moduli + 1, 0, 1)
         found.append(Nodes(first, L, law.static, moduli, times, held))
         first = found[-1].rows.stop
     return found

@@ -193,7 +193,9 @@ def _of_prony_series(system: RelaxedSystem) -> Realization:
         loads = weights * np.random.default_rng(0).standard_normal((len(weights), 3))
         direct = parts.direct(s, loads)
         summed, size = (x[: len(loads)] for x in model._transfer(s, padded(loads, system.n_dofs)))
-        gap, rounding, whole = (np.linalg.norm(weights * x) for x in (summed - direct, size, direct))
+        gap, rounding, whole = (
+            np.linalg.norm(weights * x) for x in (summed - direct, size, direct)
+        )
         errors.append(gap / (whole + min(rounding / _TOLERANCE, 100 * whole)))
     if not (error := float(np.max(errors))) <= _TOLERANCE:
         raise NotSolvedError(f"off by {error:.1e}")

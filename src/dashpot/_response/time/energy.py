@@ -28,9 +28,9 @@ _MAX_WORK = 2e8  # panels × steps × states
 class EnergyBalance(Tabular):
     """initial + input = kinetic + strain + Σ dampers + other, at each time.
 
-    `dampers` is (damper, time). `other` is the work against the remaining damping and against any
-    skew part of M or K. Under ground motion all terms are those of the relative motion.
-    `strain` includes what braces, yielding springs and gaps store.
+    `dampers` is (damper, time). `other` is the work against the remaining damping, the materials
+    and any skew part of M or K. Under ground motion all terms are those of the relative motion.
+    `strain` includes what materials, braces, yielding springs and gaps store.
     `residual` is the largest imbalance as a share of the largest term.
     """
 

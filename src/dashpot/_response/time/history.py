@@ -1,7 +1,7 @@
 """The motion in time under forces, ground motion and an initial state."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -18,9 +18,10 @@ from dashpot._model.dofs import Influence, OutputsLike, Weights
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import known_influence
 from dashpot._model.ground.motion import Motion
+from dashpot._model.materials.inner import most_coordinates
 from dashpot._model.outputs import resolve_outputs
 from dashpot._model.reduced_system import full_model, view_of
-from dashpot._model.system import System, analysis
+from dashpot._model.system import System, analysis, materials_of
 from dashpot._model.view import View
 from dashpot._reduction.converge import (
     Converged,
@@ -33,6 +34,8 @@ from dashpot._reduction.converge import (
     linear_goal,
     must_reduce,
 )
+from dashpot._response.fitted.fit import needs_survey
+from dashpot._response.fitted.history import HistoryFit
 from dashpot._response.quantities import MOTIONS, Quantities
 from dashpot._response.realization.build import history_cost, newmark_advice
 from dashpot._response.time.devices.solve import device_method, solve_with_devices
@@ -71,8 +74,8 @@ class TimeResponse(Tabular):
     """Histories as (output, time). Under ground motion they are relative to the ground.
 
     Drift, forces, base shear, peaks and energy are computed on first use.
-    `error_estimate` is the error from reducing the model and from stepping nonlinear devices, as a
-    share of the peaks; else 0.
+    `error_estimate` is the error from reducing the model, from stepping nonlinear devices and from
+    any Prony series that stands for another law, as a share of the peaks; else 0.
     """
 
     t: Array
@@ -113,7 +116,7 @@ class TimeResponse(Tabular):
 
     @cached_property
     def spring_force(self) -> Array:
-        """(spring, time): k (q_a − q_b) for each Spring(a, b) of the system."""
+        """(spring, time): k (q_a − q_b) for each Spring(a, b), times any modulus that it has."""
         return self._history("spring_force")
 
     @property
@@ -239,7 +242,8 @@ def time_response(
 
     Loads are linear between their samples. Where it is faster, the model is reduced until the
     outputs converge, except under "newmark". Nonlinear devices are stepped in substeps, which are
-    halved until the peaks meet `tolerance`.
+    halved until the peaks meet `tolerance`. A Prony material is exact. A loss factor or a
+    fractional law goes through a series that is fitted for these loads, as `method` then says.
 
     Parameters
     ----------
@@ -256,7 +260,8 @@ def time_response(
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
         weight for each DOF. Default: "all" alike, with a warning if that may be no translation.
     q0, v0 : array or mapping, optional
-        Displacements and velocities at the first time. Default: at rest.
+        Displacements and velocities at the first time. Default: at rest. Materials start relaxed,
+        as if q0 had been held for long.
     outputs : str, pair, mapping, or a list of them, optional
         The motions to report: a DOF, a pair (a, b) for q_a − q_b, or a mapping from DOFs to
         weights. Default: every DOF.
@@ -291,32 +296,49 @@ def time_response(
         require_room(3 * len(quantities.outputs), len(times))
     loads = compressed(full, loads) if is_reduced else loads
 
+    _require_method(full, method)
+    fit = HistoryFit(system, quantities, loads, start, tolerance) if needs_survey(full) else None
+    system = system if fit is None else fit.series.system
+    solved_for = replace(quantities, system=full_model(system))
+
     def made(stepper: Stepper, method: str, error: float) -> TimeResponse:
         stepper.require_start_reached()
         probes = [quantities.probe(name, stepper.loads.excitation) for name in MOTIONS]
         q, v, a = stepper.histories(probes)
         labels = quantities.outputs.labels
+        if fit is not None:
+            (own := fit.error(stepper, is_history=True)).report(full)
+            method, error = fit.series.method(method), error + own.error
         return TimeResponse(read_only(times), labels, q, v, a, method, stepper, quantities, error)
 
     if not has_nonlinear_devices(system):
-        found = _linear_view(system, quantities, loads, start, method, tolerance)
+        found = _linear_view(system, solved_for, loads, start, method, tolerance)
         stepper = stepper_on(found.view, STEPPERS[method], loads, start)
         if method == "newmark" and not found.view.is_reduced:
             _warn_of_undamped_modes(found.view, stepper, quantities)
         response = made(stepper, found.method(method), found.error)
         found.report(response, f"Smooth sudden loads, or use {newmark_advice()} with short steps.")
         return response
-    if method != "exact":
-        raise ModelError(
-            f"{argument('method', method)} is for linear models, and this one has nonlinear "
-            f"devices. Leave it out, and set the accuracy with {argument('tolerance')}."
-        )
     ((solved, stepper),) = solve_with_devices(
-        quantities, [loads], start, tolerance, is_history=True
+        solved_for, [loads], start, tolerance, is_history=True
     )
     response = made(stepper, device_method([solved]), solved.error)
     solved.report(response)
     return response
+
+
+def _require_method(system: System, method: str) -> None:
+    if method != "exact" and has_nonlinear_devices(system):
+        raise ModelError(
+            f"{argument('method', method)} is for linear models, and this one has nonlinear "
+            f"devices. Leave it out, and set the accuracy with {argument('tolerance')}."
+        )
+    if method == "variational" and (braced_dampers(system) or materials_of(system)):
+        part = "a material" if materials_of(system) else "a damper on a brace"
+        raise ModelError(
+            f"The variational method steps oscillators, and {part} is not one. Use "
+            f"{argument('method', 'exact')}."
+        )
 
 
 def _linear_view(
@@ -327,11 +349,6 @@ def _linear_view(
     method: str,
     tolerance: float,
 ) -> Converged:
-    if method == "variational" and braced_dampers(quantities.system):
-        raise ModelError(
-            "The variational method steps oscillators, and a damper on a brace is not one. Use "
-            f"{argument('method', 'exact')}."
-        )
     if method == "newmark" and system is quantities.system:
         return Converged(view_of(system))  # this rule steps sparse matrices of any size
 
@@ -346,6 +363,7 @@ def _linear_view(
         read,
         start=start.motions,
         cost=history_cost if may_reduce else None,
+        most=most_coordinates(quantities.system),
         goal=linear_goal(tolerance),
     )
 
@@ -362,6 +380,8 @@ def quantities_of(result: TimeResponse | Peaks) -> Quantities:
 
 def _shows_free_motion(loads: Loads, quantities: Quantities) -> bool:
     """Whether an invariant could be taken of the result. That needs every mode, to rounding."""
+    if materials_of(quantities.system):
+        return False
     ends_free = not loads.histories[-2:].any()
     return not loads.histories.any() or (ends_free and quantities.outputs.is_all)
 

@@ -13,12 +13,14 @@ from dashpot._model.devices.scope import has_nonlinear_devices
 from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.entry import public_analysis
 from dashpot._model.ground.motion import Motion, as_motions
+from dashpot._model.materials.inner import most_coordinates
 from dashpot._model.outputs import resolve_outputs
 from dashpot._model.reduced_system import full_model
 from dashpot._model.system import System
 from dashpot._model.view import View
 from dashpot._progress import progress
 from dashpot._reduction.converge import (
+    Converged,
     Readings,
     Watch,
     checked_tolerance,
@@ -27,6 +29,8 @@ from dashpot._reduction.converge import (
     linear_goal,
     must_reduce,
 )
+from dashpot._response.fitted.fit import needs_survey
+from dashpot._response.fitted.history import HistoryFit
 from dashpot._response.quantities import OF_OUTPUTS, OF_STOREYS, Quantities
 from dashpot._response.realization.build import history_cost, realization
 from dashpot._response.time.devices.solve import device_method, solve_with_devices
@@ -40,6 +44,8 @@ from dashpot._table import Table, Tabular, jsonable
 _FEWEST_TO_CONVOLVE = 3  # records; the impulse responses cost as much as two
 _MAX_KERNEL_ENTRIES = 8e6
 _BLOCK_ENTRIES = 2**16  # transformed at a time, so that the temporaries stay in the cache
+# A study folder keeps its warning, so this is worded for Python and the shell alike.
+_CHECK = "Check one record's history with the newmark method and short steps."
 
 
 class PeakValues(dict[str, Array]):
@@ -149,9 +155,7 @@ class PeakResponses(Peaks):
 
     records: tuple[str, ...]
     method: str
-    error_estimate: float = (
-        0.0  # from reducing the model and stepping devices; a share of the peaks
-    )
+    error_estimate: float = 0.0  # from a reduction, devices or a fitted series; of the peaks
 
     def _over_records(self, combine: Callable[..., Array]) -> Peaks:
         def find(names: Sequence[str]) -> dict[str, Array]:
@@ -205,6 +209,8 @@ def peak_responses(
 ) -> PeakResponses:
     """Find the peak response to each of several ground motions, from rest.
 
+    A loss factor or a fractional law goes through a Prony series that is fitted for each record.
+
     Parameters
     ----------
     system : System
@@ -239,21 +245,73 @@ def peak_responses(
 
     titles = tuple(record.title or f"record {i + 1}" for i, record in enumerate(given))
     made = partial(PeakResponses, quantities, _name="peak", _column=slice(None), records=titles)
+    tolerance = checked_tolerance(tolerance)
+    if needs_survey(full):
+        return _with_series(made, system, quantities, runs, tolerance)
     if has_nonlinear_devices(system):
-        return _with_devices(made, quantities, runs, checked_tolerance(tolerance))
+        return _with_devices(made, quantities, runs, tolerance)
+    found = _converged(system, quantities, runs, tolerance)
+    shaken = partial(_Records(found.view, runs).by_name, quantities)
+    # Drifts and spring forces wait for their first use, because a tall model has many.
+    values = PeakValues(shaken, shaken([*OF_OUTPUTS, "damper_force", "base_shear"]))
+    peaks = made(values, method=found.method("exact"), error_estimate=found.error)
+    found.report(peaks, _CHECK)
+    return peaks
+
+
+def _converged(
+    system: System, quantities: Quantities, runs: list[Loads], tolerance: float
+) -> Converged:
+    excitation = runs[0].excitation
 
     def read(view: View, watch: Watch) -> Readings:
         rows = WatchedRows(quantities, excitation, watch)
         return rows.readings(_Records(view, runs).peaks(rows.probes).T[:, :, None])
 
-    goal = linear_goal(checked_tolerance(tolerance))
-    found = converge(system, excitation, quantities.outputs, read, cost=history_cost, goal=goal)
-    shaken = partial(_Records(found.view, runs).by_name, quantities)
-    # Drifts and spring forces wait for their first use, because a tall model has many.
-    values = PeakValues(shaken, shaken([*OF_OUTPUTS, "damper_force", "base_shear"]))
-    peaks = made(values, method=found.method("exact"), error_estimate=found.error)
-    # A study folder keeps this warning, so it is worded for Python and the shell alike.
-    found.report(peaks, "Check one record's history with the newmark method and short steps.")
+    most, goal = most_coordinates(full_model(system)), linear_goal(tolerance)
+    return converge(
+        system, excitation, quantities.outputs, read, most=most, cost=history_cost, goal=goal
+    )
+
+
+def _with_series(
+    made: Callable[..., PeakResponses],
+    system: System,
+    quantities: Quantities,
+    runs: list[Loads],
+    tolerance: float,
+) -> PeakResponses:
+    """Each record has a series of its own, so that its peaks do not depend on the others."""
+    rest, names = resolve_start(quantities.system, None, None), quantities.names
+    columns, errors, misfits, methods = [], [], [], []
+    reports: list[Callable[[object], None]] = []
+    with progress("Records", len(runs)) as advance:
+        for loads in runs:
+            fit = HistoryFit(system, quantities, loads, rest, tolerance)
+            own = replace(quantities, system=full_model(fit.series.system))
+            if has_nonlinear_devices(system):
+                ((solved, stepper),) = solve_with_devices(own, [loads], rest, tolerance)
+                method, error = device_method([solved]), solved.error
+                reports.append(solved.report)
+            else:
+                found = _converged(fit.series.system, own, [loads], tolerance)
+                stepper = stepper_on(found.view, RealizedStepper, loads, rest)
+                method, error = found.method("exact"), found.error
+                if error:  # a view that is not reduced has nothing to say, and is large to keep
+                    reports.append(partial(found.report, check=_CHECK))
+            columns.append(_stepped_peaks(quantities, [stepper], names))
+            misfits.append(fit.error(stepper))
+            errors.append(error + misfits[-1].error)
+            methods.append(fit.series.method(method))
+            advance(1)
+    worst = int(np.argmax(errors))
+    method = methods[worst] + f" (record {worst + 1}; each has its own)" * (len(set(methods)) > 1)
+    known = {name: read_only(np.hstack([one[name] for one in columns])) for name in names}
+    values = PeakValues(partial(_stepped_peaks, quantities, []), known)
+    peaks = made(values, method=method, error_estimate=errors[worst])
+    max(misfits, key=lambda misfit: misfit.change).report(system)
+    for report in reports:
+        report(peaks)
     return peaks
 
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from dashpot._linalg.arrays import Array, dense, times
 from dashpot._model.view import View
@@ -52,12 +51,11 @@ class Estimate:
 
     def peaks(self, probe: Probe) -> Array:
         """One for each row."""
-        modes, weights = self.modes, probe.weights
-        weights = sparse.csc_array(weights) if sparse.issparse(weights) else weights
+        modes = self.modes
         found = np.zeros((len(self.spectra), len(probe)))
         for first in range(0, len(probe), _ROWS_AT_ONCE):
             rows = slice(first, first + _ROWS_AT_ONCE)
-            readout = self.view.project(weights[:, rows]).T
+            readout = probe.rows(rows).weights_on(self.view).T
             shapes, direct = dense(times(readout, modes.shapes)), readout @ modes.static
             for _ in range(probe.order):
                 shapes, direct = shapes * modes.poles, (shapes @ modes.gains).real

@@ -12,11 +12,13 @@ from dashpot._linalg.tolerances import LARGEST_CONDITION
 from dashpot._messages import command
 from dashpot._model.devices.braces import series_damping
 from dashpot._model.excitation import Excitation
+from dashpot._model.materials.elastic import elastic_at
+from dashpot._model.materials.inner import RelaxedSystem
 from dashpot._model.outputs import stroke_outputs
 from dashpot._model.system import System, analysis, viscous_dampers
 from dashpot._model.view import View
 from dashpot._modes.chooser import normal_modes_of
-from dashpot._modes.complex import complex_modes
+from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._response.random.poles import is_undamped
 from dashpot._response.realization.build import realization
 
@@ -59,8 +61,8 @@ class ModalSum:
 
 def complex_sum(view: View, excitation: Excitation) -> ModalSum:
     """From the true poles."""
-    modes = complex_modes(view.system)
-    _require_held(modes.poles)
+    modes = None if isinstance(view.system, RelaxedSystem) else complex_modes(view.system)
+    _require_held(realization(view.system).all_poles if modes is None else modes.poles)
     model, loads = realization(view.system), view.project(excitation.patterns)
     poles, right, gains = [model.poles], model.right.astype(complex), model.gains(loads) + 0j
     for at, block in zip(model.block_slices, model.blocks, strict=True):
@@ -68,29 +70,35 @@ def complex_sum(view: View, excitation: Excitation) -> ModalSum:
         poles.append(values)
         right[:, at], gains[at] = right[:, at] @ vectors, np.linalg.solve(vectors, gains[at])
     s = np.concatenate(poles)
-    row = np.empty(len(modes.poles), int)
-    rows, sides = np.nonzero(modes.pole_index >= 0)
-    row[modes.pole_index[rows, sides]] = rows
-    own = row[np.abs(s[:, None] - modes.poles).argmin(axis=1)]
-    zeta = np.where(modes.pole_index[:, 1] >= 0, modes.zeta, np.inf)
+    own, omega, zeta = _own_modes(s) if modes is None else _modes_of(s, modes)
     static = np.zeros((len(right), len(excitation)))
     if model.polynomial:
         static = model.polynomial[0] @ model.frame.project(loads)
     shapes, static = model.frame.physical(right), model.frame.physical(static)
-    return _sum_of(s, shapes, gains, static, loads, own, modes.omega, zeta)
+    return _sum_of(s, shapes, gains, static, loads, own, omega, zeta)
+
+
+def _modes_of(s: Array, modes: ComplexModes) -> tuple[Array, Array, Array]:
+    """Each pole's mode, and each mode's ω and ζ."""
+    row = np.empty(len(modes.poles), int)
+    rows, sides = np.nonzero(modes.pole_index >= 0)
+    row[modes.pole_index[rows, sides]] = rows
+    own = row[np.abs(s[:, None] - modes.poles).argmin(axis=1)]
+    return own, modes.omega, np.where(modes.pole_index[:, 1] >= 0, modes.zeta, np.inf)
+
+
+def _own_modes(s: Array) -> tuple[Array, Array, Array]:
+    """The same with materials, where each real pole is a relaxation."""
+    return np.arange(len(s)), np.abs(s), np.where(s.imag == 0, np.inf, -s.real / np.abs(s))
 
 
 def classical_sum(view: View, excitation: Excitation) -> ModalSum:
     """From the undamped modes, each with its own entry of the modal damping matrix."""
-    solved = analysis(view.system)
-    solved.require_real_modes()
-    squares, shapes = solved.basis.eigenvalues, solved.basis.shapes
-    if (squares <= 0).any():
-        raise ModelError("Without its damping the model has a mode with no period.")
-    if solved.modal_form is not None:  # chooses the shapes that share a frequency
-        shapes = normal_modes_of(view.system).basis[:, : len(squares)]
-    omega, rates = np.sqrt(squares), column_dots(shapes, solved.whole_pencil.products(shapes)[1])
-    strokes = dense(view.project(stroke_outputs(view.full).weights)).T @ shapes
+    if isinstance(view.system, RelaxedSystem):
+        omega, rates, shapes = _by_strain_energy(view.system)
+    else:
+        omega, rates, shapes = _undamped_modes(view.system)
+    strokes = dense(view.project(stroke_outputs(view.full).weights)).T @ shapes.real
     for damper, stroke in zip(viscous_dampers(view.full), strokes, strict=True):
         rates = rates + (series_damping(damper, 1j * omega).real - damper.c) * stroke**2
     zeta = np.maximum(rates / (2 * omega), 0.0)
@@ -101,9 +109,34 @@ def classical_sum(view: View, excitation: Excitation) -> ModalSum:
     poles = np.append(-omega / (zeta + root), -(omega * (zeta + root))[real])
     residues = np.where(zeta > 1, 0.5, 1.0) / (omega * root)
     loads = dense(view.project(excitation.patterns))
-    gains = np.append(residues, -residues[real])[:, None] * (shapes.T @ loads)[own]
+    gains = np.append(residues, -residues[real])[:, None] * (shapes.real.T @ loads)[own]
     static = np.zeros((len(shapes), len(excitation)))
     return _sum_of(poles, shapes[:, own], gains, static, loads, own, omega, zeta)
+
+
+def _undamped_modes(system: System) -> tuple[Array, Array, Array]:
+    """Their ω, 2ζω and shapes."""
+    solved = analysis(system)
+    solved.require_real_modes()
+    squares, shapes = solved.basis.eigenvalues, solved.basis.shapes
+    if (squares <= 0).any():
+        raise ModelError("Without its damping the model has a mode with no period.")
+    if solved.modal_form is not None:  # chooses the shapes that share a frequency
+        shapes = normal_modes_of(system).basis[:, : len(squares)]
+    return np.sqrt(squares), column_dots(shapes, solved.whole_pencil.products(shapes)[1]), shapes
+
+
+def _by_strain_energy(system: RelaxedSystem) -> tuple[Array, Array, Array]:
+    """The same with the materials' storage moduli at the first mode, and their losses as ζ."""
+    poles = realization(system).poles
+    if not len(first := np.abs(poles[poles.imag > 0])):
+        raise ModelError("No mode of the model oscillates.")
+    omega, rates, shapes = _undamped_modes(elastic_at(system.source, first.min()))
+    strokes, moduli, lags = system.terms
+    strains, turns = strokes.T @ shapes, 1j * lags[:, None] * omega
+    shares = turns / (1 + turns)
+    rates = rates + moduli @ (shares.imag * strains**2) / omega
+    return omega, rates, np.vstack([shapes, shares * strains])
 
 
 def classical_force_factors(system: System, omega: float) -> Array:

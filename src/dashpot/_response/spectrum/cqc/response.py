@@ -1,7 +1,7 @@
 """Peak responses estimated from a spectrum, with no history."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,12 +14,16 @@ from dashpot._model.checks.matrices import require_choice
 from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.entry import public_analysis
 from dashpot._model.ground.motion import Motion
+from dashpot._model.materials.inner import most_coordinates
+from dashpot._model.materials.series import Series
 from dashpot._model.outputs import resolve_outputs
 from dashpot._model.reduced_system import full_model
 from dashpot._model.system import System
 from dashpot._model.view import View
-from dashpot._reduction.converge import Readings, Watch, converge
+from dashpot._reduction.converge import Readings, Watch, converge, error_note
 from dashpot._reduction.reduce import sampled
+from dashpot._response.fitted.fit import SeriesError, needs_survey
+from dashpot._response.fitted.spectrum import spectrum_fit
 from dashpot._response.quantities import Quantities
 from dashpot._response.realization.build import history_cost
 from dashpot._response.spectrum.cqc.combination import COMBINATIONS, Estimate
@@ -45,12 +49,13 @@ class SpectrumPeaks(Peaks):
     """Estimates of the mean peaks under a spectrum, one for each row of each quantity.
 
     `classical` has the same by the classical shortcut. `error_estimate` is the error from reducing
-    the model, as a share of the peaks; it does not hold the method's own.
+    the model and from any fitted series, as a share of the peaks; it does not hold the method's own.
     """
 
     method: str
     error_estimate: float
     _title: str
+    _is_fitted: bool
     _shortcut: Callable[[], Peaks]
 
     @cached_property
@@ -72,7 +77,7 @@ class SpectrumPeaks(Peaks):
         columns, values = self._rows(names)
         columns["estimate"] = values
         notes = [
-            f"Method: {self.method}.",
+            f"Method: {self.method}.{error_note(self.error_estimate * self._is_fitted)}",
             "These are estimates of mean peaks, which do not occur together. Histories may differ "
             "by 30%, and by more in accelerations.",
         ]
@@ -146,6 +151,9 @@ def spectrum_response(
     demand = resolve_demand(full, spectrum, influence)
     excitation = demand.excitation
     quantities = Quantities.under(full, resolve_outputs(full, outputs), excitation)
+    series, misfit = Series(system), SeriesError()
+    if needs_survey(full):
+        series, misfit = spectrum_fit(system, quantities, demand)
     estimates: list[Estimate] = []
 
     def estimate_on(view: View) -> Estimate:
@@ -159,13 +167,13 @@ def spectrum_response(
         return rows.readings(np.concatenate([*map(estimate_on(view).peaks, rows.probes)])[:, None])
 
     found = converge(
-        system,
+        series.system,
         excitation,
         quantities.outputs,
         read,
         cost=history_cost,
         goal=_GOAL,
-        most=_MOST_VECTORS,
+        most=min(_MOST_VECTORS, most_coordinates(full_model(series.system))),
     )
     method = "complex-mode CQC"
     if len(excitation) > 1:
@@ -175,11 +183,13 @@ def spectrum_response(
         _values(estimate_on(found.view), quantities, demand, "A"),
         "peak",
         0,
-        method=found.method(method),
-        error_estimate=found.error,
+        method=series.method(found.method(method)),
+        error_estimate=found.error + misfit.error,
         _title=demand.title,
+        _is_fitted=bool(series.note),
         _shortcut=partial(_shortcut, found.view, quantities, demand, combination),
     )
+    misfit.report(full)
     found.report(result, "Check it against histories.")
     return result
 
@@ -199,9 +209,7 @@ def _values(estimate: Estimate, quantities: Quantities, demand: Demand, whose: s
     judged = {}
     for name in (name for name in _DESIGNED_FOR if name in quantities.names):
         probe = quantities.probe(name, demand.excitation)
-        rows = sampled(len(probe))
-        direct = None if probe.direct is None else probe.direct[rows]
-        judged[name] = replace(probe, weights=probe.weights[:, rows], direct=direct)
+        judged[name] = probe.rows(sampled(len(probe)))
     check_coverage(estimate, judged, whose)
     return PeakValues(partial(_by_name, estimate, quantities, demand), {})
 

@@ -12,6 +12,7 @@ from dashpot._linalg.tolerances import UNUSABLE
 from dashpot._messages import advice, argument, listed, warn
 from dashpot._model.devices.scope import linear_part
 from dashpot._model.excitation import Excitation
+from dashpot._model.materials.inner import most_coordinates
 from dashpot._model.outputs import Outputs
 from dashpot._model.system import System
 from dashpot._model.view import View
@@ -116,6 +117,7 @@ def converged_view(
         quantities.outputs,
         read,
         start=start.motions,
+        most=most_coordinates(structure),
         cost=history_cost,
         goal=tolerance / 2,
     )

@@ -46,10 +46,8 @@ class Trials:
         self._sized = np.argsort(self._laws.positions)[-count:]
         self._probes = []
         for name, kept in rows:
-            probe = quantities.probe(name, excitation)
-            direct = None if probe.direct is None else probe.direct[kept]
-            weights = dense(view.project(probe.weights))[:, kept]
-            self._probes.append(Probe(probe.order, weights, direct))
+            probe = quantities.probe(name, excitation).rows(kept)
+            self._probes.append(Probe(probe.order, dense(probe.weights_on(view)), probe.direct))
         small, rest = excitation.on(view), resolve_start(view.system, None, None)
         self._runs = [
             Run(self._laws, view.system, replace(search.loads, excitation=small), rest)

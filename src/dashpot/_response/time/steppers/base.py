@@ -2,16 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from dashpot._errors import AccuracyError
-from dashpot._linalg.arrays import Array, Matrix, read_only
+from dashpot._linalg.arrays import Array, Matrix, dense, read_only
 from dashpot._linalg.memory import require_memory
 from dashpot._messages import advice, command
+from dashpot._model.materials.inner import RelaxedSystem
 from dashpot._model.system import System
+from dashpot._model.view import View
 from dashpot._progress import progress
 from dashpot._response.time.loads import Loads
 from dashpot._response.time.start import Start
@@ -21,15 +23,41 @@ _CHUNK_ENTRIES = 2**17  # few enough to stay in the cache
 
 @dataclass(frozen=True)
 class Probe:
-    """weightsᵀ dᵒq/dtᵒ + direct · (the load histories) + of_devicesᵀ (their readings)."""
+    """weightsᵀ dᵒq/dtᵒ + direct · (the load histories) + of_devicesᵀ (their readings).
+
+    Further weights may read q `through` the modulus of a material, which is given by its position.
+    """
 
     order: int  # o
     weights: Matrix  # (dof, output)
     direct: Array | None = None  # (output, pattern)
     of_devices: Array | None = None  # (reading, output)
+    through: tuple[tuple[int, Matrix], ...] = ()
 
     def __len__(self) -> int:
         return int(self.weights.shape[1])
+
+    def rows(self, kept: Array | slice) -> "Probe":
+        """These outputs alone."""
+
+        def of(weights: Matrix) -> Matrix:
+            return (sparse.csc_array(weights) if sparse.issparse(weights) else weights)[:, kept]
+
+        return replace(
+            self,
+            weights=of(self.weights),
+            direct=None if self.direct is None else self.direct[kept],
+            of_devices=None if self.of_devices is None else of(self.of_devices),
+            through=tuple((at, of(strains)) for at, strains in self.through),
+        )
+
+    def weights_on(self, view: View) -> Matrix:
+        """All its weights, on a view's coordinates."""
+        weights = view.project(self.weights)
+        for at, strains in self.through:
+            assert isinstance(view.system, RelaxedSystem)
+            weights = dense(weights) + view.system.forces(at, view.project(strains))
+        return weights
 
 
 class Stepper(ABC):

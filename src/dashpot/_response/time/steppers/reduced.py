@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from dashpot._linalg.arrays import Array
 from dashpot._model.devices.scope import has_nonlinear_devices
 from dashpot._model.excitation import Excitation, excitation_of
+from dashpot._model.materials.inner import RelaxedSystem
 from dashpot._model.system import System
 from dashpot._model.view import View
 from dashpot._reduction.converge import Readings, Watch, require_few
@@ -33,11 +33,13 @@ class ViewStepper(Stepper):
         self._view = view
         small = replace(loads, excitation=loads.excitation.on(view))
         values = view.coordinates(start.values.T).T
+        if isinstance(view.system, RelaxedSystem) and values[0].any():
+            values = np.array([view.system.relaxed(values[0]), values[1]])
         self.inner = make(view.system, small, Start(values, np.zeros(values.shape, bool)))
         self.device_readings = self.inner.device_readings
 
     def chunks(self, probes: Sequence[Probe]) -> Iterator[Array]:
-        weights = [self._view.project(probe.weights) for probe in probes]
+        weights = [probe.weights_on(self._view) for probe in probes]
         width = sum(map(len, probes))
         if width <= 3 * self._view.system.n_dofs:
             pairs = zip(probes, weights, strict=True)
@@ -106,6 +108,4 @@ def _thinned(probe: Probe, name: str) -> Probe:
     """A subset of the springs or dampers, where there are very many."""
     if name in OF_OUTPUTS or probe.of_devices is not None or len(probe) <= SAMPLED_ROWS:
         return probe
-    rows = sampled(len(probe))
-    direct = None if probe.direct is None else probe.direct[rows]
-    return Probe(probe.order, sparse.csr_array(probe.weights)[:, rows], direct)
+    return probe.rows(sampled(len(probe)))

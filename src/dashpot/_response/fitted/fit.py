@@ -1,0 +1,131 @@
+"""Fit the series to a survey, keep the response within the tables, and report the error."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dashpot._errors import AccuracyError, ModelError
+from dashpot._linalg.arrays import Array
+from dashpot._linalg.tolerances import UNUSABLE
+from dashpot._messages import advice, collected_warnings, warn
+from dashpot._model.excitation import Excitation
+from dashpot._model.materials.fit import FittedProny
+from dashpot._model.materials.inner import is_rational
+from dashpot._model.materials.moduli import LossFactor
+from dashpot._model.materials.series import Series, as_series
+from dashpot._model.materials.tables import require_tables_cover
+from dashpot._model.outputs import resolve_outputs
+from dashpot._model.reduced_system import full_model, law_view
+from dashpot._model.system import System, analysis, materials_of
+from dashpot._model.view import View
+from dashpot._reduction.reduce import sampled
+from dashpot._reduction.reducer import Reducer
+from dashpot._response.fitted.survey import Survey
+from dashpot._response.quantities import Quantities
+from dashpot._response.time.steppers.base import Probe
+
+_ROWS = 12  # of each quantity
+_WHOLE_UP_TO = 60  # DOFs; a larger model is surveyed on about as many coordinates
+_BINS_PER_DECADE = 24
+_FELT = 0.2  # a weight at which a modulus that is a quarter off would change the response by 5%
+# Of its quantity's largest peak: a smaller one is judged against this, in the error and a warning.
+_STILL, _SMALL = 0.01, 0.25
+_IDLE = 0.01  # of the tolerance: a weight so small cannot count, however poor the fit is there
+
+
+def needs_survey(system: System) -> bool:
+    """Whether a material has a law that must be fitted, or a table that may be too narrow."""
+    laws = (one.modulus for one in materials_of(full_model(system)))
+    return not is_rational(full_model(system)) or any(isinstance(x, FittedProny) for x in laws)
+
+
+def surveyed_view(system: System, excitation: Excitation, start: Array | None = None) -> View:
+    """Equations with the laws themselves, which are small enough to solve at many frequencies."""
+    view = law_view(system)
+    if view.is_reduced or system.n_dofs <= _WHOLE_UP_TO:
+        return view
+    start = np.zeros((system.n_dofs, 0)) if start is None else start
+    motions = np.hstack([start, excitation.influences])
+    try:
+        with collected_warnings():  # the response itself gives them
+            reducer = Reducer(system, start[:, :0], excitation.forces, motions, start.shape[1])
+            reducer.grow(_WHOLE_UP_TO)
+            return reducer.reduced()
+    except (ModelError, AccuracyError, np.linalg.LinAlgError):
+        if analysis(system).is_large:
+            raise
+        return view
+
+
+def some_rows(
+    quantities: Quantities, excitation: Excitation, skipped: tuple[str, ...] = ()
+) -> dict[str, Probe]:
+    """A few rows of each quantity."""
+    probes = {n: quantities.probe(n, excitation) for n in quantities.sure_names if n not in skipped}
+    return {n: probe.rows(sampled(len(probe), _ROWS)) for n, probe in probes.items() if len(probe)}
+
+
+def of_every_dof(quantities: Quantities) -> Quantities:
+    """A series is fitted for these, so that no result depends on which outputs are asked for."""
+    return replace(quantities, outputs=resolve_outputs(quantities.system, None))
+
+
+def check_tables(system: System, found: Survey) -> None:
+    """Refuse a table that is too narrow for the band that the response depends on."""
+    materials = enumerate(materials_of(full_model(system)))
+    bands = [found.band(at, _FELT) for at, one in materials if isinstance(one.modulus, FittedProny)]
+    if ends := [end for band in bands for end in band or ()]:
+        require_tables_cover(system, min(ends), max(ends))
+
+
+def series_for(system: System, found: Survey, tolerance: float) -> Series:
+    """With as few terms as leave the response within the tolerance, if any can."""
+    steps = np.floor(_BINS_PER_DECADE * np.log10(found.omega / found.omega[0]))
+    bins = np.unique(steps, return_inverse=True)[1]
+    squares = found.weights**2 + np.finfo(float).tiny
+    total = squares.sum(axis=0)
+    omega = np.bincount(bins, total * found.omega) / np.bincount(bins, total)
+    weights = np.sqrt([np.bincount(bins, row) for row in squares])
+    # Even a material that hardly counts keeps the frequencies at which it counts most.
+    least = np.minimum(_IDLE * tolerance, weights.max(axis=1, keepdims=True) / 2)
+    goal = min(tolerance / (4 * weights.max()), 0.1)
+    return as_series(system, omega, weights * (weights >= least), goal)
+
+
+@dataclass(frozen=True)
+class SeriesError:
+    """How far the series changes a response from that of the laws, as shares of the peaks."""
+
+    error: float = 0.0
+    change: float = 0.0  # in a peak that is not small
+    quantity: str = ""  # whose peak that is
+
+    @classmethod
+    def of(
+        cls, probes: Mapping[str, Probe], peaks: Array, errors: Array, changes: Array
+    ) -> "SeriesError":
+        """From each row's peak, its error, and the change of the peak itself."""
+        names = np.repeat(list(probes), [*map(len, probes.values())])
+        largest = np.array([peaks[names == name].max() for name in names])
+        largest[largest == 0] = np.inf
+        error = (errors / np.maximum(peaks, _STILL * largest)).max()
+        felt = changes / np.maximum(peaks, _SMALL * largest)
+        return cls(float(error), float(felt.max()), str(names[felt.argmax()]))
+
+    def report(self, system: System) -> None:
+        """Warn if an engineer would mind."""
+        if self.change <= UNUSABLE:
+            return
+        reason = "The load reaches more frequencies than one series can follow."
+        if any(isinstance(one.modulus, LossFactor) for one in materials_of(full_model(system))):
+            reason = (
+                "No real material has one modulus and one loss factor over a wide band, or under "
+                "a load that lasts."
+            )
+        way = advice("as fit_prony takes it", "as a table in the model file")
+        warn(
+            f"A peak {self.quantity.replace('_', ' ')} differs by about "
+            f"{UNUSABLE * round(self.change / UNUSABLE):.0%} between the material's law and the "
+            f"Prony series that stands for it. {reason} Give its modulus against frequency, {way}."
+        )
