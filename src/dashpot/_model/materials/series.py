@@ -14,8 +14,8 @@ from dashpot._model.reduced_system import ReducedSystem, full_model, law_view
 from dashpot._model.system import System, materials_of
 from dashpot._model.view import ReducedView
 
-_LOSS_WEIGHT = 2.0  # an error in damping changes every peak, where one in frequency may not
-_SLIGHT = 1e-3  # of the largest weight: a frequency with less is not named as part of the band
+_LOSS_WEIGHT = 1.5  # an error in damping changes every peak, where one in frequency may not
+_SLIGHT = 0.02  # of the largest weight: a frequency with less is not named as part of the band
 
 
 @dataclass(frozen=True)

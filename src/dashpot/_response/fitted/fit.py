@@ -7,7 +7,6 @@ import numpy as np
 
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array
-from dashpot._linalg.tolerances import UNUSABLE
 from dashpot._messages import advice, collected_warnings, warn
 from dashpot._model.excitation import Excitation
 from dashpot._model.materials.fit import FittedProny
@@ -31,6 +30,7 @@ _BINS_PER_DECADE = 24
 _FELT = 0.2  # a weight at which a modulus that is a quarter off would change the response by 5%
 # Of its quantity's largest peak: a smaller one is judged against this, in the error and a warning.
 _STILL, _SMALL = 0.01, 0.25
+_WARN_ABOVE = 0.1  # of a peak; the scatter of a measured loss factor changes it as much
 _IDLE = 0.01  # of the tolerance: a weight so small cannot count, however poor the fit is there
 
 
@@ -89,7 +89,7 @@ def series_for(system: System, found: Survey, tolerance: float) -> Series:
     weights = np.sqrt([np.bincount(bins, row) for row in squares])
     # Even a material that hardly counts keeps the frequencies at which it counts most.
     least = np.minimum(_IDLE * tolerance, weights.max(axis=1, keepdims=True) / 2)
-    goal = min(tolerance / (4 * weights.max()), 0.1)
+    goal = min(tolerance / (12 * weights.max()), 0.1)
     return as_series(system, omega, weights * (weights >= least), goal)
 
 
@@ -115,7 +115,7 @@ class SeriesError:
 
     def report(self, system: System) -> None:
         """Warn if an engineer would mind."""
-        if self.change <= UNUSABLE:
+        if self.change <= _WARN_ABOVE:
             return
         reason = "The load reaches more frequencies than one series can follow."
         if any(isinstance(one.modulus, LossFactor) for one in materials_of(full_model(system))):
@@ -126,6 +126,6 @@ class SeriesError:
         way = advice("as fit_prony takes it", "as a table in the model file")
         warn(
             f"A peak {self.quantity.replace('_', ' ')} differs by about "
-            f"{UNUSABLE * round(self.change / UNUSABLE):.0%} between the material's law and the "
+            f"{round(self.change, 1):.0%} between the material's law and the "
             f"Prony series that stands for it. {reason} Give its modulus against frequency, {way}."
         )

@@ -3,8 +3,8 @@
 import numpy as np
 
 from dashpot._linalg.arrays import Array, dense
-from dashpot._model.reduced_system import full_model
 from dashpot._model.materials.series import Series
+from dashpot._model.reduced_system import full_model
 from dashpot._model.system import System, materials_of
 from dashpot._response.fitted.fit import (
     SeriesError,

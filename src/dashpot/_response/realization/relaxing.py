@@ -165,7 +165,7 @@ def _decomposed(A: Array) -> tuple[Array, Array, Array]:
     left[is_upper] -= 1j * inverse[count:]
     ranked = np.sort(sizes)
     cuts = np.flatnonzero(ranked[:-1] < 100 * _RESOLVED * ranked[-1])
-    if not ((0 < sizes) & (sizes < _RESOLVED * ranked[-1])).any():
+    if not ((sizes > 0) & (sizes < _RESOLVED * ranked[-1])).any():
         return poles, right, left
     # The widest gap near that limit keeps the two sets of vectors best apart.
     is_slow = sizes <= ranked[np.diff(np.log(ranked.clip(_RESOLVED * ranked[-1])))[cuts].argmax()]
