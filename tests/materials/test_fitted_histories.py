@@ -48,8 +48,8 @@ def test_a_fractional_mount(force):
     assert error_of(found.spring_force, carried) < found.error_estimate
     assert "through a Prony series" in found.method
     assert "Estimated error" in str(found)
-    closer = dp.time_response(mount(GUM), T, force=force, tolerance=1e-5)
-    assert error_of(closer.displacement, expected) < closer.error_estimate < 1e-4
+    closer = dp.time_response(mount(GUM), T, force=force, tolerance=1e-4)
+    assert error_of(closer.displacement, expected) < closer.error_estimate < 2e-4
 
 
 def test_a_fractional_mount_is_released_from_rest():

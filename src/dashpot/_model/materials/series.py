@@ -68,7 +68,7 @@ def as_series(
     ends = " to ".join(dict.fromkeys(f"{float(f'{hz:.2g}'):g}" for hz in (band.min(), band.max())))
     count = max(len(fit.times) for fit in fits if isinstance(fit, StandIn))
     note = f"through a Prony series of {count} term{'s' * (count != 1)} fitted at {ends} Hz"
-    return Series(with_laws(system, fits), float(max(errors)), note)
+    return Series(with_laws(system, fits), float(max(errors)), note * bool(count))
 
 
 def with_laws(system: System, laws: Sequence[Modulus]) -> System:

@@ -22,7 +22,7 @@ from dashpot._response.fitted.fit import (
     some_rows,
     surveyed_view,
 )
-from dashpot._response.fitted.survey import Survey, Transfer, survey
+from dashpot._response.fitted.survey import Survey, Transfer, standing_still, survey
 from dashpot._response.quantities import OF_DAMPERS, Quantities
 from dashpot._response.time.devices.laws import laws_of
 from dashpot._response.time.devices.solve import solve_with_devices
@@ -164,6 +164,8 @@ class HistoryFit:
         moved = np.abs(np.abs(own + change).max(axis=1) - peaks)
         errors = largest if is_history else np.maximum(moved, _OF_HISTORY * largest)
         peaks = np.maximum(peaks, between / 2)  # a few times may all miss the motion
+        still = standing_still([*probes.values()], self._survey.motion / np.sqrt(self._length))
+        peaks = np.maximum(peaks, still)
         return SeriesError.of(probes, peaks, _SAFETY * errors + unseen * peaks, moved)
 
     def _difference(self, probes: list[Probe]) -> tuple[Array, Array, float]:

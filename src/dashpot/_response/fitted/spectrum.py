@@ -14,7 +14,7 @@ from dashpot._response.fitted.fit import (
     some_rows,
     surveyed_view,
 )
-from dashpot._response.fitted.survey import Transfer, cell_powers, survey
+from dashpot._response.fitted.survey import Transfer, cell_powers, standing_still, survey
 from dashpot._response.quantities import Quantities
 from dashpot._response.spectrum.cqc.demand import Demand
 
@@ -55,4 +55,5 @@ def spectrum_fit(
         )
     )
     change = np.abs(true - fitted)
-    return series, SeriesError.of(probes, fitted, _SAFETY * change, change)
+    sizes = np.maximum(fitted, standing_still([*probes.values()], found.motion))
+    return series, SeriesError.of(probes, sizes, _SAFETY * change, change)

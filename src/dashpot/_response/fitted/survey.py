@@ -19,7 +19,8 @@ _PER_DECADE = 12
 _CURVED = 0.03  # the share of its value by which a sample may miss the line between its neighbours
 _IDLE = 1e-6  # the share of all squared sensitivity below which a gap is left as it is
 _HALVINGS, _MOST_SAMPLES = 12, 1500
-SMALL_ROW = 0.1  # of its quantity's largest; a smaller row is judged against that
+_STILL = 1e-4  # of the terms of a row
+_SMALL = 0.1  # of its quantity's largest; a smaller row is judged against that
 
 
 class Transfer:
@@ -124,6 +125,7 @@ class Survey:
 
     omega: Array
     weights: Array  # (material, frequency)
+    motion: Array  # the root sum of squares of the largest displacement, velocity and acceleration
 
     def band(self, material: int, felt: float) -> tuple[float, float] | None:
         """Rad/s: the weights below it, and those above it, add up to no more than `felt`."""
@@ -147,7 +149,6 @@ def survey(
 ) -> Survey:
     """Halve the gaps where the response curves. `path` gives the s at which to take each ω."""
     rows, laws = list(probes.values()), transfer.laws
-    groups = np.repeat(np.arange(len(rows)), [*map(len, rows)])
 
     def sampled(omega: Array) -> Array:
         """(frequency, the response and then its change with each modulus, row, input)."""
@@ -158,7 +159,7 @@ def survey(
     omega = np.geomspace(*band, 2 + int(_PER_DECADE * np.log10(band[1] / band[0])))
     values, is_open = sampled(omega), np.ones(len(omega) - 1, bool)
     for _ in range(_HALVINGS):
-        scale = _scale(values, cell_powers(omega, below), groups)
+        scale = _scale(values, omega, below, rows)[0]
         shares = _squares(values[:, 1:], scale).sum(axis=1)
         is_open &= shares[1:] + shares[:-1] > _IDLE * shares.sum()
         if not len(at := np.flatnonzero(is_open)) or len(omega) > _MOST_SAMPLES:
@@ -169,18 +170,36 @@ def survey(
         is_open[at] = (_squares(gaps, near) > _CURVED**2 * _squares(new, near))[:, 1:].any(axis=1)
         omega, values = np.insert(omega, at + 1, middles), np.insert(values, at + 1, new, axis=0)
         is_open = np.insert(is_open, at + 1, is_open[at])
-    scale = _scale(values, cell_powers(omega, below), groups)
-    return Survey(omega, np.sqrt(_squares(values[:, 1:], scale)).T)
+    scale, motion = _scale(values, omega, below, rows)
+    return Survey(omega, np.sqrt(_squares(values[:, 1:], scale)).T, motion)
 
 
-def _scale(values: Array, powers: Array, groups: Array) -> Array:
-    """(frequency, row, input): takes squares to shares, in which each quantity counts alike."""
+def standing_still(probes: Sequence[Probe], motion: Array) -> Array:
+    """For each row, the size below which it may be rounding, as a free body's base shear is."""
+    parts = ([probe.weights, *(strains for _, strains in probe.through)] for probe in probes)
+    sums = (sum(abs(part).sum(axis=0) for part in own) for own in parts)
+    return _STILL * np.concatenate([motion[p.order] * x for p, x in zip(probes, sums, strict=True)])
+
+
+def _scale(
+    values: Array, omega: Array, below: Callable[[Array], Array], probes: Sequence[Probe]
+) -> tuple[Array, Array]:
+    """(frequency, row, input): takes squares to shares, in which each quantity counts alike.
+
+    Also the sizes of the motion, which the first three probes read.
+    """
+    groups, powers = (
+        np.repeat(np.arange(len(probes)), [*map(len, probes)]),
+        cell_powers(omega, below),
+    )
     sizes = np.einsum("fri,fi->r", np.abs(values[:, 0]) ** 2, powers)
-    largest = np.zeros(groups.max() + 1)
+    largest = np.zeros(len(probes))
     np.maximum.at(largest, groups, sizes)
-    sizes = np.maximum(sizes, SMALL_ROW**2 * largest[groups]) * np.bincount(groups)[groups]
-    sizes = np.where(sizes > 0, sizes * np.count_nonzero(largest), np.inf)
-    return np.asarray(powers[:, None] / sizes[:, None])
+    slowest = omega[0] ** np.arange(3)
+    motion = np.maximum.accumulate(np.sqrt(largest[:3]) / slowest) * slowest
+    sizes = np.max([sizes, _SMALL**2 * largest[groups], standing_still(probes, motion) ** 2], 0)
+    sizes = np.where(sizes > 0, sizes * np.bincount(groups)[groups] * len(probes), np.inf)
+    return powers[:, None] / sizes[:, None], motion
 
 
 def _squares(values: Array, scale: Array) -> Array:
