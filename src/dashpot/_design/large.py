@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +10,8 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.tolerances import REDUCTION_GOAL
 from dashpot._messages import collected_warnings, warn
-from dashpot._model.reduced_system import ReducedSystem, full_model, view_of
-from dashpot._model.system import System, analysis, dof_table, with_dampers
+from dashpot._model.reduced_system import ReducedSystem, full_model, law_view
+from dashpot._model.system import System, analysis, dof_table, materials_of, with_dampers
 from dashpot._model.view import ReducedView, View
 from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.selection import selected
@@ -25,7 +26,7 @@ _FAINT = 1e-7  # share of a shape whose loss moves no pole by as much
 def reduce_keeping_poles(system: System, count: int | None) -> ReducedView:
     """A reduction that can be shaken, and holds the shapes as strong dampers bend them."""
     system = full_model(system)
-    motions = _ground_motions(system)
+    motions = ground_motions(system)
     reduced = reduce_for(selected(count, None, None), motions[:, :0], motions, system)
     true = complex_modes(system, count=count)
     # Dampers can stiffen the last mode past its undamped frequency.
@@ -51,7 +52,7 @@ def reduce_keeping_poles(system: System, count: int | None) -> ReducedView:
     return wider
 
 
-def _ground_motions(system: System) -> Array:
+def ground_motions(system: System) -> Array:
     """(dof, direction): every influence vector that the labels give."""
     motions = [np.zeros((system.n_dofs, 0))]
     for direction in (None, "x", "y", "z"):
@@ -60,13 +61,19 @@ def _ground_motions(system: System) -> Array:
     return np.hstack(motions)
 
 
-def lowest_with_spares(system: System, count: int | None) -> ComplexModes:
+def has_materials(system: System) -> bool:
+    """Whether a system, or the model that it is a reduction of, has any."""
+    return bool(materials_of(full_model(system)))
+
+
+def lowest_with_spares(system: System, count: int | None, *, oscillating: bool) -> ComplexModes:
     """A few more modes than `count`. Only those within it can draw a reduced model's warning."""
-    if count is None or not view_of(system).is_reduced:
-        return complex_modes(system, count=count and count + SPARE_MODES)
-    complex_modes(system, count=count)
+    solve = partial(complex_modes, system, oscillating=oscillating)
+    if count is None or not (law_view(system).is_reduced or has_materials(system)):
+        return solve(count=count and count + SPARE_MODES)
+    solve(count=count)
     with collected_warnings():
-        return complex_modes(system, count=count + SPARE_MODES)
+        return solve(count=count + SPARE_MODES)
 
 
 def _pole_miss(reduced: View, poles: Array) -> float:
@@ -74,17 +81,18 @@ def _pole_miss(reduced: View, poles: Array) -> float:
     return float(np.abs(found / poles[:, None] - 1).min(axis=1).max(initial=0.0))
 
 
-def sound_count(system: System) -> int | None:
+def sound_count(system: System, *, oscillating: bool = False) -> int | None:
     """How many modes of a reduced system are the structure's, and not static deflections."""
-    if not (view := view_of(system)).is_reduced:
+    if not (view := law_view(system)).is_reduced:
         return None
-    omega = complex_modes(view.system).omega
+    with collected_warnings():  # they are given for the modes that are then used
+        omega = complex_modes(view.system, oscillating=oscillating).omega
     return max(int(np.count_nonzero(omega <= view.band)), 1)
 
 
 def own_full_model(system: System, caller: str) -> System:
     """The full model, for work that must not take the original's equations for this system's."""
-    if isinstance(view := view_of(system), ReducedView) and view.origin is not None:
+    if isinstance(view := law_view(system), ReducedView) and view.origin is not None:
         raise ModelError(
             f"{caller} works on the full model, and this shortcut or equivalent of a reduced "
             "model has none of its own. Give the system that it was made from."

@@ -1,19 +1,24 @@
 """Is the damping classical, and how strongly does it couple the modes?"""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.dense.classical import NormalModes
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._linalg.recognition import split_rayleigh
 from dashpot._model.damping.laws import Rayleigh, law_of
+from dashpot._model.devices.braces import braced_dampers
 from dashpot._model.entry import public_analysis
-from dashpot._model.reduced_system import view_of
-from dashpot._model.system import System, analysis, stored
+from dashpot._model.materials.elastic import elastic_at
+from dashpot._model.reduced_system import full_model, law_view
+from dashpot._model.system import System, analysis, materials_of, stored
 from dashpot._modes.chooser import normal_modes_of
+from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import Selection, mode_count, reduced_note
 from dashpot._modes.sparse.damping import (
     SPARE_MODES,
@@ -22,6 +27,7 @@ from dashpot._modes.sparse.damping import (
     lowest_damping,
     may_couple,
 )
+from dashpot._modes.strain_energy import damping_shares, default_count, strain_energy_modes
 from dashpot._table import Table, Tabular, jsonable
 
 _PAIRS_LISTED = 10
@@ -35,6 +41,9 @@ class DampingVerdict(Tabular):
     `coupling[j, k]` is D_jk² / (D_jj D_kk) for D = Φᵀ C Φ and j ≠ k: 0 where the damping leaves two
     modes apart, 1 where a single damper acts on both. Its diagonal is 0. `reduced_to` is the
     number of modes in it if they came from a reduced model; `is_classical` is of the system given.
+
+    Classical damping is viscous, so that of a material never is, even where the shapes stay real.
+    Its `coupling` is of the oscillating modes, each with the moduli at its own frequency.
     """
 
     is_classical: bool | None
@@ -43,6 +52,19 @@ class DampingVerdict(Tabular):
     summary: str
     method: str
     reduced_to: int | None = None
+    _asked: tuple[System, int | None] | None = None  # a model with materials, and the count
+
+    @cached_property
+    def shares(self) -> dict[str, Array]:
+        """Each material's share of the damping, and any "viscous" one; empty with no material.
+
+        They add up to 1 for each row of `complex_modes(system, count=count, oscillating=True)`.
+        """
+        if self._asked is None:
+            return {}
+        system, count = self._asked
+        modes = complex_modes(system, count=count, oscillating=True)
+        return damping_shares(full_model(system), modes)
 
     @property
     def max_coupling(self) -> float:
@@ -81,7 +103,8 @@ def classify_damping(system: System, *, count: int | None = None) -> DampingVerd
     system : System
         The model.
     count : int, optional
-        Use only so many of the lowest modes. Default: all, or 20 of a large model.
+        Use only so many of the lowest modes. Default: all, or 20 of a large model. With materials
+        it counts the oscillating modes, and the coupling is of 20 above 100 DOFs.
 
     Returns
     -------
@@ -97,16 +120,23 @@ def classify_damping(system: System, *, count: int | None = None) -> DampingVerd
     False
     """
     count = mode_count(system, count)
-    if (view := view_of(system)).is_reduced:
+    verdict = _classified(system, count)
+    return replace(verdict, _asked=(system, count)) if materials_of(full_model(system)) else verdict
+
+
+def _classified(system: System, count: int | None) -> DampingVerdict:
+    if (view := law_view(system)).is_reduced:
         own = classify_damping(view.system, count=count)
         summary = f"{own.summary} This is of a reduced model with {system.n_dofs} coordinates."
         return replace(own, summary=summary, reduced_to=len(own.coupling) or system.n_dofs)
-    system = view.system
+    system = system if materials_of(system) else view.system
     pencil = analysis(system).explicit
     if not pencil.is_symmetric:
         name = "C" if pencil.has_real_modes else "K" if pencil.has_symmetric_mass else "M"
         summary = f"Whether damping is classical does not apply: {name} is not symmetric."
         return DampingVerdict(None, None, np.zeros((0, 0)), summary, "symmetry")
+    if materials_of(system):
+        return _of_materials(system, count)
     is_sparse = analysis(system).is_large or Selection(count, np.inf).suits_sparse(system, "auto")
     if count and is_sparse and (verdict := _sparse_verdict(system, count)) is not None:
         return verdict
@@ -121,6 +151,33 @@ def classify_damping(system: System, *, count: int | None = None) -> DampingVerd
         return DampingVerdict(True, rayleigh, coupling, classical_summary(rayleigh), "modal")
     coupling = coupling_matrix(modes.D[shown, shown], modes.damping[shown])
     return DampingVerdict(False, None, coupling, coupled_summary(coupling), "modal")
+
+
+def _of_materials(system: System, count: int | None) -> DampingVerdict:
+    if not any(one.modulus(1j).imag and abs(one.K).max() for one in materials_of(system)):
+        return classify_damping(elastic_at(system, 0.0), count=count)
+    count, coupling = default_count(system, count), np.zeros((0, 0))
+    opening = "Damping is not classical: that of a material is not viscous."
+    try:
+        modes = strain_energy_modes(system, count)[0]
+    except (ModelError, np.linalg.LinAlgError):
+        summary = f"{opening} The coupling of its modes is not known."
+        return DampingVerdict(False, None, coupling, summary, "materials")
+    D = modes.D[:count, :count]
+    coupling = coupling_matrix(D, D.diagonal())
+    coupling = read_only(np.where(coupling > _SURELY_COUPLED, coupling, 0.0))
+    is_alone = not (system.materials or may_couple(analysis(system).explicit))
+    if is_alone and not braced_dampers(system):
+        coupling = read_only(0 * coupling)
+        finding = "One modulus multiplies all of K, so the modes keep their real, undamped shapes."
+    elif coupling.any():
+        finding = f"Of the oscillating modes, it couples {_strongest(coupling)}"
+    else:
+        finding = "It couples no oscillating mode to another."
+    summary = f"{opening} {finding} A damping ratio stands for it only near that mode's resonance."
+    reduced_to = None if modes.is_all or not len(coupling) else len(coupling)
+    summary += f" The coupling is of the lowest {reduced_to}." * bool(reduced_to)
+    return DampingVerdict(False, None, coupling, summary, "materials", reduced_to)
 
 
 @stored
@@ -225,9 +282,13 @@ def coupled_summary(coupling: Array) -> str:
     """The verdict on damping that is not classical, in plain words."""
     if coupling.max(initial=0.0) < 1e-20:
         return "Damping is not classical: it couples these modes to higher or massless motions."
+    return f"Damping is not classical. It couples {_strongest(coupling)}"
+
+
+def _strongest(coupling: Array) -> str:
     (first,), (second,) = _strongest_pairs(coupling, 1)
     return (
-        f"Damping is not classical. It couples modes {first + 1} and {second + 1} most: "
+        f"modes {first + 1} and {second + 1} most: "
         f"{coupling[first, second]:.3g}, where 0 is none and 1 is full."
     )
 

@@ -24,10 +24,11 @@ from dashpot._messages import collected_warnings
 from dashpot._model.devices.scope import has_nonlinear_devices
 from dashpot._model.dofs import Influence
 from dashpot._model.ground.motion import Motion
-from dashpot._model.system import System, analysis
+from dashpot._model.system import System, analysis, materials_of
 from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.decoupling import decouple
 from dashpot._modes.selection import mode_count
+from dashpot._modes.strain_energy import default_count
 from dashpot._modes.verdict import classify_damping
 from dashpot._report.findings import Findings, Formulas, Missing, attempt, need
 from dashpot._response.time.energy import EnergyBalance
@@ -43,7 +44,10 @@ _CYCLES, _SAMPLES, _DECAY = 5, 401, 10.0
 
 def lowest_modes(system: System, count: int | None = None) -> ComplexModes | Missing:
     """All modes, or the lowest of a large model."""
-    return attempt(lambda: complex_modes(system, count=mode_count(system, count)))
+    if materials_of(system):  # every mode of these costs far more than the lowest
+        count = default_count(system, count)
+    only = bool(count and materials_of(system))
+    return attempt(lambda: complex_modes(system, count=mode_count(system, count), oscillating=only))
 
 
 def balance_of(
@@ -83,7 +87,7 @@ def gather(
         shortcut = shortcut_verdict(system, solved)
     symbolic = _symbolic(system, model)
     formulas: Formulas | Missing = Missing("No formulas were asked for.")
-    if with_formulas:
+    if with_formulas and not materials_of(system):
         formulas = attempt(lambda: _formulas(system, symbolic))
 
     def drift() -> InvariantDrift:

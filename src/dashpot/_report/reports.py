@@ -3,18 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from dashpot._design.dampers.result import DamperDesign
 from dashpot._design.linearize import LinearizedSystem
 from dashpot._design.sizing.limits import Limit
 from dashpot._design.sizing.result import DamperSizing, comparison_of
 from dashpot._model.ground.motion import Motion
-from dashpot._model.system import System
+from dashpot._model.system import System, materials_of
 from dashpot._modes.complex import ComplexModes
 from dashpot._report.blocks import Report, Section, Verdict
 from dashpot._report.findings import Findings, Missing, need
 from dashpot._report.sections.design import design_section, design_verdict, records_section
 from dashpot._report.sections.devices import linearization_section
 from dashpot._report.sections.equivalent import equivalent_section, equivalent_verdict
+from dashpot._report.sections.materials import with_series
 from dashpot._report.sections.mechanics import mechanics_section
 from dashpot._report.sections.model import model_section
 from dashpot._report.sections.modes import instability, modes_section, modes_verdict
@@ -40,7 +43,7 @@ def response_report(found: Findings, run: Run) -> Report:
     given = quantities_of(run.response).system
     model, *linearized = _model_as_given(found, given)
     sections = [model, response_section(run), *linearized, modes_section(found)]
-    verdict = _with_stability(response_verdict(run), found)
+    verdict = _with_stability(with_series(response_verdict(run), given, run.response.method), found)
     report = _report("Response in time", found, verdict, [*sections, equivalent_section(found)])
     return replace(report, title=_title(given))
 
@@ -70,7 +73,7 @@ def design_report(
         modes_section(found, "Modes with the new dampers"),
         equivalent_section(found),
     ]
-    verdict = _with_stability(design_verdict(design), found)
+    verdict = _with_stability(with_series(design_verdict(design), bare, design.method), found)
     return Report("Damper design", _title(bare), verdict, sections)
 
 
@@ -82,7 +85,8 @@ def sizing_report(sizing: DamperSizing, *, bare: System, motions: Sequence[Motio
         *_under_records(motions, sizing.peaks, comparison_of(sizing).limits),
         replace(model_section(bare, None), heading="Model as given"),
     ]
-    return Report("Damper design", _title(bare), sizing_verdict(sizing), sections)
+    verdict = with_series(sizing_verdict(sizing), bare, *np.ravel(sizing.peaks.method))
+    return Report("Damper design", _title(bare), verdict, sections)
 
 
 def _under_records(
@@ -111,7 +115,8 @@ def _with_stability(verdict: Verdict, found: Findings) -> Verdict:
 
 
 def _report(kind: str, found: Findings, verdict: Verdict, sections: list[Section]) -> Report:
-    return Report(kind, _title(found.system), verdict, [*sections, mechanics_section(found)])
+    mechanics = [] if materials_of(found.system) else [mechanics_section(found)]
+    return Report(kind, _title(found.system), verdict, [*sections, *mechanics])
 
 
 def _title(system: System) -> str:

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from dashpot._linalg.arrays import Array
+from dashpot._model.materials.inner import is_rational
 from dashpot._model.storeys import heights_of
-from dashpot._model.system import System
+from dashpot._model.system import System, materials_of
 from dashpot._report.blocks import MOST_ROWS, Block, Check, Grid, Report, Section, Verdict
 from dashpot._report.sections.devices import loops, schedule_grids
+from dashpot._report.sections.materials import materials_blocks, with_series
 from dashpot._report.sections.records import records_section
 from dashpot._report.sections.storeys import storey_grid
 from dashpot._report.sheets import Sheet, storey_panels
@@ -122,17 +124,26 @@ def study_report(
         if systems[at].dampers:
             sections.append(Section(f"dampers-{at + 1}", "Dampers" + whose * (not is_alone)))
             sections[-1].add("Damper schedule", partial(_schedule, study, at, history))
+    with_materials = [at for at, system in enumerate(systems) if materials_of(system)]
+    for at in with_materials[:_MOST_DETAILED]:
+        whose = f" of {clipped(study.systems[at])}"
+        sections.append(Section(f"materials-{at + 1}", "Materials" + whose * (not is_alone)))
+        sections[-1].add("Materials", partial(materials_blocks, systems[at]))
     notes = [f"Failed: {failure}" for failure in study.failures[:MOST_ROWS]]
     if len(detailed) > _MOST_DETAILED:
         notes.append(
             f"The storeys and schedules of the first {_MOST_DETAILED} designs are shown. --out "
             "and --schedule save all."
         )
+    if len(with_materials) > _MOST_DETAILED:
+        notes.append(f"The materials of the first {_MOST_DETAILED} designs are shown.")
     size = f"{counted(len(systems), 'design')} under {counted(len(study.records), 'record')}"
     title = clipped(systems[0].title.strip() or study.systems[0], 200) if is_alone else size
-    return Report(
-        "Study", title, _verdict(study, size, notes), [*sections, records_section(records)]
-    )
+    verdict = _verdict(study, size, notes)
+    if fitted := [at for at in solved if not is_rational(systems[at])]:
+        methods = study.method[fitted][~study.failed[fitted]]
+        verdict = with_series(verdict, systems[fitted[0]], *methods)
+    return Report("Study", title, verdict, [*sections, records_section(records)])
 
 
 def _verdict(study: Study, size: str, notes: list[str]) -> Verdict:

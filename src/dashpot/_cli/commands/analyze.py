@@ -12,6 +12,8 @@ from dashpot._cli.help_page import option
 from dashpot._cli.options.model import (
     DampingOption,
     ExampleOption,
+    K4Option,
+    LossFactorOption,
     MassOption,
     ModelArgument,
     ModesOption,
@@ -39,7 +41,12 @@ from dashpot._cli.options.suite import (
     records_text,
 )
 from dashpot._cli.output import ROWS_SHOWN, JsonOption, one_line, print_json, print_text
-from dashpot._design.comparison.shortcut import shortcut_verdict
+from dashpot._design.comparison.shortcut import (
+    SHARES_FROM,
+    ShortcutVerdict,
+    shares_table,
+    shortcut_verdict,
+)
 from dashpot._files.atomic import write_files
 from dashpot._messages import warn
 from dashpot._model.system import System, analysis
@@ -59,6 +66,8 @@ def analyze(
     damping: DampingOption = None,
     drop_supports: SupportsOption = None,
     triangular: TriangularOption = None,
+    k4: K4Option = None,
+    loss_factor: LossFactorOption = None,
     count: ModesOption = None,
     max_hz: Annotated[float | None, option("--max-hz F", "Only the modes up to F Hz.")] = None,
     oscillating: Annotated[
@@ -116,7 +125,9 @@ def analyze(
         fail("--latex writes formulas, so it needs --symbolic.")
     if max_hz is not None and not 0 < max_hz < float("inf"):
         fail(f"--max-hz is a positive frequency in Hz, not {max_hz:g}.")
-    given = load_model(model, example, mass, stiffness, damping, drop_supports, triangular)
+    given = load_model(
+        model, example, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor
+    )
     motions = _motions(ground, suite, unit=unit, dt=dt, channel=channel, scale=scale)
     system, linearization = _linear_model(given, motions, influence, out)
     records = records_table(motions, influence) if linearization else None
@@ -133,6 +144,7 @@ def analyze(
         count = len(modes.omega)
     verdict = classify_damping(system, count=count)
     shortcut = shortcut_verdict(system, modes) if verdict.is_classical is False else None
+    shares = shares_table(system, modes)
     if plot is not None:
         from dashpot._report.sheets import of_analysis
 
@@ -155,6 +167,7 @@ def analyze(
         cost = {"shortcut": None if shortcut is None else shortcut.to_dict()}
         about["linearized"] = {name: one.records() for name, one in linearization.items()} or None
         about["ground_records"] = records.records() if records else []
+        about |= {"shares": _share_records(shares)} if shares.columns else {}
         print_json(about | verdict.to_dict() | cost | modes.to_dict())
         return
     size = f"{system.n_dofs} DOF{'' if system.n_dofs == 1 else 's'}"
@@ -174,8 +187,46 @@ def analyze(
         *map(str, linearization.values()),
         wrapped(findings),
         str(replace(table, title="Damped modes" + " of the linear system" * bool(linearization))),
+        *_material_tables(shares, shortcut, ROWS_SHOWN if count is None else None),
         wrapped(closing),
     )
+
+
+def _share_records(shares: Table) -> list[dict[str, Any]]:
+    """Users' names are kept apart from the fixed keys."""
+    names = list(shares.columns)[SHARES_FROM:]
+    return [
+        {"mode": x["mode"], "shares": {name: x[name] for name in names}} for x in shares.records()
+    ]
+
+
+def _material_tables(
+    shares: Table, shortcut: ShortcutVerdict | None, most: int | None
+) -> list[str]:
+    """Modal strain energy beside the true modes, and who damps each of them."""
+
+    def percents(values: Any, sign: str = "") -> list[str]:
+        return ["-" if np.isnan(x) else f"{round(x, 3) + 0.0:{sign}.1%}" for x in values]
+
+    tables = []
+    if shortcut is not None and shortcut.by_strain_energy:
+        given = shortcut.table.columns
+        columns = {name: given[name] for name in ("mode", "frequency_hz", "loss_factor")}
+        columns |= {
+            "iterated_hz": given["shortcut_frequency_hz"],
+            "iterated_loss": given["shortcut_loss_factor"],
+        }
+        columns["error"] = percents(given["loss_factor_error"], "+")
+        if "static_loss_factor" in given:
+            columns |= {
+                "static_hz": given["static_frequency_hz"],
+                "static_loss": given["static_loss_factor"],
+            }
+            columns["its error"] = percents(given["static_loss_factor_error"], "+")
+        tables.append(Table("Modal strain energy beside the true modes", columns))
+    cells = {name: percents(shares.columns[name]) for name in list(shares.columns)[SHARES_FROM:]}
+    tables.append(replace(shares, columns={**shares.columns, **cells}))
+    return [str(table.head(most)) for table in tables if len(table)]
 
 
 def _motions(ground: Path | None, suite: Path | None, **settings: Any) -> list[NamedMotion]:

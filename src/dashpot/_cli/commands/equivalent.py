@@ -20,7 +20,7 @@ from dashpot._files.loading import load
 from dashpot._files.matrices.writing import write_matrices
 from dashpot._files.model_file.writer import save
 from dashpot._model.elements import link_label
-from dashpot._model.system import System, analysis
+from dashpot._model.system import System, analysis, materials_of
 from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import DEFAULT_COUNT, mode_count
 from dashpot._table import Table, table_of, wrapped
@@ -38,6 +38,8 @@ def equivalent(
     damping: given.DampingOption = None,
     drop_supports: given.SupportsOption = None,
     triangular: given.TriangularOption = None,
+    k4: given.K4Option = None,
+    loss_factor: given.LossFactorOption = None,
     form: Annotated[str, option("--form FORM", "auto, rayleigh, modal or layout.")] = "auto",
     count: Annotated[
         int | None,
@@ -83,7 +85,9 @@ def equivalent(
       dashpot equivalent --example building --form rayleigh --fit-modes 1,3
       dashpot equivalent tower.toml --form layout --out twin.toml
     """
-    system = given.load_model(model, example, mass, stiffness, damping, drop_supports, triangular)
+    system = given.load_model(
+        model, example, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor
+    )
     if matrices is not None and not matrices.suffix:
         matrices = Path(f"{matrices}.mtx")
     for flag, file in (("--out", out), ("--matrices", matrices)):
@@ -95,6 +99,8 @@ def equivalent(
     count = mode_count(system, count)
     if other is not None and (count is not None or analysis(other).is_large):
         fail("Large and reduced models have too many springs, or none, to show side by side.")
+    if other is not None and (materials_of(system) or materials_of(other)):
+        fail("Materials are no constant springs to show side by side. Leave out --beside.")
     modes = None if fit_modes is None else _positions(fit_modes, system, count)
     result = find_equivalent(
         system, form=form, modes=modes, middle_spring=middle_spring, branch=branch, count=count
@@ -112,7 +118,7 @@ def equivalent(
     is_shown = other is not None or (
         count is None and system.n_dofs <= _SIDE_BY_SIDE_UP_TO and result.system is not system
     )
-    table = side_by_side(title, structures) if is_shown else None
+    table = side_by_side(title, structures) if is_shown and not materials_of(system) else None
     comparison = compare_systems(system, result.system, count=count) if compare else None
     if plot is not None:
         from dashpot._report.sheets import of_equivalent
@@ -144,7 +150,8 @@ def equivalent(
 
 def _positions(numbers: str, system: System, count: int | None) -> list[int]:
     """Positions from 0, from mode numbers such as 1,3."""
-    pairs = np.flatnonzero(complex_modes(system, count=count).pole_index[:, 1] >= 0).tolist()
+    modes = complex_modes(system, count=count, oscillating=bool(materials_of(system)))
+    pairs = np.flatnonzero(modes.pole_index[:, 1] >= 0).tolist()
     positions = {str(position + 1): position for position in pairs}
     words = numbers.replace(",", " ").split()
     for word in words:

@@ -4,10 +4,11 @@ import weakref
 
 import numpy as np
 
-from dashpot._design.large import on_basis_of
+from dashpot._design.equivalent.stand_in import stand_in
+from dashpot._design.large import has_materials, on_basis_of, sound_count
 from dashpot._design.locations import location_directions
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array
+from dashpot._linalg.arrays import Array, column_dots
 from dashpot._linalg.dense.classical import NormalModes, normal_modes
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._messages import listed, warn
@@ -16,12 +17,14 @@ from dashpot._model.devices.braces import braced_dampers, series_damping
 from dashpot._model.devices.labels import kept_names
 from dashpot._model.elements import Damper, ForceOnlyDamper, is_braced
 from dashpot._model.entry import public_analysis
-from dashpot._model.reduced_system import ProjectedForceOnly, ReducedSystem, view_of
-from dashpot._model.system import System, analysis, viscous_dampers
+from dashpot._model.materials.tables import warn_of_modes_beyond_tables
+from dashpot._model.reduced_system import ProjectedForceOnly, ReducedSystem, full_model, view_of
+from dashpot._model.system import System, analysis, materials_of, viscous_dampers
 from dashpot._model.view import ReducedView
 from dashpot._modes.chooser import normal_modes_of
 from dashpot._modes.selection import DEFAULT_COUNT, mode_count
 from dashpot._modes.sparse.damping import lowest_damping
+from dashpot._modes.strain_energy import default_count, strain_energy_modes
 from dashpot._modes.verdict import classify_damping
 
 _ORIGINALS: weakref.WeakKeyDictionary[System, weakref.ref[System]] = weakref.WeakKeyDictionary()
@@ -34,13 +37,17 @@ def classical_approximation(system: System, *, count: int | None = None) -> Syst
     The dampers stay in place but no longer add to C, so that their forces can be estimated. One
     on a brace gives each mode the damping that it has at that mode's frequency, and no stiffness.
 
+    With materials it is modal strain energy. Each mode has the storage moduli at its own frequency,
+    and half its loss factor as its ratio. The result has no materials, and is reduced if large.
+
     Parameters
     ----------
     system : System
         The model.
     count : int, optional
         How many modes of a large model get their own ratios, 20 by default. The others get its
-        Rayleigh terms and a typical ratio. Any other model has all its modes treated.
+        Rayleigh terms and a typical ratio. Any other model has all its modes treated, unless it
+        has materials and more than 100 DOFs.
 
     Returns
     -------
@@ -67,6 +74,8 @@ def is_shortcut_of(system: System, original: System) -> bool:
 
 
 def _shortcut(system: System, count: int | None) -> System:
+    if has_materials(system):
+        return _by_strain_energy(system, count or sound_count(system, oscillating=True))
     if isinstance(view := view_of(system), ReducedView):
         if braced_dampers(view.full) and view.remake:
             return ReducedSystem(view.remake(_shortcut(view.full, mode_count(view.full, count))))
@@ -86,8 +95,26 @@ def _shortcut(system: System, count: int | None) -> System:
     return system.replace(
         C=_matrix_of(system, normal.basis, rates, m),
         damping=computed_ratios(zeta[:m]) if zeta.any() else None,
-        dampers=_force_only(system, form),
+        dampers=_force_only(system, form.stiffness[: form.n_modes]),
     )
+
+
+def _by_strain_energy(system: System, count: int | None) -> System:
+    full = full_model(system)
+    count = default_count(full, count)
+    modes = strain_energy_modes(full, count)[0]
+    omega, shapes = modes.omega, modes.shapes
+    strains = [
+        abs(one.modulus(1j * omega)) * column_dots(shapes, one.K @ shapes) / omega**2
+        for one in materials_of(full)
+    ]
+    warn_of_modes_beyond_tables(full, omega[:count], np.array(strains)[:, :count])
+    is_reduced = full is not system or analysis(full).is_large
+    zeta = modes.loss_factor / 2
+    found = stand_in(system, shapes, omega, zeta, is_all=modes.is_all, is_reduced=is_reduced)
+    if is_reduced:
+        return found.on_dofs(found.damped)
+    return found.damped.replace(dampers=_force_only(full, omega**2))
 
 
 def shortcut_rates(system: System, form: ModalForm, normal: NormalModes) -> Array:
@@ -100,9 +127,9 @@ def shortcut_rates(system: System, form: ModalForm, normal: NormalModes) -> Arra
     return rates
 
 
-def _force_only(system: System, form: ModalForm) -> list[Damper]:
+def _force_only(system: System, stiffness: Array) -> list[Damper]:
     """A damper on a brace gets the force that it has at the lowest frequency."""
-    squares, dampers = np.abs(form.stiffness[: form.n_modes]), viscous_dampers(system)
+    squares, dampers = np.abs(stiffness), viscous_dampers(system)
     s = 1j * np.sqrt(squares[squares > 0].min(initial=squares.max(initial=0.0)))
     sizes = [abs(series_damping(one, s)) if is_braced(one) else one.c for one in dampers]
     parts = zip(dampers, sizes, kept_names(dampers), strict=True)
@@ -142,7 +169,7 @@ def _of_large(system: System, count: int) -> System:
     return system.replace(
         C=pencil.alpha * system.M + pencil.beta * system.K if pencil.alpha or pencil.beta else None,
         damping=computed_ratios(np.append(zeta, typical)[: system.n_dofs]),
-        dampers=_force_only(system, form),
+        dampers=_force_only(system, form.stiffness[: form.n_modes]),
         title=f"{system.title} ({about})" if system.title else about.capitalize(),
     )
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from dashpot._design.comparison.modes import pair_by_shape, phase_scatter_deg, rows_with_mass
@@ -15,25 +16,27 @@ from dashpot._design.comparison.peaks import (
     receptance_peaks,
     transmissibility_peaks,
 )
-from dashpot._design.large import held_influence, lowest_with_spares, sound_count
+from dashpot._design.large import has_materials, held_influence, lowest_with_spares, sound_count
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.tolerances import BAND_MARGIN
-from dashpot._messages import listed, warns_once
+from dashpot._messages import advice, listed, warns_once
 from dashpot._model.analysis import Store, stored_method
+from dashpot._model.damping.laws import angular_frequencies
 from dashpot._model.devices.scope import require_scope
 from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.excitation import ground_influence
 from dashpot._model.ground.motion import HOW_TO_MAKE, GroundMotion, Motion, directions_of
 from dashpot._model.outputs import Outputs, damper_directions, damper_outputs, resolve_outputs
-from dashpot._model.reduced_system import full_model, view_of
+from dashpot._model.reduced_system import full_model, law_view
 from dashpot._model.system import System, analysis, dof_table, require_system, viscous_dampers
 from dashpot._model.view import View
 from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import mode_count, reduced_note
 from dashpot._modes.sparse.damping import SPARE_MODES
 from dashpot._reduction.converge import must_reduce
-from dashpot._reduction.reduce import MOST_LOADS, reduced_view
+from dashpot._reduction.reduce import MOST_LOADS, reduce
+from dashpot._response.frequency.response import frequency_response
 from dashpot._response.quantities import Quantities
 from dashpot._response.time.peaks import PeakResponses, peak_responses
 from dashpot._table import Table, Tabular
@@ -47,6 +50,7 @@ class Comparison(Tabular, Store):
     on first use. `reduced_to` is the number of modes compared if a model was large or reduced;
     peaks over frequency are then sought only as far up as those modes. `mac_matrix` has the
     MAC of every row of the reference with every row of the other; NaN for a first-order mode.
+    If either model has materials, the rows of both are those with `oscillating=True`.
     """
 
     index: Array
@@ -68,6 +72,7 @@ class Comparison(Tabular, Store):
     _influence: Array | None  # if it was given
     _unpaired: tuple[int, int]
     reduced_to: int | None = None
+    _lines: Array | None = None  # rad/s, if the peaks over frequency are to be among these
 
     @property
     @stored_method
@@ -76,9 +81,11 @@ class Comparison(Tabular, Store):
         count = self.reduced_to and self.reduced_to + SPARE_MODES
         inputs = self._outputs if len(self._wanted.outputs) <= MOST_LOADS else None
         return [
-            reduced_view(system, count=count, inputs=inputs, influence=self._wanted.influence)[0]
-            if analysis(system).is_large
-            else view_of(system)
+            law_view(
+                reduce(system, count=count, inputs=inputs, influence=self._wanted.influence)
+                if analysis(system).is_large
+                else system
+            )
             for system in self._systems
         ]
 
@@ -104,6 +111,8 @@ class Comparison(Tabular, Store):
     def receptance(self) -> PeakErrors:
         """The peak over frequency of each output's motion under a unit force on itself."""
         wanted = self._wanted.outputs
+        if self._lines is not None:
+            return self._at_lines("receptance", inputs=self._as_weights(wanted))
         reference, other = (
             receptance_peaks(view.system, view.outputs(wanted), self._top) for view in self._views
         )
@@ -113,6 +122,8 @@ class Comparison(Tabular, Store):
     def transmissibility(self) -> PeakErrors:
         """The peak over frequency of absolute acceleration over ground acceleration."""
         wanted, along = self._wanted.outputs, ground_influence(self._wanted.system, self._influence)
+        if self._lines is not None:
+            return self._at_lines("transmissibility", inputs="ground", influence=along)
         held = [held_influence(view, along) for view in self._views]
         if any(moved is None for moved in held):
             raise ModelError(
@@ -124,6 +135,19 @@ class Comparison(Tabular, Store):
             for view, moved in zip(self._views, held, strict=True)
         )
         return peak_errors("transmissibility", wanted.labels, reference, other, self._top)
+
+    def _at_lines(self, name: str, **loads: Any) -> PeakErrors:
+        assert self._lines is not None
+        wanted, peaks = self._wanted.outputs, []
+        for system in self._systems:
+            found = frequency_response(
+                system, omega=self._lines, outputs=self._as_weights(wanted), **loads
+            )
+            largest = np.abs(getattr(found, name)).max(axis=2)
+            peaks.append(largest.diagonal() if name == "receptance" else largest[:, 0])
+        ends = np.array([self._lines.min(), self._lines.max()]) / (2 * np.pi)
+        band = " to ".join(dict.fromkeys(f"{hz:.4g}" for hz in ends))
+        return peak_errors(f"{name} at {band} Hz", wanted.labels, peaks[0], peaks[1])
 
     @cached_property
     def displacement(self) -> PeakErrors:
@@ -181,7 +205,9 @@ class Comparison(Tabular, Store):
     def _peaks(self) -> dict[str, PeakErrors]:
         """Every set of peaks that these models and arguments allow."""
         names = ["receptance"]
-        if all(held_influence(view, self._wanted.influence) is not None for view in self._views):
+        along = self._wanted.influence
+        views = self._views if self._lines is None else map(law_view, self._systems)
+        if all(held_influence(view, along) is not None for view in views):
             names.append("transmissibility")
         if self._ground is not None:
             names += ["displacement", "absolute_acceleration"]
@@ -198,6 +224,11 @@ class Comparison(Tabular, Store):
         note = "First-order or left without a partner: {} in the reference, {} in the other."
         notes = [note.format(*self._unpaired)] if any(self._unpaired) else []
         notes += [reduced_note(self.reduced_to)] if self.reduced_to else []
+        if self._lines is None and any(map(has_materials, self._systems)):
+            notes.append(
+                "These are the oscillating modes. Models that agree at resonance can differ far "
+                f"more away from it, as in isolation{advice(': give frequency_hz to see that', '')}."
+            )
         return Table("Modes paired by shape", columns | {"mac": self.mac}, notes)
 
     def __str__(self) -> str:
@@ -218,6 +249,7 @@ def compare(
     outputs: OutputsLike | None = None,
     influence: Influence | None = None,
     count: int | None = None,
+    frequency_hz: ArrayLike | None = None,
 ) -> Comparison:
     """Compare the modes and the response peaks of two systems.
 
@@ -236,6 +268,9 @@ def compare(
         weight for each DOF. Default: "all" alike, with a warning if that may be no translation.
     count : int, optional
         Use only so many of the lowest modes. Default: all, or 20 of a large model.
+    frequency_hz : float or array, optional
+        Take the peaks of receptance and transmissibility among these frequencies alone, such as a
+        machine's running speeds. Default: over all frequencies.
 
     Returns
     -------
@@ -252,7 +287,9 @@ def compare(
     """
     _require_comparable(reference, other)
     whole = full_model(reference)
-    counts = [mode_count(s, count) or sound_count(s) for s in (reference, other)]
+    lines = None if frequency_hz is None else angular_frequencies(frequency_hz=frequency_hz)
+    only = has_materials(reference) or has_materials(other)
+    counts = [mode_count(s, count) or sound_count(s, oscillating=only) for s in (reference, other)]
     count = min(filter(None, counts), default=None)
     if ground is not None and not isinstance(ground, Motion):
         raise ModelError(f"ground is one Record, not {type(ground).__name__}. {HOW_TO_MAKE}")
@@ -264,7 +301,10 @@ def compare(
         along = dof_table(whole).influence(influence)
     if ground is not None:
         along = ground_influence(whole, influence)
-    tables = complex_modes(reference, count=count), lowest_with_spares(other, count)
+    tables = (
+        complex_modes(reference, count=count, oscillating=only),
+        lowest_with_spares(other, count, oscillating=only),
+    )
     if outputs is None and analysis(whole).is_large:
         motion = np.abs(tables[0].shapes) * np.sqrt(whole.M.diagonal())[:, None]
         outputs = np.unique(motion.argmax(axis=0)).tolist()
@@ -296,6 +336,7 @@ def compare(
         _influence=None if influence is None else along,
         _unpaired=(len(tables[0].omega) - len(a), max(len(tables[1].omega[:count]) - len(b), 0)),
         reduced_to=len(tables[0].omega) if is_partial else None,
+        _lines=lines,
     )
 
 

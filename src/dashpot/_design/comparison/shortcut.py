@@ -8,9 +8,16 @@ import numpy as np
 from dashpot._design.comparison.approximation import shortcut_modes, shortcut_rates
 from dashpot._design.comparison.modes import ModeRows, pair_by_shape, rows_with_mass
 from dashpot._errors import DashpotError
-from dashpot._model.system import System, analysis
+from dashpot._linalg.arrays import Array
+from dashpot._model.system import System, analysis, materials_of
 from dashpot._modes.complex import ComplexModes
 from dashpot._modes.sparse.damping import SPARE_MODES, lowest_damping
+from dashpot._modes.strain_energy import (
+    StrainEnergyModes,
+    damping_shares,
+    default_count,
+    strain_energy_modes,
+)
 from dashpot._table import Table
 
 _ZETA_LIMIT, _OMEGA_LIMIT, _MAC_LIMIT = 0.05, 0.01, 0.95
@@ -18,7 +25,9 @@ _NO_DAMPING = 1e-9
 _UNLIKE = 0.1  # the MAC below which a pair's figures tell nothing
 _MODES_DESCRIBED = 3
 _RUNS_NAMED = 8
+SHARES_FROM = 3  # the columns of `shares_table` that describe the mode
 _SHORTCUT = "The classical shortcut (undamped modes, each with its own damping ratio)"
+_BY_ENERGY = "Modal strain energy (real modes, each with the moduli at its own frequency)"
 
 
 @dataclass(frozen=True)
@@ -27,6 +36,7 @@ class ShortcutVerdict:
 
     lines: list[str]
     table: Table
+    by_strain_energy: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """The verdict as JSON-ready data."""
@@ -35,10 +45,14 @@ class ShortcutVerdict:
 
 def shortcut_verdict(system: System, modes: ComplexModes) -> ShortcutVerdict:
     """Hold these true modes against the shortcut's, which need no further eigensolve."""
+    has_materials = bool(materials_of(system))
+    name = _BY_ENERGY if has_materials else _SHORTCUT
     try:
-        table = _errors(system, modes)
+        table = (_energy_errors if has_materials else _errors)(system, modes)
     except (DashpotError, np.linalg.LinAlgError, MemoryError) as reason:
-        return ShortcutVerdict([f"{_SHORTCUT} cannot be judged. {reason}".strip()], Table("", {}))
+        return ShortcutVerdict([f"{name} cannot be judged. {reason}".strip()], Table("", {}))
+    if has_materials:
+        return ShortcutVerdict(_energy_sentences(table, modes), table, by_strain_energy=True)
     lines = _sentences(table)
     if left := len(modes.omega) - len(table):
         lines.append(
@@ -60,6 +74,11 @@ def _errors(system: System, modes: ComplexModes) -> Table:
     zeta = rates[:m] / np.where(form.stiffness[:m] > 0, 2 * omega, np.nan)
     true = rows_with_mass(modes)
     shortcut = ModeRows(np.arange(m), omega, zeta, normal.basis[:, :m])
+    return _paired(system, true, shortcut)
+
+
+def _paired(system: System, true: ModeRows, shortcut: ModeRows) -> Table:
+    omega, zeta = shortcut.omega, shortcut.zeta
     a, b, every = pair_by_shape(system.M, true, shortcut)
     likeness = every[a, b]
     with np.errstate(all="ignore"):
@@ -79,6 +98,89 @@ def _errors(system: System, modes: ComplexModes) -> Table:
         "is_off": is_off | (likeness < _MAC_LIMIT),
     }
     return Table("", columns)
+
+
+def shares_table(system: System, modes: ComplexModes) -> Table:
+    """A column for each source of damping, after the mode's number; empty with no material."""
+    if not materials_of(system):
+        return Table("", {})
+    rows, shares = np.flatnonzero(modes.damped_omega > 0), damping_shares(system, modes)
+    columns = {"mode": rows + 1, "frequency_hz": modes.frequency_hz[rows]}
+    columns["loss_factor"] = modes.loss_factor[rows]
+    for name, values in shares.items():
+        columns[f"{name} (material)" if name in columns else name] = values[rows]
+    return Table("Shares of each mode's damping", columns)
+
+
+def _energy_errors(system: System, modes: ComplexModes) -> Table:
+    """The same columns, and the loss factors, by which this shortcut is judged."""
+    rows = np.flatnonzero(modes.damped_omega > 0)
+    is_all = (
+        modes.n_infinite is not None and len(modes.omega) >= system.M.diagonal().astype(bool).sum()
+    )
+    count = default_count(system, None if is_all else len(rows))
+    rows = rows[:count]
+    true = ModeRows(rows, modes.omega[rows], modes.zeta[rows], modes.shapes[:, rows])
+
+    def beside(found: StrainEnergyModes) -> dict[str, Array]:
+        index = np.arange(len(found.omega))
+        own = ModeRows(index, found.omega, found.loss_factor / 2, found.shapes)
+        columns = dict(_paired(system, true, own).columns)
+        eta, guess = modes.loss_factor[columns["mode"] - 1], 2 * columns["shortcut_zeta"]
+        with np.errstate(all="ignore"):
+            error = np.where(np.abs(guess - eta) <= _NO_DAMPING, 0.0, guess / eta - 1)
+        is_close = (np.abs(error) <= _ZETA_LIMIT) & (columns["mac"] >= _MAC_LIMIT)
+        columns["is_off"] = ~is_close | (np.abs(columns["frequency_error"]) > _OMEGA_LIMIT)
+        return columns | {
+            "loss_factor": eta,
+            "shortcut_loss_factor": guess,
+            "loss_factor_error": error,
+        }
+
+    iterated, static = strain_energy_modes(system, count)
+    columns = beside(iterated)
+    if static is not None:
+        other = beside(static)
+        for name in ("shortcut_frequency_hz", "shortcut_loss_factor", "loss_factor_error"):
+            values = dict(zip(other["mode"], other[name], strict=True))
+            own = [values.get(mode, np.nan) for mode in columns["mode"]]
+            columns[f"static_{name.removeprefix('shortcut_')}"] = np.array(own)
+    return Table("", columns)
+
+
+def _energy_sentences(table: Table, modes: ComplexModes) -> list[str]:
+    if not len(table):
+        return [f"{_BY_ENERGY} has no mode to hold against these."]
+    columns = table.columns
+    is_off = columns["is_off"]
+    state = f"off in {_named(columns['mode'][is_off])}" if is_off.any() else ""
+    lines = [
+        f"{_BY_ENERGY} is {state or 'close in ' + _named(columns['mode'])}.",
+        f"  Its loss factors are {_span(columns['loss_factor_error'])}, and its frequencies "
+        f"{_span(columns['frequency_error'])}; MAC at least {columns['mac'].min():.3f}.",
+    ]
+    if "static_loss_factor" in columns:
+        lines.append(
+            "  With the static moduli and no iteration, its loss factors are "
+            f"{_span(columns['static_loss_factor_error'])}, and its frequencies "
+            f"{_span(columns['static_frequency_hz'] / columns['frequency_hz'] - 1)}."
+        )
+    if (total := np.count_nonzero(modes.damped_omega > 0)) > len(table):
+        lines.append(f"  {len(table)} of the {total} oscillating modes were compared.")
+    return lines
+
+
+def _span(errors: Array) -> str:
+    """'5% to 20% too high', or 'from 3% too low to 8% too high'."""
+    if not len(errors := errors[~np.isnan(errors)].round(5)):
+        return "undefined"
+    low, high = errors.min(), errors.max()
+    if low < 0 < high:
+        return f"from {_percent(-low)} too low to {_percent(high)} too high"
+    if low == high == 0:
+        return "right"
+    sizes = " to ".join(dict.fromkeys(map(_percent, sorted([abs(low), abs(high)]))))
+    return f"{sizes} too {'high' if high > 0 else 'low'}"
 
 
 def _sentences(table: Table) -> list[str]:

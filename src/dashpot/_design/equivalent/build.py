@@ -10,14 +10,15 @@ from dashpot._design.equivalent import rayleigh as series
 from dashpot._design.equivalent.layout import layout_twin, require_layout
 from dashpot._design.equivalent.poles import EXACT, Oscillators, massless_beta, oscillators_of
 from dashpot._design.equivalent.result import EquivalentStructure, added_pole_note
-from dashpot._design.large import on_basis_of, reduce_keeping_poles
+from dashpot._design.equivalent.stand_in import stand_in
+from dashpot._design.large import has_materials, on_basis_of, reduce_keeping_poles, sound_count
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._messages import argument, warn
 from dashpot._model.checks.matrices import require_choice
 from dashpot._model.damping.laws import Rayleigh
 from dashpot._model.entry import public_analysis
-from dashpot._model.reduced_system import ReducedSystem, view_of
+from dashpot._model.reduced_system import ReducedSystem, full_model, law_view, view_of
 from dashpot._model.system import System, analysis, origin_of
 from dashpot._model.view import ReducedView
 from dashpot._modes.complex import ComplexModes, complex_modes
@@ -40,6 +41,9 @@ def equivalent(
     count: int | None = None,
 ) -> EquivalentStructure:
     """Find a classically damped structure with the same M and the same poles.
+
+    Of a model with materials it keeps the poles that oscillate, and "auto" is "modal". Modes are
+    then counted as in `complex_modes(system, oscillating=True)`.
 
     Parameters
     ----------
@@ -77,15 +81,18 @@ def equivalent(
     if branch is not None:
         require_choice(branch, "branch", series.BRANCHES)
     count = mode_count(system, count)
-    if count is not None or view_of(system).is_reduced:
-        if form == "layout" or middle_spring is not None:
-            raise ModelError(
-                "A reduced model has no layout of springs to keep or choose, and a large one is "
-                "always reduced. Use the modal or the rayleigh form."
-            )
-        _check_options(system, form, modes, middle_spring, branch)
-        return _of_reduced(system, form, modes, count)
+    is_reduced = count is not None or law_view(system).is_reduced
+    if is_reduced and (form == "layout" or middle_spring is not None):
+        raise ModelError(
+            "A reduced model has no layout of springs to keep or choose, and a large one is "
+            "always reduced. Use the modal or the rayleigh form."
+        )
     _check_options(system, form, modes, middle_spring, branch)
+    if has_materials(system):
+        count = count or sound_count(system, oscillating=True)
+        return _of_materials(system, form, modes, middle_spring, branch, count)
+    if is_reduced:
+        return _of_reduced(system, form, modes, count)
     original = complex_modes(system)
     target = oscillators_of(original)
     if origin_of(view_of(system).system).n_inner:  # no classical structure relaxes as a brace does
@@ -137,6 +144,62 @@ def equivalent(
     twin = modal.with_rates(bare, shapes.inertia, target.stiffness, target.rate, beta)
     poles = modal.poles_from_shapes(twin, shapes) if system.n_dofs > _SOLVE_AGAIN_UP_TO else None
     return _warned(_measured(twin, "modal", "matched-shapes", original, target, poles))
+
+
+def _of_materials(
+    system: System,
+    form: str,
+    modes: Iterable[int] | None,
+    middle_spring: float | None,
+    branch: str | None,
+    count: int | None,
+) -> EquivalentStructure:
+    original = complex_modes(full_model(system), count=count, oscillating=True)
+    given = original.shapes, original.omega, original.zeta
+    is_all = count is None or len(original.omega) < count
+    found = stand_in(system, *given, is_all=is_all, is_reduced=count is not None)
+    own, method = oscillators_of(original), "least-squares"
+    if form == "layout":
+        twin = layout_twin(found.frame, found.target, 0.0)
+    elif form == "rayleigh":
+        bare, fit = found.bare, series.fitted_rayleigh(own, series.chosen_modes(modes, own))
+        if count is None and series.is_two_masses(system):
+            K = series.two_mass_stiffness(found.frame, found.target, middle_spring, branch)
+            bare, method = bare.replace(K=K), "closed-form"
+        twin = series.fitted_twin(bare, fit, own)
+    else:
+        twin, form, method = found.damped, "modal", "matched-shapes"
+    solved = complex_modes(twin)
+    poles = oscillators_of(solved)
+    if len(poles.rows) != len(found.target.rows):
+        raise _miscounted(twin, poles, found.target)
+    is_given = found.target.rows >= 0
+    partners, errors = np.zeros(len(original.poles), dtype=complex), np.zeros(len(original.poles))
+    index, paired = original.pole_index[found.target.rows[is_given]], found.target.partners(poles)
+    partners[index], errors[index] = paired[is_given], found.target.errors(paired)[is_given]
+    rayleigh = twin.damping if isinstance(twin.damping, Rayleigh) else None
+    result = EquivalentStructure(
+        found.on_dofs(twin),
+        form,
+        method,
+        read_only(errors),
+        rayleigh,
+        original,
+        partners,
+        reduced_to=count and twin.n_dofs,
+        _added_pole=float(poles.first_order[0]) if len(poles.first_order) else None,
+        _of_materials=True,
+    )
+    warn(added_pole_note(result))
+    return result if form == "rayleigh" else _warned(result)
+
+
+def _miscounted(twin: System, found: Oscillators, target: Oscillators) -> AccuracyError:
+    return AccuracyError(
+        f"The equivalent structure has {len(found.rows)} modes, not {len(target.rows)}. "
+        "Look for masses so small that rounding hides them, and set them to zero.",
+        twin,
+    )
 
 
 def _of_reduced(
@@ -193,11 +256,7 @@ def _measured(
         modes = complex_modes(twin)
         found, is_unstable = oscillators_of(modes), "unstable" in modes.kind
         if len(found.rows) != len(target.rows):
-            raise AccuracyError(
-                f"The equivalent structure has {len(found.rows)} modes, not {len(target.rows)}. "
-                "Look for masses so small that rounding hides them, and set them to zero.",
-                twin,
-            )
+            raise _miscounted(twin, found, target)
         poles, alone = target.partners(found), found.first_order
     partners = np.full(len(original.poles), np.nan, dtype=complex)
     errors = np.full(len(original.poles), np.inf)

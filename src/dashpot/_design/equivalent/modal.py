@@ -48,13 +48,24 @@ def matched_shapes(system: System, modes: ComplexModes, target: Oscillators) -> 
     is_rigid = basis.eigenvalues == 0
     if np.count_nonzero(target.omega == 0) == np.count_nonzero(is_rigid):
         nearest[np.ix_(~is_rigid, target.omega == 0)] = 0.0
-    order = np.argsort(target.omega, kind="stable")
-    Q, R = _orthonormalised(nearest[:, order])
-    for band in _bands(target.omega[order]):
+    shapes = basis.shapes @ banded_orthonormal(nearest, target.omega)
+    return RealShapes(shapes, M @ shapes)
+
+
+def banded_orthonormal(columns: Array, omega: Array) -> Array:
+    """Orthonormal columns near these, band by band of their frequencies."""
+    order = np.argsort(omega, kind="stable")
+    Q, R = _orthonormalised(columns[:, order])
+    for band in _bands(omega[order]):
         left, _, right = np.linalg.svd(R[band, band])
         Q[:, band] = Q[:, band] @ (left @ right)
-    shapes = basis.shapes @ Q[:, np.argsort(order)]
-    return RealShapes(shapes, M @ shapes)
+    return Q[:, np.argsort(order)]
+
+
+def nearest_real(M: Matrix, shapes: Array) -> Array:
+    """The real shape that has the greatest MAC with each of these."""
+    angles = np.angle(column_dots(shapes, times(M, shapes)))
+    return np.ascontiguousarray((shapes * np.exp(-0.5j * angles)).real)
 
 
 def _own_shapes(modes: ComplexModes) -> Array:

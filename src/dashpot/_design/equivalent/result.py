@@ -19,6 +19,12 @@ from dashpot._modes.complex import ComplexModes
 from dashpot._table import Table, Tabular, jsonable
 
 _NAMED = 5
+_NOT_VISCOUS = (
+    "Only the oscillating poles are matched, by constant springs and viscous damping in place of "
+    "the materials. Use the ratios with these frequencies, not with those of the model at rest. "
+    "Away from resonance it is not the model: static deflection, creep and isolation at high "
+    "frequency all differ, and transmissibility there can be many times too high."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +34,8 @@ class EquivalentStructure(Tabular):
     `pole_errors` holds |Δs| / |s| for each of the original's `complex_modes(...).poles`, measured
     on `system`. It is NaN for the first-order poles of a model with braced dampers, which are left
     out. `rayleigh` holds α and β if the damping is of that kind. If `reduced_to` is a
-    number, the original is a reduced model with that many coordinates, and so is `system`.
+    number, the original is a reduced model with that many coordinates, and so is `system`. Of a
+    model with materials, only the oscillating poles are matched and listed.
     """
 
     system: System
@@ -40,6 +47,7 @@ class EquivalentStructure(Tabular):
     _poles: Array  # the partner of each of the original's poles; NaN where there is none
     reduced_to: int | None = None
     _added_pole: float | None = None  # of massless DOFs, where the original has none
+    _of_materials: bool = False
 
     @property
     def pole_error(self) -> float:
@@ -106,6 +114,7 @@ class EquivalentStructure(Tabular):
             notes = [f"The poles are the original's: {error} Shapes and responses may differ."]
         else:
             notes = [f"The poles are not the original's, only the closest found: {error}"]
+        notes += filter(None, [materials_note(self)])
         if n_left := int(np.isnan(self.pole_errors).sum()):
             notes.append(f"With braced dampers, the first-order poles are left out: here {n_left}.")
         if self._added_pole is not None:
@@ -136,6 +145,7 @@ class EquivalentStructure(Tabular):
             "is_realizable": self.is_realizable,
             "rayleigh": rayleigh and {"alpha": rayleigh.alpha, "beta": rayleigh.beta},
             "caughey": self.caughey and list(self.caughey.coefficients),
+            **({"note": _NOT_VISCOUS} if self._of_materials else {}),
             "modes": self._table().records(),
             "springs": _records(self.springs),
             "dampers": _records(self.dampers),
@@ -152,6 +162,11 @@ def added_pole_note(result: EquivalentStructure) -> str:
         "beta K also damps the massless DOFs, which adds first-order poles at s = "
         f"{result._added_pole:.6g} that the original has not{growth}. The modal form adds none."
     )
+
+
+def materials_note(result: EquivalentStructure) -> str:
+    """What a viscous structure cannot match of materials; empty if the original has none."""
+    return _NOT_VISCOUS * result._of_materials
 
 
 def buildability(result: EquivalentStructure) -> str:

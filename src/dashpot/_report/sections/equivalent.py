@@ -8,6 +8,7 @@ from dashpot._design.equivalent.result import (
     added_pole,
     added_pole_note,
     buildability,
+    materials_note,
 )
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Check, Grid, Section, Verdict
@@ -64,6 +65,7 @@ def _headline(result: EquivalentStructure) -> str:
     )
     if result.is_exact:
         same = "lowest poles" if result.reduced_to else "masses and the same poles"
+        same = same.replace("poles", "oscillating poles") if materials_note(result) else same
         return f"{kind} has the same {same} as the model."
     if (pole := added_pole(result)) is not None:
         growth = ": it is unstable" * (pole > 0)
@@ -82,7 +84,7 @@ def _details(result: EquivalentStructure) -> list[str]:
         return sentences
     if added_pole(result) is not None:
         sentences.append(added_pole_note(result))
-    sentences.append(_CAUTION)
+    sentences.append(materials_note(result) or _CAUTION)
     if result.reduced_to:
         sentences.append(
             f"It stands for a reduced model with {result.reduced_to} coordinates, so it has no "

@@ -11,11 +11,19 @@ from dashpot._mechanics.source import algebra_limit
 from dashpot._model.damping.laws import Caughey, ModalDamping, Rayleigh
 from dashpot._model.devices.labels import kept_names, law_name
 from dashpot._model.elements import Damper, Spring, is_dashpot, link_label
+from dashpot._model.materials.material import SpringMaterial, material_labels
+from dashpot._model.materials.moduli import Modulus
 from dashpot._model.springs import has_storeys, lumped_springs
-from dashpot._model.system import System, plain_damping, viscous_dampers
+from dashpot._model.system import (
+    System,
+    materials_of,
+    plain_damping,
+    viscous_dampers,
+)
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Facts, Formula, Grid, Section
 from dashpot._report.sections.devices import laws_grid
+from dashpot._report.sections.materials import materials_blocks
 from dashpot._report.wording import NO_VALUE, clipped, given, left_out, number
 from dashpot.plot._text import counted
 
@@ -33,6 +41,7 @@ def model_section(system: System, symbolic: SymbolicSystem | None) -> Section:
     if symbolic is not None:
         section.add("Equations of motion", lambda: _equations(symbolic))
     section.add("Parts", lambda: _parts(system))
+    section.add("Materials", lambda: materials_blocks(system))
     return section
 
 
@@ -48,13 +57,24 @@ def _facts(system: System) -> Facts:
     if n_massless := int(np.count_nonzero(system.M.diagonal() == 0)):
         size += f"; {n_massless:,} without mass"
     has_devices = not all(map(is_dashpot, system.dampers))
+    elastic = "g(s) K q" if isinstance(system.damping, Modulus) else "K q"
+    elastic += " + Σ gₖ(s) Kₖ q" * bool(system.materials)
     facts = {
-        "Equation": "M q″ + C q′ + K q" + " + the devices' forces" * has_devices + " = f",
+        "Equation": f"M q″ + C q′ + {elastic}" + " + the devices' forces" * has_devices + " = f",
         "Size": size,
         "Damping": _damping(system),
         "Units": f"Lengths in {system.length_unit} and times in s; masses and forces in the "
         "model's own consistent units",
     }
+    if materials_of(system):
+        facts["Stiffness"] = (
+            "K is only the constant part. Each material adds its own Kₖ times a modulus gₖ(s)"
+            if system.materials
+            else "K is the stiffness at a modulus of 1"
+        )
+        facts["Stiffness"] += ", and a modulus multiplies K too" * (
+            len(materials_of(system)) > len(system.materials) > 0
+        )
     if system.precision:
         facts["Precision"] = (
             f"The entries are rounded to {number(system.precision, 1)} of their size"
@@ -77,6 +97,7 @@ def _damping(system: System) -> str:
         parts.append("A matrix C")
     laws = Counter(map(law_name, system.dampers))
     parts += [counted(n, _NOUNS.get(law, f"{law} spring")) for law, n in laws.items()]
+    parts += [counted(len(materials_of(system)), "material")] * bool(materials_of(system))
     return "; plus ".join(parts) or "None"
 
 
@@ -107,10 +128,20 @@ def _parts(system: System) -> Iterator[Block]:
         yield laws_grid(system.dampers)
     else:
         yield from _linear_parts(system, viscous_dampers(system))
+    yield from _material_springs(system)
+
+
+def _material_springs(system: System) -> Iterator[Block]:
+    for one, label in zip(system.materials, material_labels(system.materials), strict=True):
+        if isinstance(one, SpringMaterial) and system.n_dofs <= MOST_ROWS:
+            yield links_grid(
+                f"Springs of the material {clipped(label)}, at a modulus of 1", one.springs, []
+            )
 
 
 def _linear_parts(system: System, dampers: Sequence[Damper]) -> Iterator[Block]:
     if (springs := lumped_springs(system)) is not None and has_storeys(system):
+        springs = tuple(one for one in springs if one.modulus is None)
         if system.n_dofs <= MOST_ROWS:
             masses = system.M.diagonal()
             columns = {"DOF": list(map(clipped, system.dofs)), "Mass": list(map(given, masses))}
@@ -129,7 +160,10 @@ def _matrix_grid(name: str, system: System) -> Grid:
     matrix = sparse.csr_array(getattr(system, name)).toarray()
     columns = {"DOF": [f"{at}. {clipped(dof)}" for at, dof in enumerate(system.dofs, 1)]}
     columns |= {f"{at}": list(map(given, column)) for at, column in enumerate(matrix.T, 1)}
-    return Grid("Matrix C, in total" if name == "C" else f"Matrix {name}", columns, ["DOF"])
+    scope = {"C": ", in total", "K": ", without the materials" * bool(materials_of(system))}
+    if isinstance(system.damping, Modulus):
+        scope["K"] = ", at a modulus of 1"
+    return Grid(f"Matrix {name}{scope.get(name, '')}", columns, ["DOF"])
 
 
 def links_grid(caption: str, springs: Sequence[Spring], dampers: Sequence[Damper]) -> Grid | str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from dashpot._design.comparison.shortcut import ShortcutVerdict
 from dashpot._linalg.arrays import Array
+from dashpot._model.system import materials_of
 from dashpot._modes.complex import ComplexModes, unlisted_growth
 from dashpot._modes.summary import (
     mass_columns,
@@ -19,6 +20,7 @@ from dashpot._modes.verdict import DampingVerdict
 from dashpot._report import sheets
 from dashpot._report.blocks import MOST_ROWS, Block, Check, Grid, Section, Verdict
 from dashpot._report.findings import Findings, Missing, need
+from dashpot._report.sections.materials import shares_grid
 from dashpot._report.wording import error, left_out, number, numbers, percent, typeset
 from dashpot.plot._text import counted
 
@@ -34,6 +36,7 @@ _PROOFS = {
     "structure": "C was recognised from its entries.",
     "commutation": "C and K were tested for commuting through M.",
     "reduced": "C was taken to the lowest undamped modes.",
+    "materials": "The losses were taken to real modes, each with the moduli at its own frequency.",
     "symmetry": "M, C and K were tested for symmetry.",
 }
 _UNDAMPED = 1e-12  # a damping ratio below this is rounding
@@ -43,9 +46,10 @@ def modes_section(found: Findings, heading: str = "Modes") -> Section:
     """The mode table, the pictures, and what the classical shortcut would cost."""
     section = Section("modes", heading)
     system, modes, damping = found.system, found.modes, found.damping
-    section.add("Mode table", lambda: _mode_table(need(modes)))
+    section.add("Mode table", lambda: _mode_table(need(modes), bool(materials_of(system))))
     if isinstance(modes, Missing):
         return section
+    section.add("Shares of the damping", lambda: shares_grid(system, modes))
     section.add(
         "Poles",
         lambda: sheets.poles_and_ratios(system, modes).picture(
@@ -66,7 +70,7 @@ def _ratios(zeta: Array) -> Array:
     return np.where(np.abs(zeta) < _UNDAMPED, 0.0, zeta)
 
 
-def _mode_table(modes: ComplexModes) -> Iterator[Block | Check]:
+def _mode_table(modes: ComplexModes, has_materials: bool) -> Iterator[Block | Check]:
     is_unstable = modes.kind == "unstable"
     # An unstable mode is never among the rows left out, as long as there is room.
     every = shown_rows(modes)
@@ -79,6 +83,7 @@ def _mode_table(modes: ComplexModes) -> Iterator[Block | Check]:
         "ω (rad/s)": numbers(modes.omega[rows]),
         "Damped ω (rad/s)": numbers(modes.damped_omega[rows]),
         "Damping ratio": list(map(percent, _ratios(modes.zeta[rows]))),
+        **({"Loss factor": numbers(_ratios(modes.loss_factor[rows]))} if has_materials else {}),
         "Kind": modes.kind[rows].tolist(),
         **{
             name.capitalize(): cells
@@ -119,9 +124,18 @@ def _damping(damping: DampingVerdict, shortcut: ShortcutVerdict | None) -> Itera
     }[damping.is_classical]
     if damping.is_classical is False and not damping.max_coupling:
         evidence = "It couples these modes to higher or massless motions, but not to each other."
+    if damping.method == "materials" and not damping.max_coupling > 0:
+        evidence = "A material's damping is not viscous, whether or not it couples the modes."
     yield Check("Is the damping classical?", _PROOFS.get(damping.method, damping.method), evidence)
     yield typeset(damping.summary)
-    if shortcut is not None and len(shortcut.table):
+    if shortcut is not None and len(shortcut.table) and shortcut.by_strain_energy:
+        yield _strain_energy_table(shortcut)
+        yield Check(
+            "Modal strain energy",
+            "Real modes, each iterated until the storage moduli are those at its own frequency.",
+            "Each of its modes was paired with a true one by shape, and compared.",
+        )
+    elif shortcut is not None and len(shortcut.table):
         yield _shortcut_table(shortcut)
         yield Check(
             "Classical shortcut",
@@ -154,6 +168,32 @@ def _shortcut_table(shortcut: ShortcutVerdict) -> Grid:
     return Grid("The classical shortcut beside the truth", columns, ["Shortcut is"], note, flagged)
 
 
+def _strain_energy_table(shortcut: ShortcutVerdict) -> Grid:
+    values = shortcut.table.head(MOST_ROWS).columns
+    columns = {
+        "Mode": list(map(str, values["mode"])),
+        "True (Hz)": numbers(values["frequency_hz"]),
+        "Iterated (Hz)": numbers(values["shortcut_frequency_hz"]),
+        "True loss factor": numbers(_ratios(values["loss_factor"])),
+        "Iterated": numbers(values["shortcut_loss_factor"]),
+        "Error": list(map(percent, values["loss_factor_error"].round(5))),
+        "MAC": [f"{mac:.3f}" for mac in values["mac"]],
+    }
+    note = (
+        "The shortcut weighs each material's loss factor by its share of a real mode's strain "
+        "energy. A shaded row is off: in loss factor by over 5% of its value, in frequency by over "
+        "1%, or with a MAC below 0.95. "
+    )
+    if "static_loss_factor" in values:
+        columns["Static"] = numbers(values["static_loss_factor"])
+        columns["Its error"] = list(map(percent, values["static_loss_factor_error"].round(5)))
+        note += "Static is with the modes at the static moduli, and no iteration. "
+    note += left_out(len(shortcut.table), MOST_ROWS)
+    return Grid(
+        "Modal strain energy beside the truth", columns, (), note, values["is_off"].tolist()
+    )
+
+
 def instability(modes: ComplexModes | Missing) -> str:
     """The sentence that an unstable model's verdict opens with, or ""."""
     if isinstance(modes, Missing):
@@ -172,6 +212,7 @@ def modes_verdict(found: Findings) -> Verdict:
     """Whether the model is stable, and whether its undamped modes may be used."""
     modes, damping, shortcut = need(found.modes), need(found.damping), found.shortcut
     details = [typeset(damping.summary)]
+    usual = "modal strain energy" if materials_of(found.system) else "ordinary modal analysis"
     if damping.is_classical is None:
         headline = "The matrices are not symmetric, so only the damped modes describe the motion."
     elif damping.is_classical:
@@ -182,11 +223,11 @@ def modes_verdict(found: Findings) -> Verdict:
         headline = "The damping is not classical, so use the damped modes."
     elif n_off := int(shortcut.table.columns["is_off"].sum()):
         headline = (
-            "The damping is not classical, and ordinary modal analysis is off in "
+            f"The damping is not classical, and {usual} is off in "
             f"{n_off:,} of {counted(len(shortcut.table), 'mode')}."
         )
     else:
-        headline = "The damping is not classical, but ordinary modal analysis gives close modes."
+        headline = f"The damping is not classical, but {usual} gives close modes."
     if shortcut is not None:
         details.append(" ".join(line.strip() for line in shortcut.lines))
     if alarm := instability(modes):
