@@ -122,7 +122,10 @@ def default_count(system: System, count: int | None) -> int | None:
 def strain_energy_modes(
     system: System, count: int | None
 ) -> tuple[StrainEnergyModes, StrainEnergyModes | None]:
-    """A few more than `count` modes: iterated on frequency and, if that differs, at rest."""
+    """A few more than `count` modes: iterated on frequency and, if that differs, at rest.
+
+    Either way, a mode has the loss moduli of its own frequency.
+    """
     analysis(system).require_real_modes()
     count, first = count and count + SPARE_MODES, _first_frequency(system)
     with collected_warnings():  # those of the model itself are given by the analysis that asks
@@ -134,7 +137,7 @@ def strain_energy_modes(
         return iterated, None
     rows = np.flatnonzero(projection.mass)[: len(omega)]
     static = np.sqrt(projection.stiffness[rows]), projection.basis[:, rows]
-    return iterated, _with_damping(system, *static, is_all, is_static=True)
+    return iterated, _with_damping(system, *static, is_all)
 
 
 def _projected(system: System, at: float, basis: Array, mass: Array, k: Array) -> _Projection:
@@ -183,17 +186,11 @@ def _strokes(system: System, shapes: Array) -> Array:
     return times(direction_matrix(places, dof_table(system)).T, shapes)
 
 
-def _with_damping(
-    system: System, omega: Array, shapes: Array, is_all: bool, *, is_static: bool = False
-) -> StrainEnergyModes:
+def _with_damping(system: System, omega: Array, shapes: Array, is_all: bool) -> StrainEnergyModes:
     """Between two modes, a part counts with the geometric mean of its damping at each."""
     D = shapes.T @ analysis(system).pencil.products(shapes)[1]
     for one in materials_of(system):
-        g = one.modulus(1j * omega)
-        loss = g.imag
-        if is_static and isinstance(one.modulus, Prony | Fractional):
-            loss = loss / g.real * one.modulus.static
-        weighted = shapes * np.sqrt(loss / omega)
+        weighted = shapes * np.sqrt(one.modulus(1j * omega).imag / omega)
         D += weighted.T @ (one.K @ weighted)
     for damper, stroke in zip(braced_dampers(system), _strokes(system, shapes), strict=True):
         D += np.outer(*[stroke * np.sqrt(series_damping(damper, 1j * omega).real)] * 2)

@@ -11,6 +11,7 @@ from dashpot._linalg.arrays import Array
 from dashpot._report.blocks import Block, Check, Facts, Grid, Report, Section, Verdict
 from dashpot._report.findings import Findings, Missing, attempt
 from dashpot._report.sections.devices import schedule_grids
+from dashpot._report.sections.materials import with_series
 from dashpot._report.sections.model import model_section
 from dashpot._report.sections.modes import modes_section
 from dashpot._report.sections.response import floor_rows, headline_rows, sized, unit_of
@@ -77,7 +78,8 @@ def estimate_report(
     rest = [model_section(system, found.symbolic), modes_section(found)]
     title = clipped(system.title.strip() or f"Model with {counted(system.n_dofs, 'DOF')}", 200)
     sections = [estimate, storeys, dampers, *rest]
-    return Report("Response spectrum estimate", title, _verdict(peaks, loads), sections)
+    verdict = with_series(_verdict(peaks, loads), system, peaks.method)
+    return Report("Response spectrum estimate", title, verdict, sections)
 
 
 def _verdict(peaks: SpectrumPeaks, loads: Mapping[str, str]) -> Verdict:

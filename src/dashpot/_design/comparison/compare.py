@@ -227,7 +227,7 @@ class Comparison(Tabular, Store):
         if self._lines is None and any(map(has_materials, self._systems)):
             notes.append(
                 "These are the oscillating modes. Models that agree at resonance can differ far "
-                f"more away from it, as in isolation{advice(': give frequency_hz to see that', '')}."
+                "more away from it, as in isolation." + advice(" Give frequency_hz to see.", "")
             )
         return Table("Modes paired by shape", columns | {"mac": self.mac}, notes)
 

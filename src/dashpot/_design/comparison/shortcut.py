@@ -161,7 +161,7 @@ def _energy_sentences(table: Table, modes: ComplexModes) -> list[str]:
     ]
     if "static_loss_factor" in columns:
         lines.append(
-            "  With the static moduli and no iteration, its loss factors are "
+            "  From the modes at the static moduli, its loss factors are "
             f"{_span(columns['static_loss_factor_error'])}, and its frequencies "
             f"{_span(columns['static_frequency_hz'] / columns['frequency_hz'] - 1)}."
         )

@@ -187,7 +187,9 @@ def _strain_energy_table(shortcut: ShortcutVerdict) -> Grid:
     if "static_loss_factor" in values:
         columns["Static"] = numbers(values["static_loss_factor"])
         columns["Its error"] = list(map(percent, values["static_loss_factor_error"].round(5)))
-        note += "Static is with the modes at the static moduli, and no iteration. "
+        note += (
+            "Static takes the modes at the static moduli, and only the loss at their frequency. "
+        )
     note += left_out(len(shortcut.table), MOST_ROWS)
     return Grid(
         "Modal strain energy beside the truth", columns, (), note, values["is_off"].tolist()
