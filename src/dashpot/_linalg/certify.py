@@ -46,7 +46,7 @@ def certify(
         inertia, viscous, elastic = pencil.products(x)
         if not is_classical:
             _refine_real_parts(pencil, bounds, s, x, (inertia, viscous, elastic), method)
-            vectors[:, block] = _normalised(x, inertia, bounds[:, 0])
+            vectors[:, block] = normalised(x, inertia, bounds[:, 0])
         residuals = quadratic(s, inertia, viscous, elastic)
         errors[block] = scaled_residuals(bounds, moduli[block], x, residuals)
     return Certified(Eigenpairs(poles, vectors, pairs.columns), errors, method, n_pairs)
@@ -91,7 +91,7 @@ def _refine_real_parts(
     poles.real[near[is_sound]] = refined[is_sound] + 0.0
 
 
-def _normalised(vectors: Array, inertia: Array, masses: Array) -> Array:
+def normalised(vectors: Array, inertia: Array, masses: Array) -> Array:
     """Scale to xᴴMx = 1 and rotate each vector as near to real as it goes."""
     mass = column_dots(vectors.conj(), inertia).real
     square = column_dots(vectors, inertia)

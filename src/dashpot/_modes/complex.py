@@ -14,10 +14,13 @@ from dashpot._messages import collected_warnings
 from dashpot._model.checks.matrices import require_choice
 from dashpot._model.devices.braces import braced_dampers
 from dashpot._model.entry import public_analysis
-from dashpot._model.reduced_system import view_of
-from dashpot._model.system import System, analysis
+from dashpot._model.materials.inner import RelaxedSystem
+from dashpot._model.reduced_system import law_view, viscous_view
+from dashpot._model.system import System, analysis, materials_of
 from dashpot._model.view import View
 from dashpot._modes.chooser import METHODS, solve_all
+from dashpot._modes.laws import LawSolution, needs_laws, solve_with_laws
+from dashpot._modes.materials import check_tables, has_tables
 from dashpot._modes.pairing import pair_real_poles
 from dashpot._modes.passivity import count_infinite_poles
 from dashpot._modes.selection import Selection, selected
@@ -34,6 +37,9 @@ class ComplexModes(Tabular):
     `poles`, `vectors` and `backward_error` have one entry for each finite pole, by modulus. The
     other arrays have one row for each mode, by `omega`. `pole_index` holds the positions of a
     row's poles, the upper or slower first, and −1 for a missing partner.
+
+    Materials add their terms to K. Unless they are Prony series with few inner states, the rows are
+    only the modes that oscillate, are rigid or grow, and `n_infinite` is None.
     """
 
     poles: Array
@@ -50,6 +56,7 @@ class ComplexModes(Tabular):
     _pairs: Eigenpairs
     _source: Array  # each pole's position in _pairs
     _view: View  # takes a reduced system's _pairs to the full DOFs
+    _laws: LawSolution | None = None  # where the materials kept their laws
 
     _FIELDS = ("method", "n_infinite", "is_count_confirmed")
     _ROWS = "modes"
@@ -57,6 +64,8 @@ class ComplexModes(Tabular):
     @cached_property
     def is_count_confirmed(self) -> bool:
         """Whether it is proven that no slower mode is missing."""
+        if self._laws is not None:
+            return self._laws.proven_zeta() == 1
         if isinstance(self._count_check, bool):
             return self._count_check
         with collected_warnings():
@@ -68,6 +77,15 @@ class ComplexModes(Tabular):
     def frequency_hz(self) -> Array:
         """omega / 2π."""
         return self.omega / (2 * np.pi)
+
+    @property
+    def loss_factor(self) -> Array:
+        """Im ω² / Re ω² of each row's pole s = iω, whatever damps it: about 2 zeta when small.
+
+        NaN where Re ω² is not positive: from a zeta of 70.7%, and for rows that do not oscillate.
+        """
+        squares = -(self.poles[self.pole_index[:, 0]] ** 2)
+        return np.asarray(squares.imag / np.where(squares.real > 0, squares.real, np.nan) + 0.0)
 
     @cached_property
     def vectors(self) -> Array:
@@ -93,6 +111,7 @@ class ComplexModes(Tabular):
             "omega": self.omega,
             "damped_omega": self.damped_omega,
             "zeta": self.zeta,
+            **({"loss_factor": self.loss_factor} if materials_of(self._view.full) else {}),
             "kind": self.kind,
             "backward_error": errors.max(axis=1),
         }
@@ -128,7 +147,9 @@ def complex_modes(
 ) -> ComplexModes:
     """Find the true frequencies and damping ratios, from (s² M + s C + K) x = 0.
 
-    A count or a limit picks the modes by their slower pole.
+    A count or a limit picks the modes by their slower pole. Materials add modulus(s) · K. With a
+    loss factor, a fractional law or a Prony series on many DOFs, motions that only creep back are
+    not listed.
 
     Parameters
     ----------
@@ -159,9 +180,31 @@ def complex_modes(
     """
     wanted = replace(selected(count, max_omega, max_frequency_hz), oscillating=bool(oscillating))
     require_choice(method, "method", METHODS)
-    view = view_of(system)
+    view = law_view(system)
+    if needs_laws(view.system, wanted):
+        found = solve_with_laws(view.system, wanted, method)
+        modes = replace(mode_table(view, found.solution, wanted), _laws=found)
+        if found.failures:
+            raise _inaccurate(found.failures, modes)
+    else:
+        modes = _viscous_modes(viscous_view(view), wanted, method, analysis(system).is_large)
+    view.warn_past_band(modes.poles, modes.pole_index)
+    if has_tables(view.full):
+        check_tables(view.full, modes.omega * (modes.damped_omega > 0), modes.shapes)
+    return modes
+
+
+def _inaccurate(failures: list[str], modes: ComplexModes | None) -> AccuracyError:
+    return AccuracyError(
+        f"No solver reached the accuracy that it must ({'; '.join(failures)}). Look for "
+        "entries of wildly different size, and state the precision of rounded matrices.",
+        modes,
+    )
+
+
+def _viscous_modes(view: View, wanted: Selection, method: str, is_large: bool) -> ComplexModes:
     solution: Certified | None
-    is_optional = method == "auto" and not analysis(system).is_large  # of the sparse solver
+    is_optional = method == "auto" and not is_large  # of the sparse solver
     if is_sparse := wanted.suits_sparse(view.system, method, is_damped=True):
         solution, failures = solve_lowest(view.system, wanted)
         if is_optional:
@@ -172,29 +215,26 @@ def complex_modes(
         solution, failures = solve_all(view.system, method)
     modes = None if solution is None else mode_table(view, solution, wanted)
     if failures or modes is None:
-        raise AccuracyError(
-            f"No solver reached the accuracy that it must ({'; '.join(failures)}). Look for "
-            "entries of wildly different size, and state the precision of rounded matrices.",
-            modes,
-        )
+        raise _inaccurate(failures, modes)
     if is_sparse and is_optional and wanted.count is None:
         check = modes.is_count_confirmed or wanted
         n_infinite = count_infinite_poles(view.system)
-        n_infinite = None if n_infinite is None else n_infinite - _infinite_of_braces(view)
+        n_infinite = None if n_infinite is None else n_infinite - _infinite_of_nodes(view)
         modes = replace(modes, n_infinite=n_infinite, _count_check=check)
-    view.warn_past_band(modes.poles, modes.pole_index)
     return modes
 
 
-def _infinite_of_braces(view: View) -> int:
+def _infinite_of_nodes(view: View) -> int:
     """An inner node has one finite pole if its damper acts. Its others are not the model's."""
-    return sum(2 - bool(damper.c) for damper in braced_dampers(view.full) if not view.is_reduced)
+    system, braced = view.system, () if view.is_reduced else braced_dampers(view.full)
+    n_states = system.n_dofs - system.source.n_dofs if isinstance(system, RelaxedSystem) else 0
+    return n_states + sum(2 - bool(damper.c) for damper in braced)
 
 
 def count_finite_poles(modes: ComplexModes) -> int:
     """Those of the whole model, for modes that know the number of infinite ones."""
     view = modes._view
-    return 2 * view.system.n_dofs - (modes.n_infinite or 0) - _infinite_of_braces(view)
+    return 2 * view.system.n_dofs - (modes.n_infinite or 0) - _infinite_of_nodes(view)
 
 
 def unlisted_growth(modes: ComplexModes) -> Array:
@@ -256,7 +296,7 @@ def mode_table(view: View, solution: Certified, wanted: Selection) -> ComplexMod
         pole_index=read_only(position[rows[order]]),
         n_infinite=None
         if is_partial
-        else 2 * system.n_dofs - len(poles) - _infinite_of_braces(view),
+        else 2 * system.n_dofs - len(poles) - _infinite_of_nodes(view),
         _count_check=bool(solution.is_complete),
         dofs=view.full.dofs,
         method=solution.method,

@@ -17,10 +17,11 @@ from dashpot._model.dofs import Weights
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import ground_influence
 from dashpot._model.reduced_system import law_view
-from dashpot._model.system import System, analysis
+from dashpot._model.system import System, analysis, materials_of
 from dashpot._modes.chooser import linearise
 from dashpot._modes.complex import ComplexModes, complex_modes, count_note
-from dashpot._modes.selection import selected
+from dashpot._modes.materials import warn_of_stiffening
+from dashpot._modes.selection import Selection, selected
 from dashpot._modes.summary import mass_columns
 from dashpot._table import Table, Tabular
 
@@ -77,7 +78,8 @@ class RealModes(Tabular):
             "backward_error": self.backward_error,
         }
         note = f"The lowest only, {count_note(self.is_count_confirmed)}."
-        return Table("Undamped modes", columns, (note,) * (self.method == "sparse"))
+        title = "Undamped modes" + ", with the materials at rest" * bool(materials_of(self._system))
+        return Table(title, columns, (note,) * (self.method == "sparse"))
 
     def _shown(self, most: int | None = None) -> Table:
         table = self._table().head(most)
@@ -97,6 +99,9 @@ def real_modes(
     method: str = "auto",
 ) -> RealModes:
     """Find the undamped modes, from K x = ω² M x. DOFs without mass follow statically.
+
+    Materials count with their modulus at rest. A warning names the modes that are noticeably
+    faster in vibration.
 
     Parameters
     ----------
@@ -123,9 +128,15 @@ def real_modes(
     """
     wanted = selected(count, max_omega, max_frequency_hz)
     require_choice(method, "method", ("auto", "dense", "sparse"))
+    modes = modes_at_rest(system, wanted, method)
+    warn_of_stiffening(law_view(system).full, modes.omega_squared, modes.shapes)
+    return modes
+
+
+def modes_at_rest(system: System, wanted: Selection, method: str = "auto") -> RealModes:
+    """`real_modes` for a caller that knows what the materials do in vibration."""
     if (view := law_view(system)).is_reduced:
-        limit = wanted.limit if np.isfinite(wanted.limit) else None
-        modes = real_modes(view.system, count=count, max_omega=limit, method=method)
+        modes = modes_at_rest(view.system, wanted, method)
         view.warn_past_band(modes.omega, np.arange(len(modes.omega))[:, None])
         shapes = view.expand(modes.shapes)
         shapes = read_only(shapes * leading_signs(shapes))
@@ -139,7 +150,7 @@ def real_modes(
             system, lowest.eigenvalues, lowest.shapes, moduli, "sparse", lowest.is_confirmed
         )
     basis = analysis(system).basis
-    if basis.loose.size:
+    if basis.loose.size and not materials_of(system):
         linearise(system)  # refuses a mechanism that not even a damper holds
     kept = slice(np.count_nonzero(basis.eigenvalues[: wanted.count] <= wanted.limit**2))
     moduli = weighing_moduli(np.sqrt(np.abs(basis.eigenvalues)))[kept]
@@ -156,7 +167,7 @@ def _checked(
 ) -> RealModes:
     """Measure the modes on M and K, and refuse them if they fail."""
     bounds = analysis(system).explicit.bounds * [1, 0, 1]
-    residuals = system.K @ shapes - (system.M @ shapes) * eigenvalues
+    residuals = analysis(system).explicit.K @ shapes - (system.M @ shapes) * eigenvalues
     errors = scaled_residuals(bounds, moduli, shapes, residuals)
     modes = RealModes(
         read_only(eigenvalues),
@@ -184,7 +195,11 @@ def _checked(
 
 def lowest_of_either(system: System, count: int | None) -> RealModes | ComplexModes:
     """The undamped modes, or the damped ones of a system that has no undamped ones."""
-    return (real_modes if analysis(system).has_real_modes else complex_modes)(system, count=count)
+    if not analysis(system).has_real_modes:
+        return complex_modes(system, count=count)
+    if materials_of(system):
+        return modes_at_rest(system, selected(count, None, None))
+    return real_modes(system, count=count)
 
 
 def liveliest_dofs(system: System, count: int) -> list[str]:

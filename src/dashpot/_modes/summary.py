@@ -9,7 +9,7 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._messages import advice, modes_named
 from dashpot._model.excitation import default_influence
-from dashpot._model.system import System, analysis, dof_table
+from dashpot._model.system import System, analysis, dof_table, materials_of
 from dashpot._modes.complex import ComplexModes, count_finite_poles, count_note, unlisted_growth
 from dashpot._table import Table
 
@@ -48,9 +48,24 @@ def stability_note(modes: ComplexModes) -> str:
         where = [modes_named(np.flatnonzero(modes.kind == "unstable"))] * bool(n_listed)
         where += ["a mode that is not listed"] * bool(len(unlisted))
         return f"The model is unstable, in {' and '.join(where)}."
+    is_whole = modes._laws is not None and modes._laws.is_whole and modes.is_count_confirmed
+    if is_whole and not modes._view.is_reduced:
+        return "No mode of the model is unstable."
     if modes.n_infinite is None or modes._view.is_reduced:
         return "These modes do not grow; the model's other modes were not examined."
     return f"The model has {count_finite_poles(modes):,} finite poles, none unstable."
+
+
+def scope_note(modes: ComplexModes) -> str:
+    """Which poles the table leaves out, and whether any other may be missing. It ends in a space."""
+    if modes._laws is not None:
+        zeta = modes._laws.proven_zeta()
+        proof = "is confirmed" if zeta else "is not confirmed, so one may be missing"
+        proof += f" for damping ratios up to {zeta:.0%}" * (0 < zeta < 1)
+        return f"Motions that only creep back are not listed. The count of the others {proof}. "
+    if modes.n_infinite is None:
+        return f"The slowest only, {count_note(modes.is_count_confirmed)}. "
+    return f"{modes.n_infinite} infinite poles. " * bool(modes.n_infinite)
 
 
 def mass_shares(system: System, shapes: Array) -> dict[str, Array]:
@@ -91,12 +106,11 @@ def shown_modes(modes: ComplexModes, most: int | None) -> Table:
         "period": 1 / np.where(modes.damped_omega[rows] > 0, hz, np.nan),
         "omega": modes.omega[rows],
         "zeta": modes.zeta[rows],
+        **({"loss_factor": modes.loss_factor[rows]} if materials_of(modes._view.full) else {}),
         **mass_columns(*row_shapes(modes, rows)),
         "kind": modes.kind[rows],
     }
-    scope = f"{modes.n_infinite} infinite poles. " * bool(modes.n_infinite)
-    if modes.n_infinite is None:
-        scope = f"The slowest only, {count_note(modes.is_count_confirmed)}. "
+    scope = scope_note(modes)
     notes = [
         f"... and {len(every) - len(rows):,} more rows." * (len(rows) < len(every)),
         relaxation_note(modes),

@@ -1,0 +1,1 @@
+"""The roots of Q(s) where materials make it more than a quadratic."""

@@ -1,0 +1,180 @@
+"""The modes of a model whose materials keep their laws, from the nonlinear eigenproblem."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from scipy import sparse
+
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import Array
+from dashpot._linalg.certify import Certified
+from dashpot._linalg.dense.undamped import undamped_basis
+from dashpot._linalg.eigenpairs import Eigenpairs
+from dashpot._linalg.nonlinear.frame import Frame, stiffened, whole_frame
+from dashpot._linalg.nonlinear.lowest import LowestRoots
+from dashpot._linalg.nonlinear.measure import finished, measured
+from dashpot._linalg.nonlinear.search import REAL, Reach, Roots, with_growing_real_roots
+from dashpot._linalg.pencil import Pencil
+from dashpot._linalg.rigid import StiffnessRounding
+from dashpot._linalg.sparse.shifted import ShiftedPencil
+from dashpot._linalg.threads import one_openblas_thread, threads_for_search
+from dashpot._linalg.tolerances import accepted_error
+from dashpot._messages import advice, argument, warn
+from dashpot._model.materials.elastic import own_stiffness
+from dashpot._model.materials.inner import MOST_NODES, is_rational, n_nodes
+from dashpot._model.materials.moduli import Fractional, LossFactor, Prony, at_rest
+from dashpot._model.system import System, analysis, materials_of, stored
+from dashpot._modes.selection import Selection
+from dashpot._progress import progress
+
+_FEW_NODES = 200  # more would bury the modes among relaxations, and take most of the time
+_DENSE_UP_TO = 100  # DOFs, where only some modes are wanted
+_CHECKED_UP_TO = 300  # DOFs, up to which the dense solver takes over from an unproven count
+_SEARCHED_UP_TO = 800  # DOFs: every root takes its own factorisations, so the time grows as n⁴
+_BESIDE_RELAXATIONS = 0.02  # radians. They crowd the negative axis, so the count keeps off it.
+
+
+@dataclass(frozen=True)
+class LawSolution:
+    """The modes that oscillate, are rigid or grow."""
+
+    solution: Certified
+    failures: list[str]
+    proven_zeta: Callable[[], float]  # up to which no mode is missing: 1 for all, 0 for none
+    is_whole: bool  # whether every mode was sought
+
+
+def needs_laws(system: System, wanted: Selection) -> bool:
+    """Whether inner nodes cannot stand for the materials, or would be too many."""
+    if not is_rational(system):
+        return True
+    is_faster = wanted.is_all and system.n_dofs > _CHECKED_UP_TO and not analysis(system).is_large
+    return n_nodes(system) > (MOST_NODES if is_faster else _FEW_NODES)
+
+
+def solve_with_laws(system: System, wanted: Selection, method: str) -> LawSolution:
+    """By the dense or the sparse solver, as suits the size and the method."""
+    if method in ("classical", "low-rank"):
+        raise ModelError(
+            f"method={method!r} needs constant M, C and K, and this model's materials depend on "
+            "frequency. Use method='auto'."
+        )
+    n = system.n_dofs
+    if method != "auto":
+        is_sparse = wanted.suits_sparse(system, method)
+    else:
+        is_sparse = not wanted.is_all and n > _DENSE_UP_TO and (wanted.count or 0) <= n / 8
+    if is_sparse:
+        found = _solve_lowest(system, wanted)
+        if method != "auto" or n > _CHECKED_UP_TO:
+            return found
+        if not found.failures and found.proven_zeta() == 1:
+            return found
+    return _solve_dense(system, wanted)
+
+
+def _reach(system: System, wanted: Selection) -> Reach:
+    laws = [one.modulus for one in materials_of(system)]
+    relaxes = (isinstance(x, Prony) or (isinstance(x, Fractional) and x.order == 1) for x in laws)
+    return Reach(wanted.count, wanted.limit, _BESIDE_RELAXATIONS if any(relaxes) else REAL)
+
+
+def _held(system: System, pencil: Pencil) -> Pencil:
+    """With some of each material that is slack at rest in K, so that only rigid modes are free."""
+    laws = [one.modulus for one in materials_of(system)]
+    is_slack = np.array([not at_rest(x) and not isinstance(x, LossFactor) for x in laws])
+    if not is_slack.any():
+        return pencil
+    m, rate = pencil.bounds[:, 0], 1.0
+    for _ in range(20):
+        k = pencil.term_sizes(rate) - rate * (rate * m + pencil.bounds[:, 1])
+        both = (m > 0) & (k > 0)
+        rate = float(np.sqrt((k[both] / m[both]).min() / len(m))) if both.any() else rate
+    return stiffened(pencil, is_slack * np.abs([x.excess(1j * rate) for x in pencil.materials]))
+
+
+def _rounding(system: System, pencil: Pencil) -> StiffnessRounding:
+    return StiffnessRounding(pencil.K, pencil.precision, analysis(system).rounding.suspected_digits)
+
+
+@stored
+def _whole_frame(system: System) -> Frame:
+    solved = analysis(system)
+    pencil = _held(system, solved.whole_pencil)
+    if not solved.has_real_modes:
+        return whole_frame(pencil, None)
+    if pencil is solved.whole_pencil:
+        return whole_frame(pencil, solved.basis)
+    rounding = _rounding(system, pencil)
+    return whole_frame(pencil, undamped_basis(pencil.M, pencil.K, pencil.precision, rounding))
+
+
+@stored
+def _solve_dense(system: System, wanted: Selection) -> LawSolution:
+    is_constant = all(isinstance(one.modulus, LossFactor) for one in materials_of(system))
+    if system.n_dofs > _SEARCHED_UP_TO and not is_constant:
+        raise ModelError(
+            f"With a modulus that depends on frequency, the dense solver takes {_SEARCHED_UP_TO} "
+            f"DOFs, and this model has {system.n_dofs:,}. Ask for the lowest modes, with "
+            f"{argument('count')} up to {system.n_dofs // 8:,}."
+        )
+    with progress("Damped modes", 2) as advance, threads_for_search(system.n_dofs):
+        frame = _whole_frame(system)
+        advance(1)
+        # Only a passive model is sure to have no unstable mode beyond those that are wanted.
+        is_whole = wanted.is_all or not frame.problem.is_passive
+        roots = Roots(frame.problem)
+        is_sure = roots.search(_reach(system, Selection(None, np.inf) if is_whole else wanted))
+        s, y = with_growing_real_roots(roots)
+        pencil, rigid = analysis(system).whole_pencil, frame.coordinates[:, frame.rigid]
+        found = _certified(system, pencil, frame, s, frame.motions(s, y), rigid, "nonlinear")
+        advance(1)
+    return LawSolution(*found, lambda: float(is_sure), is_whole)
+
+
+@stored
+def _solve_lowest(system: System, wanted: Selection) -> LawSolution:
+    solved = analysis(system)
+    given = solved.pencil.stored_as(sparse.csr_array)
+    pencil, shifted = _held(system, given), solved.shifted
+    if pencil is not given:
+        plain = replace(pencil, materials=(), modal=None)
+        shifted = ShiftedPencil(plain, _rounding(system, pencil))
+    lowest, reach = LowestRoots(pencil, shifted), _reach(system, wanted)
+    with progress("Damped modes", 1) as advance, one_openblas_thread():
+        s, x = lowest.solve(reach, int(not wanted.oscillating))
+        frame, space = lowest.frame, lowest.space
+        upper = np.flatnonzero((s.imag > 0) & (np.abs(s) <= wanted.limit))
+        n_rigid = 0 if wanted.oscillating else len(frame.rigid)
+        upper = upper[: wanted.count and max(wanted.count - n_rigid, 0)]
+        kept = np.append(upper, np.flatnonzero(s.imag == 0))
+        rigid = space.expanded(frame.coordinates[:, frame.rigid])
+        solution, failures = _certified(system, given, frame, s[kept], x[:, kept], rigid, "sparse")
+        advance(1)
+    space.warn_of_rounding()
+    if (n_unlisted := space.count_buckled() - np.count_nonzero(s[kept].real > 0)) > 0:
+        warn(
+            f"K is not positive: the model buckles, and {n_unlisted} of its unstable poles are "
+            "faster than those listed." + advice(" real_modes shows the modes that buckle.")
+        )
+    return LawSolution(solution, failures, cache(lambda: 0.0), False)
+
+
+def _certified(
+    system: System, pencil: Pencil, frame: Frame, s: Array, x: Array, rigid: Array, method: str
+) -> tuple[Certified, list[str]]:
+    """With the zero poles: two for a rigid mode that no damper feels, and otherwise one."""
+    counts = frame.powers[frame.rigid]
+    firsts = len(s) + counts.cumsum() - counts
+    rows = [(at, -1) for at in np.flatnonzero(s.imag == 0).tolist()]
+    rows += [(at, at + 1 if two else -1) for at, two in zip(firsts, counts == 2, strict=True)]
+    s, x = np.append(s, np.zeros(counts.sum())), np.hstack([x, rigid.repeat(counts, axis=1)])
+    moduli = [at_rest(one.modulus) for one in materials_of(system)]
+    s, x = finished(pencil, s, x, own_stiffness(system), moduli)
+    errors = measured(pencil, s, x, frame.problem.lowest)
+    worst, tolerance = errors.max(initial=0.0), accepted_error(system.precision)
+    failures = [f"{method}: backward error {worst:.1e}, above {tolerance:.0e}"]
+    solution = Certified(Eigenpairs(s, x), errors, method, None, rows)
+    return solution, failures * (not worst <= tolerance)
