@@ -235,7 +235,9 @@ def _nodes_of(system: System) -> list[Nodes]:
 def _structure(system: System) -> tuple[Matrix, Matrix | None, Classical | None]:
     """K at the static moduli, the plain C and the damping model, which acts as it did."""
     materials, solved = materials_of(system), analysis(system)
-    K = stiffness_at(own_stiffness(system), materials, [x.modulus(0).real for x in materials])
+    K = stiffness_at(
+        own_stiffness(system), materials, (float(x.modulus(0).real) for x in materials)
+    )
     pencil, law = solved.explicit, solved.damping
     if law.needs_modes and solved.is_large:
         if any(isinstance(one.modulus, StandIn) for one in materials):

@@ -61,14 +61,15 @@ def as_series(
             np.append(own, 0.0),
             max(goal, goal * (rows.max() / own.max())),
         )
-        errors.append(np.linalg.norm(own * (fit(1j * at) / values - 1)) / np.linalg.norm(own))
+        misfit = np.abs(fit(1j * at) / values - 1)
+        errors.append(float(np.linalg.norm(own * misfit) / np.linalg.norm(own)))
         static = fit.static - offset
         fits.append(StandIn(static=static, moduli=fit.moduli, times=fit.times, rest=at_rest(law)))
     band = omega[(rows >= _SLIGHT * rows.max()).any(axis=0) & (omega > 0)] / (2 * np.pi)
     ends = " to ".join(dict.fromkeys(f"{float(f'{hz:.2g}'):g}" for hz in (band.min(), band.max())))
     count = max(len(fit.times) for fit in fits if isinstance(fit, StandIn))
     note = f"through a Prony series of {count} term{'s' * (count != 1)} fitted at {ends} Hz"
-    return Series(with_laws(system, fits), float(max(errors)), note * bool(count))
+    return Series(with_laws(system, fits), max(errors), note * bool(count))
 
 
 def with_laws(system: System, laws: Sequence[Modulus]) -> System:

@@ -178,7 +178,7 @@ def standing_still(probes: Sequence[Probe], motion: Array) -> Array:
     """For each row, the size below which it may be rounding, as a free body's base shear is."""
     parts = ([probe.weights, *(strains for _, strains in probe.through)] for probe in probes)
     sums = (sum(abs(part).sum(axis=0) for part in own) for own in parts)
-    return _STILL * np.concatenate([motion[p.order] * x for p, x in zip(probes, sums, strict=True)])
+    return np.concatenate([_STILL * motion[p.order] * x for p, x in zip(probes, sums, strict=True)])
 
 
 def _scale(

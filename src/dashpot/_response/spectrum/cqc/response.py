@@ -49,7 +49,7 @@ class SpectrumPeaks(Peaks):
     """Estimates of the mean peaks under a spectrum, one for each row of each quantity.
 
     `classical` has the same by the classical shortcut. `error_estimate` is the error from reducing
-    the model and from any fitted series, as a share of the peaks; it does not hold the method's own.
+    the model and from any fitted series, as a share of the peaks; not the method's own.
     """
 
     method: str
