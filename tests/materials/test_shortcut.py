@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import dashpot as dp
 from benchmarks.layered_plate import CORE, layered_plate
+from dashpot._cli import app
 
 RUBBER = dp.Prony(static=1, moduli=[0.3, 0.6], times=[2e-2, 1e-3])
 GEL = dp.Fractional(static=1, glassy=40, time=2e-4, order=0.6)
@@ -61,8 +62,6 @@ def mount(law):
 
 
 def run(*words):
-    from dashpot._cli.app import app
-
     result = CliRunner().invoke(app, list(map(str, words)))
     assert result.exit_code == 0, result.output
     return result.stdout
