@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from dashpot._design.comparison.compare import Comparison
-from dashpot._design.comparison.shortcut import shortcut_verdict
+from dashpot._design.comparison.shortcut import modes_to_show, shortcut_verdict
 from dashpot._design.equivalent.build import equivalent
 from dashpot._design.equivalent.result import EquivalentStructure
 from dashpot._design.linearize import linearize
@@ -46,8 +46,7 @@ def lowest_modes(system: System, count: int | None = None) -> ComplexModes | Mis
     """All modes, or the lowest of a large model."""
     if materials_of(system):  # every mode of these costs far more than the lowest
         count = default_count(system, count)
-    only = bool(count and materials_of(system))
-    return attempt(lambda: complex_modes(system, count=mode_count(system, count), oscillating=only))
+    return attempt(lambda: modes_to_show(system, count=mode_count(system, count)))
 
 
 def balance_of(
@@ -84,7 +83,7 @@ def gather(
     damping = attempt(lambda: classify_damping(system, count=count))
     shortcut = None
     if isinstance(solved, ComplexModes) and getattr(damping, "is_classical", None) is False:
-        shortcut = shortcut_verdict(system, solved)
+        shortcut = shortcut_verdict(system, solved, count)
     symbolic = _symbolic(system, model)
     formulas: Formulas | Missing = Missing("No formulas were asked for.")
     if with_formulas and not materials_of(system):

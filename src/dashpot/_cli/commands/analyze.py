@@ -44,12 +44,13 @@ from dashpot._cli.output import ROWS_SHOWN, JsonOption, one_line, print_json, pr
 from dashpot._design.comparison.shortcut import (
     SHARES_FROM,
     ShortcutVerdict,
+    modes_to_show,
     shares_table,
     shortcut_verdict,
 )
 from dashpot._files.atomic import write_files
 from dashpot._messages import warn
-from dashpot._model.system import System, analysis
+from dashpot._model.system import System, analysis, materials_of
 from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import DEFAULT_COUNT
 from dashpot._modes.summary import shown_rows, stability_note
@@ -134,7 +135,7 @@ def analyze(
     is_default = count is None and max_hz is None
     if is_default and analysis(system).is_large:
         count = DEFAULT_COUNT
-    modes = complex_modes(system, count=count, max_frequency_hz=max_hz, oscillating=oscillating)
+    modes = modes_to_show(system, count=count, max_frequency_hz=max_hz, oscillating=oscillating)
     if not len(modes.omega) and (oscillating or max_hz is not None):
         lowest = np.abs(complex_modes(system, count=1, oscillating=oscillating).poles) / (2 * np.pi)
         if not len(lowest):
@@ -143,7 +144,7 @@ def analyze(
     if max_hz is not None:
         count = len(modes.omega)
     verdict = classify_damping(system, count=count)
-    shortcut = shortcut_verdict(system, modes) if verdict.is_classical is False else None
+    shortcut = shortcut_verdict(system, modes, count) if verdict.is_classical is False else None
     shares = shares_table(system, modes)
     if plot is not None:
         from dashpot._report.sheets import of_analysis
@@ -180,6 +181,8 @@ def analyze(
         )
     elif len(table) < len(shown_rows(modes)):
         closing = f"To see every mode, add --modes {len(modes.omega)} or --json."
+    if materials_of(system) and modes.n_infinite is not None and modes.damped_omega.all():
+        closing = f"Only the modes that oscillate are listed. {closing}".strip()
     findings = f"{stability_note(modes)}\n{findings}"
     print_text(
         heading,
@@ -218,11 +221,8 @@ def _material_tables(
         }
         columns["error"] = percents(given["loss_factor_error"], "+")
         if "static_loss_factor" in given:
-            columns |= {
-                "static_hz": given["static_frequency_hz"],
-                "static_loss": given["static_loss_factor"],
-            }
-            columns["its error"] = percents(given["static_loss_factor_error"], "+")
+            columns["static_loss"] = given["static_loss_factor"]
+            columns["static_error"] = percents(given["static_loss_factor_error"], "+")
         tables.append(Table("Modal strain energy beside the true modes", columns))
     cells = {name: percents(shares.columns[name]) for name in list(shares.columns)[SHARES_FROM:]}
     tables.append(replace(shares, columns={**shares.columns, **cells}))

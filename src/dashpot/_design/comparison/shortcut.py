@@ -10,7 +10,7 @@ from dashpot._design.comparison.modes import ModeRows, pair_by_shape, rows_with_
 from dashpot._errors import DashpotError
 from dashpot._linalg.arrays import Array
 from dashpot._model.system import System, analysis, materials_of
-from dashpot._modes.complex import ComplexModes
+from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.sparse.damping import SPARE_MODES, lowest_damping
 from dashpot._modes.strain_energy import (
     StrainEnergyModes,
@@ -43,12 +43,17 @@ class ShortcutVerdict:
         return {"summary": " ".join(self.lines), "modes": self.table.records()}
 
 
-def shortcut_verdict(system: System, modes: ComplexModes) -> ShortcutVerdict:
-    """Hold these true modes against the shortcut's, which need no further eigensolve."""
+def shortcut_verdict(
+    system: System, modes: ComplexModes, count: int | None = None
+) -> ShortcutVerdict:
+    """Hold these true modes against the shortcut's, which need no further eigensolve.
+
+    That of materials does, for each of the `count` modes that `classify_damping` was asked for.
+    """
     has_materials = bool(materials_of(system))
     name = _BY_ENERGY if has_materials else _SHORTCUT
     try:
-        table = (_energy_errors if has_materials else _errors)(system, modes)
+        table = _energy_errors(system, modes, count) if has_materials else _errors(system, modes)
     except (DashpotError, np.linalg.LinAlgError, MemoryError) as reason:
         return ShortcutVerdict([f"{name} cannot be judged. {reason}".strip()], Table("", {}))
     if has_materials:
@@ -100,6 +105,16 @@ def _paired(system: System, true: ModeRows, shortcut: ModeRows) -> Table:
     return Table("", columns)
 
 
+def modes_to_show(system: System, *, oscillating: bool = False, **limits: Any) -> ComplexModes:
+    """`complex_modes`, less the many rows in which materials only relax, if no other is lost."""
+    modes = complex_modes(system, oscillating=oscillating, **limits)
+    is_plain = not materials_of(system) or (modes.damped_omega > 0).all()
+    if is_plain or np.isin(modes.kind, ("rigid", "unstable")).any():
+        return modes
+    swinging = complex_modes(system, oscillating=True, **limits)
+    return swinging if len(swinging.omega) else modes
+
+
 def shares_table(system: System, modes: ComplexModes) -> Table:
     """A column for each source of damping, after the mode's number; empty with no material."""
     if not materials_of(system):
@@ -112,13 +127,10 @@ def shares_table(system: System, modes: ComplexModes) -> Table:
     return Table("Shares of each mode's damping", columns)
 
 
-def _energy_errors(system: System, modes: ComplexModes) -> Table:
+def _energy_errors(system: System, modes: ComplexModes, count: int | None) -> Table:
     """The same columns, and the loss factors, by which this shortcut is judged."""
     rows = np.flatnonzero(modes.damped_omega > 0)
-    is_all = (
-        modes.n_infinite is not None and len(modes.omega) >= system.M.diagonal().astype(bool).sum()
-    )
-    count = default_count(system, None if is_all else len(rows))
+    count = default_count(system, count)
     rows = rows[:count]
     true = ModeRows(rows, modes.omega[rows], modes.zeta[rows], modes.shapes[:, rows])
 
