@@ -76,7 +76,7 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class ReducedView(View):
-    """q = basis · y. The last coordinates are the stretches of any braces, which move no DOF."""
+    """q = basis · y. Last come the stretches of braces, then of Prony terms, which move no DOF."""
 
     basis: Array
     named: Array  # (full DOF, load): the loads whose static deflections are in the basis
@@ -97,7 +97,9 @@ class ReducedView(View):
         if loads.shape[0] == n:
             return np.asarray(loads.T @ self.basis).T
         projected = self.project(loads[:n])
-        projected[n - loads.shape[0] :] += dense(loads[n:])
+        count = loads.shape[0] - n
+        first = len(projected) - max(origin_of(self.system).n_inner, count)
+        projected[first : first + count] += dense(loads[n:])
         return projected
 
     def expand(self, coordinates: Array) -> Array:
@@ -110,9 +112,9 @@ class ReducedView(View):
             root = np.sqrt(analysis(full).shifted.weights)[:, None]
             return np.asarray(np.linalg.lstsq(root * self.basis, root * motions, rcond=None)[0])
         y = self.project(full.M @ motions)
-        static = (small.M.diagonal() == 0) & (small.K.diagonal() != 0)
-        if static.any():
-            y[static] = self.project(full.K @ motions)[static] / small.K.diagonal()[static, None]
+        K, k = analysis(full).explicit.K, analysis(small).explicit.K.diagonal()
+        if (static := (small.M.diagonal() == 0) & (k != 0)).any():
+            y[static] = self.project(K @ motions)[static] / k[static, None]
         return y
 
     def outputs(self, outputs: Outputs) -> Outputs:

@@ -1,9 +1,11 @@
 """Whether a model that could be solved whole is worth reducing, and may be without loss."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from dashpot._linalg.cost import Sizes, sizes_of
-from dashpot._model.system import System, analysis
+from dashpot._model.materials.inner import n_nodes
+from dashpot._model.system import System, analysis, materials_of
 from dashpot._modes.passivity import is_passive
 
 _SMALL = 300  # DOFs
@@ -29,7 +31,10 @@ def sparse_sizes(system: System) -> Sizes | None:
     """The sizes of a model that the sparse solvers suit; None for any other."""
     if system.n_dofs <= _SMALL or not analysis(system).explicit.is_mostly_zeros:
         return None
-    return sizes_of(analysis(system).shifted.pencil)
+    sizes = sizes_of(analysis(system).shifted.pencil)
+    if not materials_of(system):
+        return sizes
+    return replace(sizes, n_states=sizes.n_states + n_nodes(system), n_dampers=None)
 
 
 def is_worth_reducing(system: System, whole_cost: float) -> bool:
@@ -39,6 +44,7 @@ def is_worth_reducing(system: System, whole_cost: float) -> bool:
     """
     law, (m, c, _) = analysis(system).damping, analysis(system).shifted.pencil.bounds.T
     is_damped = min(law.zeta, default=0) > 0 or any(law.higher) or bool(c[m > 0].all())
+    is_damped |= any(one.modulus(1j).imag > 0 for one in materials_of(system))
     return whole_cost > _LEAST_COST and is_damped and is_passive(system)
 
 

@@ -19,13 +19,18 @@ from dashpot._model.devices.braces import braced_dampers
 from dashpot._model.dofs import finite_number
 from dashpot._model.elements import acts_on, direction_matrix
 from dashpot._model.excitation import Excitation
+from dashpot._model.materials.inner import MOST_NODES, n_nodes, n_states
+from dashpot._model.materials.moduli import Prony
 from dashpot._model.outputs import Outputs
-from dashpot._model.reduced_system import ReducedSystem, view_of
-from dashpot._model.system import System, analysis, dof_table
+from dashpot._model.reduced_system import ReducedSystem, law_view, viscous_view
+from dashpot._model.system import System, analysis, dof_table, materials_of
 from dashpot._model.view import ReducedView, View
+from dashpot._modes.passivity import is_passive
 from dashpot._reduction.choice import Budget, budget_of, is_worth_reducing, sparse_sizes
+from dashpot._reduction.materials import mixed_rows
 from dashpot._reduction.reduce import MOST_LOADS, SAFETY, SAMPLED_ROWS, finer_reduction, sampled
 from dashpot._reduction.reducer import Reducer, first_motions
+from dashpot._reduction.residuals import Band
 from dashpot._reduction.series import Series
 
 # By quantity, the main one first: values as (..., row, sample), and the least peak of each row.
@@ -44,6 +49,7 @@ _PATIENT_UP_TO = 300
 _CHEAP_BASIS = 10**6  # entries
 _FEW_LOADS = 16
 _WITNESSES = 16
+_MANY_NODES, _MANY_STATES = 300, 700  # of Prony series, from which a reduction is much the faster
 _STILL = 1e-4  # an output this far below the motion elsewhere is judged against that motion
 
 
@@ -54,7 +60,19 @@ def must_reduce(system: System) -> bool:
 
 def may_reduce(system: System) -> bool:
     """Whether a response may be found on a reduction."""
-    return must_reduce(system) or sparse_sizes(system) is not None
+    return must_reduce(system) or sparse_sizes(system) is not None or _has_many_nodes(system)
+
+
+def _has_many_nodes(system: System) -> bool:
+    return n_nodes(system) > _MANY_NODES and n_states(system) > _MANY_STATES
+
+
+def _most_vectors(system: System) -> float:
+    """The growth that keeps a reduction's inner nodes within their limit, with its last steps."""
+    if n_nodes(system) <= MOST_NODES:
+        return np.inf
+    laws = (one.modulus for one in materials_of(system))
+    return 0.6 * MOST_NODES / sum(len(law.moduli) for law in laws if isinstance(law, Prony))
 
 
 class Watch:
@@ -192,6 +210,8 @@ def converge(
     most: float = np.inf,
     cost: Callable[[Sizes], float] | None = None,
     goal: float | None = None,
+    keeps_laws: bool = False,
+    band: Band | None = None,
 ) -> Converged:
     """The view on which to solve for a response: the model itself, or a reduction of it.
 
@@ -201,8 +221,17 @@ def converge(
     `cost` says what solving a model of given sizes takes. With it, any model is reduced while that
     is the cheaper way, and is then solved whole. Without it, only a large one is reduced.
     A `goal` for the error takes the place of the usual ones.
+
+    Prony series become inner nodes, unless it `keeps_laws`. Such a response has nothing outside its
+    `band`, to which the basis of a model with materials then keeps.
     """
-    view = view_of(system)
+    view = law_view(system)
+    band = band if keeps_laws and band and 0 < band[1] < np.inf else None
+    most = most if keeps_laws else min(most, _most_vectors(view.full))
+
+    def solvable(model: View) -> View:
+        return model if keeps_laws else viscous_view(model)
+
     full, loads = view.full, excitation.forces
     start = loads[:, :0] if start is None else start
     motions = np.hstack([start, excitation.influences])
@@ -212,36 +241,47 @@ def converge(
         if (n_ratios := len(analysis(full).damping.zeta)) > 1:
             shapes = analysis(full).lowest_modes(n_ratios).shapes  # so each ratio meets its mode
         braced = direction_matrix([*map(acts_on, braced_dampers(full))], dof_table(full))
-        condensation = Condensation(
-            analysis(full).shifted, np.hstack([loads, dense(braced)]), start
-        )
+        driven = np.column_stack([loads, dense(braced), mixed_rows(full)])
+        condensation = Condensation(analysis(full).shifted, driven, start)
         first = condensation.enforced(first_motions(full, loads, excitation.influences))
         held = np.hstack([start, first])
-        return Reducer(full, shapes, loads, held, start.shape[1], condensation)
+        return Reducer(full, shapes, loads, held, start.shape[1], condensation, band)
 
     is_firm = goal is not None
+
+    def reader(watch: Watch) -> Callable[[View], Readings]:
+        return lambda model: read(solvable(model), watch)
 
     def grown(goal: float, watch: Watch) -> Converged | None:
         key = tuple(columns.tobytes() for columns in (start, loads, excitation.influences))
         with collected_warnings():
-            series = Series(full, key, reducer)
-            return _grown(series, lambda model: read(model, watch), most, goal, budget, is_firm)
+            series = Series(full, (key, band if materials_of(full) else None), reducer)
+            found = _grown(series, reader(watch), most, goal, budget, is_firm)
+            return found and replace(found, view=solvable(found.view))
 
     if isinstance(view, ReducedView):
         _check_multipliers(full, outputs)
         watch, origin = Watch(outputs, excitation), view.origin or view
         # An equivalent differs from the full model by design: only its reduction is an error.
-        found = _judged(origin, loads, motions, start.shape[1], lambda model: read(model, watch))
+        found = _judged(origin, loads, motions, start.shape[1], reader(watch))
         if not system.dampers:
             found = replace(
                 found, errors={n: e for n, e in found.errors.items() if "damper" not in n}
             )
-        return replace(found, view=view)
-    budget = budget_of(full, cost)
-    if analysis(full).is_large:
+        return replace(found, view=solvable(view))
+    has_many_nodes = not keeps_laws and _has_many_nodes(full)
+    is_too_large = analysis(full).is_large or (has_many_nodes and n_nodes(full) > MOST_NODES)
+    budget = None if has_many_nodes else budget_of(full, cost)
+    if is_too_large:
         _check_multipliers(full, outputs)
         goal = goal or REDUCTION_GOAL
-        return replace(grown(goal, Watch(outputs, excitation)) or Converged(view), goal=goal)
+        reduced = grown(goal, Watch(outputs, excitation))
+        return replace(reduced or Converged(solvable(view)), goal=goal)
+    if has_many_nodes and len(excitation) <= _FEW_LOADS and is_passive(full):
+        goal = goal or REDUCTION_GOAL
+        with suppress(ModelError, AccuracyError, np.linalg.LinAlgError), collected_warnings():
+            if (reduced := grown(goal, Watch(outputs, excitation))) and reduced.error <= goal:
+                return replace(reduced, goal=goal)
     if budget and len(excitation) <= _FEW_LOADS and is_worth_reducing(full, budget.whole):
         # Modal damping converges slowly, which leaves its estimate no margin of its own.
         goal = (goal or EXACT_GOAL) / (4 if analysis(full).damping.needs_modes else 1)
@@ -250,7 +290,7 @@ def converge(
             watch = Watch(outputs, excitation, is_strict=goal <= EXACT_GOAL and not outputs.is_all)
             if (reduced := grown(goal, watch)) and reduced.error <= goal:
                 return reduced
-    return Converged(view)
+    return Converged(solvable(view))
 
 
 def _grown(

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,8 +14,10 @@ from dashpot._model.dofs import GROUND, Influence, OutputsLike
 from dashpot._model.elements import direction_matrix
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import ground_influence
+from dashpot._model.materials.elastic import elastic_at
+from dashpot._model.materials.inner import is_rational
 from dashpot._model.outputs import as_outputs
-from dashpot._model.reduced_system import ReducedSystem, full_model, view_of
+from dashpot._model.reduced_system import ReducedSystem, full_model, law_view, viscous_view
 from dashpot._model.system import System, analysis, dof_table
 from dashpot._model.view import ReducedView
 from dashpot._modes.complex import complex_modes
@@ -27,6 +29,8 @@ MOST_LOADS = 200
 SAFETY = 2.0  # times the change that a finer basis makes
 _MOST_LINES = 60
 SAMPLED_ROWS = 200
+_MATERIAL_GOAL = 1e-3  # of a motion, by energy; a pole's error is its square
+_MOST_PER_VECTOR = 5  # vectors that materials may add for each mode or load
 
 
 @public_analysis
@@ -42,7 +46,8 @@ def reduce(
     """Reduce a model to its lowest modes and the static deflections under its loads.
 
     The loads are the dampers, the forces at `inputs`, and ground motion if `inputs` holds "ground"
-    or `influence` is given.
+    or `influence` is given. Materials keep their laws, and add the deflections by which they
+    change those modes.
 
     Parameters
     ----------
@@ -92,12 +97,20 @@ def reduce_for(wanted: Selection, loads: Array, motions: Array, system: System) 
         wanted = Selection(DEFAULT_COUNT, np.inf)
     shapes, highest = _kept_shapes(system, wanted)
     reducer = Reducer(system, shapes, loads, motions)
+    if reducer.residuals:
+        # The modes were found at rest, and the materials are stiffer at their frequencies.
+        if shapes.shape[1] == wanted.count or not highest:
+            highest = min(reducer.residuals.frequency(shapes.shape[1] - 1), wanted.limit)
+        reducer.residuals.keep_to((0.0, highest))
+        reducer.residuals.grow(_MOST_PER_VECTOR * reducer.size, _MATERIAL_GOAL)
     reduced = reducer.reduced()
     driving = reducer.loads
+    if reducer.residuals:
+        reducer.residuals.keep_to((0.0, 2 * highest))
     if not driving.size:
         # With no load named, the modes' own inertia shows what the damping couples in.
         driving = system.M @ shapes.sum(axis=1, keepdims=True)
-        reducer = Reducer(system, shapes, driving, motions)
+        reducer = reducer if reducer.residuals else Reducer(system, shapes, driving, motions)
     finer = finer_reduction(reducer, reduced)
     return replace(
         reduced,
@@ -110,7 +123,8 @@ def reduce_for(wanted: Selection, loads: Array, motions: Array, system: System) 
 
 def finer_reduction(reducer: Reducer, reduced: ReducedView) -> ReducedView:
     """A reduction about thrice as large, to measure this one against."""
-    reducer.grow(2 * reduced.system.n_dofs + 10)
+    # Materials have made it that much larger already.
+    reducer.grow(int((0.5 if reducer.residuals else 2) * reduced.system.n_dofs) + 10)
     return reducer.reduced()
 
 
@@ -121,7 +135,7 @@ def _kept_shapes(system: System, wanted: Selection) -> tuple[Array, float]:
         real = real_modes(system, count=wanted.count, max_omega=limit)
         shapes, omega = real.shapes, np.sqrt(np.abs(real.omega_squared))
     else:
-        damped = complex_modes(system, count=wanted.count, max_omega=limit)
+        damped = complex_modes(elastic_at(system, 0.0), count=wanted.count, max_omega=limit)
         shapes, omega = np.hstack([damped.shapes.real, damped.shapes.imag]), damped.omega
     if not len(omega):
         raise ModelError(
@@ -139,7 +153,8 @@ def sampled(count: int, most: int = SAMPLED_ROWS) -> Array:
 def _steady_error(reduced: ReducedView, finer: ReducedView, loads: Array, highest: float) -> float:
     """Compare the two at the resonances and between them, at the loads and at spread DOFs."""
     with collected_warnings():
-        poles = complex_modes(finer.system).poles
+        # Materials are taken at the top of the band, where a reduction is at its worst.
+        poles = complex_modes(elastic_at(finer.system, highest)).poles
     highest = highest or float(np.abs(poles[poles != 0]).min(initial=1.0))
     peaks = poles[(poles.imag > 0) & (poles.imag <= highest)][-_MOST_LINES:]
     lines = 1j * np.append(peaks.imag, np.linspace(0, highest, 13)[1:])
@@ -156,8 +171,15 @@ def _steady_error(reduced: ReducedView, finer: ReducedView, loads: Array, highes
     return SAFETY * float((change / np.where(peak > 0, peak, 1.0)).max())
 
 
-def reduced_view(system: System, **options: Any) -> tuple[ReducedView, ReducedView]:
-    """What `reduce` makes, and the finer reduction to check a result against."""
-    view = view_of(reduce(system, **options))
+def reduced_view(
+    system: System, *, keeps_laws: bool = False, **options: Any
+) -> tuple[ReducedView, ReducedView]:
+    """What `reduce` makes, and the finer reduction to check a result against.
+
+    If all its materials are Prony series, they become inner nodes unless it `keeps_laws`.
+    """
+    view = law_view(reduce(system, **options))
     assert isinstance(view, ReducedView) and view.finer is not None
-    return view, view.finer
+    if keeps_laws or not is_rational(system):
+        return view, view.finer
+    return cast(ReducedView, viscous_view(view)), cast(ReducedView, viscous_view(view.finer))

@@ -12,14 +12,16 @@ from dashpot._linalg.sparse.condensation import Condensation
 from dashpot._linalg.sparse.damped_krylov import DampedKrylov, flexible_rates, is_held
 from dashpot._linalg.sparse.lowest_modes import starts_from_dampers
 from dashpot._linalg.sparse.subspace import Subspace
-from dashpot._messages import advice, collected_warnings
+from dashpot._messages import advice, collected_warnings, listed
 from dashpot._model.damping.laws import law_of
 from dashpot._model.devices.braces import with_inner_nodes
 from dashpot._model.elements import is_dashpot
 from dashpot._model.reduced_system import projected_dampers
-from dashpot._model.system import System, analysis, plain_damping, viscous_dampers
+from dashpot._model.system import System, analysis, materials_of, plain_damping, viscous_dampers
 from dashpot._model.view import ReducedView
 from dashpot._modes.sparse.projection import FEW_DAMPERS, clear_rigid_damping, project
+from dashpot._reduction.materials import with_materials
+from dashpot._reduction.residuals import Band, Residuals
 
 _RIGID = 6  # random vectors that catch a free body's motions before any load does
 _CHEAP_FACTOR = 10**6  # entries of K, up to which a second factorisation pays
@@ -30,7 +32,8 @@ class Reducer:
     """Holds `shapes` and `motions` exactly, and the deflections under `loads` and the dampers.
 
     Each step of `grow` matches one more term of the response's series. The first `n_starts`
-    motions are initial states. A basis that may grow long needs a `condensation`.
+    motions are initial states. A basis that may grow long needs a `condensation`. With materials
+    it grows by residuals instead, over the `band` if the response has one.
     """
 
     def __init__(
@@ -41,7 +44,9 @@ class Reducer:
         motions: Array,
         n_starts: int = 0,
         condensation: Condensation | None = None,
+        band: Band | None = None,
     ) -> None:
+        _require_held_at_rest(system)
         if law_of(system.damping).needs_modes:
             analysis(system).require_real_modes()
         self.system, shared = system, analysis(system).shifted
@@ -64,6 +69,7 @@ class Reducer:
         self._last = np.zeros((pencil.size, 0))
         self._driving = self._named
         self._damped: DampedKrylov | None = None
+        given = shapes
         if not shapes.size and pencil.has_real_modes and self._named.size:
             # Found apart: random vectors left in the basis would spoil the series of the loads.
             shapes = self._survey.expanded(_rigid_coordinates(self._survey))
@@ -81,6 +87,11 @@ class Reducer:
         if condensation and 0 < len(nodes := condensation.driven) <= FEW_DAMPERS:
             # A series only nears the motion of a brace's node alone, which has exactly no mass.
             space.include(condensation.enforced(1.0 * (np.arange(pencil.size)[:, None] == nodes)))
+        self.residuals: Residuals | None = None
+        if materials := materials_of(system):
+            strained = [one.K @ motions[:, :n_starts] for one in materials]
+            driving = np.hstack([self._sources, self._released, *strained, pencil.M @ given])
+            self.residuals = Residuals(system, space, _nonzero(driving), band)
 
     @cached_property
     def _survey(self) -> Subspace:
@@ -97,6 +108,12 @@ class Reducer:
     def grow(self, count: int) -> None:
         """Add about `count` vectors."""
         space, pencil = self._space, self._space.pencil
+        if self.residuals:
+            # Modal damping acts on the modes at rest, which only the series finds.
+            n_at_rest = count // 3 * law_of(self.system.damping).needs_modes
+            self.residuals.grow(count - n_at_rest)
+            if not (count := n_at_rest):
+                return
         is_coupled = pencil.plain is not None or pencil.dampers.coefficients.any()
         # A costly factor solves a block of loads, one from each damper, nearly as fast as one.
         is_block_faster = pencil.K.nnz > _CHEAP_FACTOR and starts_from_dampers(pencil)
@@ -155,9 +172,22 @@ class Reducer:
             )
         with collected_warnings() as warnings:
             space.warn_of_rounding()
-        small = with_inner_nodes(small)
+        small = with_inner_nodes(with_materials(small, system, basis))
         basis = padded(basis.T, small.n_dofs).T
         return ReducedView(system, small, basis, self._named, warnings=tuple(warnings))
+
+
+def _require_held_at_rest(system: System) -> None:
+    """A basis is told apart into its modes at rest, and such a DOF has no place in them."""
+    pencil = analysis(system).explicit
+    for term in pencil.materials:
+        is_loose = (term.K.diagonal() != 0) & ~pencil.bounds.any(axis=1)
+        if loose := [system.dofs[at] for at in np.flatnonzero(is_loose).tolist()]:
+            raise ModelError(
+                f"Only a material with a static modulus of 0 holds {listed(loose)}, so the model "
+                "cannot be reduced. Give each such DOF its mass, or the material a small static "
+                "modulus."
+            )
 
 
 def first_motions(system: System, loads: Array, influences: Array) -> Array:

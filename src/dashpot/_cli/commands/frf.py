@@ -10,6 +10,8 @@ from dashpot._cli.help_page import option
 from dashpot._cli.options.model import (
     DampingOption,
     ExampleOption,
+    K4Option,
+    LossFactorOption,
     MassOption,
     ModelArgument,
     StiffnessOption,
@@ -53,6 +55,8 @@ def frf(
     damping: DampingOption = None,
     drop_supports: SupportsOption = None,
     triangular: TriangularOption = None,
+    k4: K4Option = None,
+    loss_factor: LossFactorOption = None,
     inputs: Annotated[
         list[str] | None,
         option(
@@ -87,7 +91,7 @@ def frf(
       dashpot frf tower.toml --input floor3 --output floor3-floor2 --out frf.csv
       dashpot frf tower.toml --min-hz 0.5 --max-hz 10 --points 2000
     """
-    system = load_model(model, example, mass, stiffness, damping, drop_supports, triangular)
+    system = load_model(model, example, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor)
     forces = parse_outputs(system, inputs or [GROUND])
     if influence is not None and forces != [GROUND]:
         fail("--influence describes ground motion, so it does not go with a force at --input.")

@@ -11,6 +11,8 @@ from dashpot._cli.help_page import option
 from dashpot._cli.options.model import (
     DampingOption,
     ExampleOption,
+    K4Option,
+    LossFactorOption,
     MassOption,
     ModelArgument,
     StiffnessOption,
@@ -51,6 +53,8 @@ def random(
     damping: DampingOption = None,
     drop_supports: SupportsOption = None,
     triangular: TriangularOption = None,
+    k4: K4Option = None,
+    loss_factor: LossFactorOption = None,
     psd: PsdOption = None,
     cross_psd: CrossPsdOption = None,
     unit: PsdUnitOption = None,
@@ -82,7 +86,7 @@ def random(
       dashpot random tower.toml --psd 1e6 --input floor3 --drifts --out psd.csv
     """
     require_interpolation(interpolation)
-    system = load_model(model, example, mass, stiffness, damping, drop_supports, triangular)
+    system = load_model(model, example, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor)
     given = given_load(
         system,
         psd,

@@ -32,7 +32,7 @@ def solve_each(matrices: Array, loads: Array) -> Array:
 
 
 class DirectSolver:
-    """Solves (K − ω² M + iω C) x = f with the diagonal scaled to one."""
+    """Solves Q(iω) x = f with the diagonal scaled to one."""
 
     def __init__(self, pencil: Pencil) -> None:
         self._given = pencil
@@ -83,6 +83,8 @@ class DirectSolver:
             s, t = s[poor], t[poor]
             x = solution[poor].astype(np.clongdouble) * t
             missed = right[poor] - t * quadratic(s, M @ x, C @ x, K @ x)
+            for term in self.pencil.materials:
+                missed -= t * term.excess(s) * (term.K @ x)
             solution[poor] += solve_each(scaled[poor], missed.astype(complex))
         return solution
 

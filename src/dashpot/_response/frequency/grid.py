@@ -6,13 +6,19 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.tolerances import UNDAMPED
 from dashpot._messages import collected_warnings, listed, warn
-from dashpot._model.reduced_system import view_of
-from dashpot._model.system import System, analysis, stored
+from dashpot._model.materials.elastic import own_stiffness, with_stiffness
+from dashpot._model.materials.fit import FittedProny
+from dashpot._model.materials.material import Material
+from dashpot._model.materials.moduli import Prony
+from dashpot._model.materials.tables import warn_of_modes_beyond_tables
+from dashpot._model.reduced_system import law_view
+from dashpot._model.system import System, analysis, materials_of, stored
 from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._reduction.reduce import reduced_view
 
 _UNDAMPED_WIDTH = 1e-3
 _LINES_PER_DECADE = 60
+_PAST_TABLE = 1.9  # a fitted series holds for an octave beyond its table
 _STEP = 0.1  # of the distance to the nearest pole; a peak is then missed by 0.13 % at most
 
 
@@ -29,6 +35,7 @@ def resolving_grid(
     highest that it kept. It `also` resolves these poles, and passes `through` these lines.
     """
     modes, band = _known_modes(system, high)
+    asked = low, high
     if high is None and np.isfinite(band):
         if low is not None and low >= band:
             raise ModelError(
@@ -39,11 +46,15 @@ def resolving_grid(
     also = np.zeros(0) if also is None else also
     poles = np.append(modes.poles, also)
     poles = poles[(poles != 0) & (poles.imag >= 0)]
-    slowest = np.abs(poles).min() if len(poles) else 1.0
+    # A material may relax over many decades below its first resonance.
+    leading = poles[poles.imag > 0] if materials_of(system) and poles.imag.any() else poles
+    slowest = np.abs(leading).min() if len(poles) else 1.0
     if low is None:
         low = min(slowest, high or np.inf) / 10
     if high is None:
-        high = 3 * max(np.append(modes.omega, np.abs(also)).max(initial=0.0), slowest, low)
+        rates = np.abs(leading) if materials_of(system) else np.append(modes.omega, np.abs(also))
+        high = 3 * max(rates.max(initial=0.0), slowest, low)
+    low, high = _within_tables(system, np.sort(np.abs(leading)), asked, low, high)
     if not 0 < low < high:
         raise ModelError("An automatic grid needs a range that starts above 0 and rises.")
     is_undamped = np.abs(poles.real) <= UNDAMPED * np.abs(poles)
@@ -57,20 +68,52 @@ def resolving_grid(
     return omega
 
 
+def _within_tables(
+    system: System, rates: Array, asked: tuple[float | None, float | None], low: float, high: float
+) -> tuple[float, float]:
+    """An end that nobody asked for stays where the moduli are known."""
+    laws = [one.modulus for one in materials_of(system) if isinstance(one.modulus, FittedProny)]
+    if not laws:
+        return low, high
+    if asked == (None, None):
+        warn_of_modes_beyond_tables(system, rates[rates <= high])
+    first = 2 * np.pi * max(law.frequency_hz[0] for law in laws) / _PAST_TABLE
+    last = 2 * np.pi * min(law.frequency_hz[-1] for law in laws) * _PAST_TABLE
+    start, end = asked[0] or max(low, first), asked[1] or min(high, last)
+    return (start, end) if start < end else (low, high)
+
+
+@stored
+def without_tables(system: System) -> System:
+    """The same laws, for poles that only steer a solver and so may lie beyond any table."""
+    laws = [one.modulus for one in materials_of(system)]
+    if not any(isinstance(law, FittedProny) for law in laws):
+        return system
+    laws = [
+        Prony(static=law.static, moduli=law.moduli, times=law.times)
+        if isinstance(law, FittedProny)
+        else law
+        for law in laws
+    ]
+    parts = zip(materials_of(system), laws, strict=True)
+    materials = [Material(K=one.K, modulus=law) for one, law in parts]
+    return with_stiffness(system, own_stiffness(system), materials)
+
+
 def _known_modes(system: System, high: float | None) -> tuple[ComplexModes, float]:
     """Poles that place a grid up to `high`, and the rad/s up to which they are the model's."""
-    view = view_of(system)
+    view = law_view(system)
     if not analysis(system).is_large:
-        return complex_modes(view.system), np.inf if view.is_complete else view.band
+        return complex_modes(without_tables(view.system)), np.inf if view.is_complete else view.band
     modes, band = _lowest_poles(system, None)
     return _lowest_poles(system, high) if high and high > 1.001 * band else (modes, band)
 
 
 @stored
 def _lowest_poles(system: System, high: float | None) -> tuple[ComplexModes, float]:
-    view, finer = reduced_view(system, max_omega=high)
+    view, finer = reduced_view(system, keeps_laws=True, max_omega=high)
     with collected_warnings():
-        return complex_modes(finer.system), view.band
+        return complex_modes(without_tables(finer.system)), view.band
 
 
 def warn_of_false_peaks(system: System, omega: Array) -> None:

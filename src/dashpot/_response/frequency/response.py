@@ -1,5 +1,6 @@
 """The steady response to harmonic forces or ground motion."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -9,17 +10,19 @@ from numpy.typing import ArrayLike
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, read_only
+from dashpot._linalg.threads import threads_for_analysis
 from dashpot._linalg.tolerances import REDUCTION_GOAL
-from dashpot._messages import advice, warn
+from dashpot._messages import advice, argument, warn, warns_once
 from dashpot._model.checks.matrices import require_choice
 from dashpot._model.damping.laws import angular_frequencies, law_of
-from dashpot._model.dofs import Influence, OutputsLike
+from dashpot._model.dofs import GROUND, Influence, OutputsLike
 from dashpot._model.entry import public_analysis
-from dashpot._model.excitation import Excitation, resolve_inputs
-from dashpot._model.outputs import Outputs, damper_outputs, resolve_outputs
-from dashpot._model.reduced_system import full_model, view_of
-from dashpot._model.system import System, analysis
-from dashpot._model.view import View
+from dashpot._model.excitation import Excitation, default_influence, excitation_of, resolve_inputs
+from dashpot._model.materials.tables import require_tables_cover
+from dashpot._model.outputs import Outputs, as_outputs, damper_outputs, resolve_outputs
+from dashpot._model.reduced_system import full_model, law_view
+from dashpot._model.system import System, analysis, dof_table, materials_of, transposed
+from dashpot._model.view import ReducedView, View
 from dashpot._reduction.converge import (
     Readings,
     Watch,
@@ -30,11 +33,12 @@ from dashpot._reduction.converge import (
 )
 from dashpot._reduction.reduce import MOST_LOADS
 from dashpot._response.frequency.grid import resolving_grid, warn_of_false_peaks
-from dashpot._response.frequency.sweep import METHODS, require_sweep_fits, sweep, sweep_cost
+from dashpot._response.frequency.sweep import METHODS, material_sweep_cost, require_sweep_fits, sweep, sweep_cost
 from dashpot._table import Table, Tabular
 
 _CANCELLED = 1e-6
 _LINE_SLACK = 1e3  # times the goal for the peak: the error allowed on a line, of its own size
+_FORCE_SLACK, _LEAST_FORCE = 10, 1e-6  # the same for a transmitted force, and its floor
 _DIRECT_WORK = 3e7  # lines × entries of K, up to which solving each line is a fair way out
 
 
@@ -58,6 +62,8 @@ class FrequencyResponse(Tabular):
     _transmissibility: Array | None
     error_estimate: float = 0.0
     length_unit: str = "m"
+    _transmitted: Callable[[], Array] | None = None  # solves for the force transmissibility
+    _shows_transmitted: bool = False
 
     _FIELDS = ("method", "backward_error", "error_estimate")
     _ROWS = "peaks"
@@ -87,6 +93,19 @@ class FrequencyResponse(Tabular):
             )
         return self._transmissibility
 
+    @cached_property
+    def force_transmissibility(self) -> Array:
+        """The force on the ground, along `influence`, for each unit force: (input, frequency).
+
+        It is the total through all springs, materials and dampers, and is found on first use.
+        """
+        if self._transmitted is None:
+            raise ModelError(
+                "Force transmissibility is a response to forces, and this input is ground motion. "
+                "Name the loaded DOFs in inputs, or read transmissibility."
+            )
+        return read_only(self._transmitted())
+
     def _table(self) -> Table:
         columns: dict[str, Any] = {
             "output": np.repeat(self.outputs, len(self.inputs)),
@@ -97,6 +116,12 @@ class FrequencyResponse(Tabular):
             size = np.abs(getattr(self, name)).reshape(-1, len(self.omega))
             columns[name] = size.max(axis=1)
             columns[f"{name}_hz"] = self.frequency_hz[size.argmax(axis=1)]
+        if self._shows_transmitted:
+            size, count = np.abs(self.force_transmissibility), len(self.outputs)
+            columns["force_transmissibility"] = np.tile(size.max(axis=1), count)
+            columns["force_transmissibility_hz"] = np.tile(
+                self.frequency_hz[size.argmax(axis=1)], count
+            )
         note = (
             f"{len(self.omega)} frequencies from {self.frequency_hz.min():.6g} to "
             f"{self.frequency_hz.max():.6g} Hz. Solver: {self.method}; "
@@ -118,6 +143,8 @@ def frequency_response(
 ) -> FrequencyResponse:
     """Find the steady response to harmonic loads, from (K − ω² M + iω C) x = f.
 
+    Each material adds its modulus at that frequency, times its own K.
+
     Parameters
     ----------
     system : System
@@ -133,6 +160,7 @@ def frequency_response(
     influence : str, array or mapping, optional
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
         weight for each DOF. Default: "all" alike, with a warning if that may be no translation.
+        With forces, it is the direction of `force_transmissibility`.
     method : str, default "auto"
         "auto" uses modes where they pay, or a reduced model on which the outputs have converged.
         "direct" factorises the whole model at each frequency.
@@ -140,7 +168,8 @@ def frequency_response(
     Returns
     -------
     FrequencyResponse
-        Receptance, mobility, accelerance and transmissibility, as (output, input, frequency).
+        Receptance, mobility, accelerance and transmissibility, as (output, input, frequency),
+        and force transmissibility, as (input, frequency).
 
     Examples
     --------
@@ -150,14 +179,58 @@ def frequency_response(
     [0.25, 1.25]
     """
     require_choice(method, "method", METHODS)
-    wanted = resolve_outputs(full_model(system), outputs)
-    excitation = resolve_inputs(full_model(system), inputs, influence)
-    if omega is None and frequency_hz is None:
+    full = full_model(system)
+    wanted = resolve_outputs(full, outputs)
+    is_shaken = any(isinstance(one, str) and one == GROUND for one in as_outputs(inputs))
+    excitation = resolve_inputs(full, inputs, influence if is_shaken else None)
+    direction = None if is_shaken or influence is None else dof_table(full).influence(influence)
+    if is_given := omega is not None or frequency_hz is not None:
+        lines = angular_frequencies(omega=omega, frequency_hz=frequency_hz)
+    else:
         lines = resolving_grid(system)
         warn_of_false_peaks(system, lines)
-        return respond_at(system, lines, excitation, wanted, method)
-    lines = angular_frequencies(omega=omega, frequency_hz=frequency_hz)
-    return respond_at(system, lines, excitation, wanted, method, is_only_use=True)
+    if lines.any():  # 0 Hz is in no table, and is the law at rest
+        require_tables_cover(system, lines[lines > 0].min(), lines.max())
+    response = respond_at(system, lines, excitation, wanted, method, is_only_use=is_given)
+    if is_shaken:
+        return response
+    # On a large model it takes a reduction of its own, so it is shown only if asked for.
+    is_cheap = direction is None and not must_reduce(system)
+    return replace(
+        response,
+        _transmitted=partial(_transmitted, system, lines, excitation.loads, direction, method),
+        _shows_transmitted=direction is not None
+        or (is_cheap and default_influence(full) is not None),
+    )
+
+
+def _transmitted(
+    system: System, omega: Array, forces: Outputs, direction: Array | None, method: str
+) -> Array:
+    """By reciprocity, the absolute motion of the loaded points when the ground moves.
+
+    That takes one load however many forces there are, and `_absolute` keeps its small values.
+    """
+    view = law_view(system)
+    if direction is None and (direction := default_influence(view.full)) is None:
+        raise ModelError(
+            "Force transmissibility adds up the forces on the ground along one direction, and "
+            f"moving every DOF alike may be no translation of this model. Give "
+            f"{argument('influence')}: 'x', 'y' or 'z' for node:component labels, a weight for "
+            "each DOF, or 'all'."
+        )
+    if not (isinstance(view, ReducedView) and view.origin):
+        system = view.full  # a basis for the motion does not hold so small a remainder of forces
+        system = system if analysis(system).explicit.is_symmetric else transposed(system)
+    shaking = excitation_of(full_model(system), None, direction[:, None])
+    with warns_once(), threads_for_analysis(system.n_dofs):
+        found = respond_at(system, omega, shaking, forces, method, is_only_use=True, by_line=True)
+    return found.transmissibility[:, 0]
+
+
+def shows_force_transmissibility(response: FrequencyResponse) -> bool:
+    """Whether it belongs in a table or a file of the response."""
+    return response._shows_transmitted
 
 
 def transfer_names(response: FrequencyResponse) -> tuple[str, ...]:
@@ -174,18 +247,20 @@ def respond_at(
     method: str = "auto",
     *,
     is_only_use: bool = False,
+    by_line: bool = False,
 ) -> FrequencyResponse:
     """The frequency response, for arguments that have been resolved.
 
     Unless this `is_only_use` of the model's modes, they are taken to be solved for anyway.
+    If it goes `by_line`, only the transmissibility is wanted, to a share of each line's own size.
     """
     full, cost, most = full_model(system), None, np.inf
     if method == "direct" and system is full:
         _warn_past_damped_modes(system, float(omega.max()))
-        return solve_on(view_of(system), omega, excitation, outputs, method)
+        return solve_on(law_view(system), omega, excitation, outputs, method)
     direct, can_solve_lines = advice(" Or use method='direct'."), False
     if must_reduce(system):
-        n_rows, work = len(outputs) + len(full.dampers), len(omega) * full.K.size
+        n_rows, work = len(outputs) + len(full.dampers), len(omega) * analysis(full).explicit.K.size
         require_sweep_fits(full.n_dofs, len(excitation), n_rows, len(omega))
         can_solve_lines = (
             system is full and not law_of(full.damping).needs_modes and work <= _DIRECT_WORK
@@ -195,11 +270,17 @@ def respond_at(
         require_few(len(excitation), "Name the inputs that you need." + direct)
         if can_solve_lines and work <= _DIRECT_WORK / 30:
             most = 8 * len(omega)  # a few cheap lines are not worth a large basis
+    elif materials_of(full):
+        cost = partial(material_sweep_cost, full, len(omega))
     elif is_only_use:
         cost = partial(sweep_cost, len(omega))
 
     def read(view: View, watch: Watch) -> Readings:
         response = solve_on(view, omega, excitation, watch.outputs, method)
+        if by_line:
+            lines = response.transmissibility[: len(watch.rows), 0]
+            least = np.maximum(np.abs(lines), _LEAST_FORCE * np.abs(lines).max(initial=1.0))
+            return {"force_transmissibility": (lines[..., None], _FORCE_SLACK * least)}
         values = {name: getattr(response, name).swapaxes(0, 1) for name in transfer_names(response)}
         floor = watch.floor(values["mobility"], damper_outputs(view.full).weights)
         force = response.damper_force.swapaxes(0, 1), floor
@@ -210,7 +291,10 @@ def respond_at(
             readings[f"each line's {name}"] = lines[..., None], _LINE_SLACK * np.abs(lines)
         return readings
 
-    found = converge(system, excitation, outputs, read, most=most, cost=cost)
+    band = float(omega.min()), float(omega.max())
+    found = converge(
+        system, excitation, outputs, read, most=most, cost=cost, keeps_laws=True, band=band
+    )
     if found.error > REDUCTION_GOAL and can_solve_lines:
         return respond_at(full, omega, excitation, outputs, "direct")
     response = solve_on(found.view, omega, excitation, outputs, method)
@@ -263,18 +347,18 @@ def solve_on(
 def _absolute(
     system: System, omega: Array, relative: Array, influences: Array, wanted: Outputs, method: str
 ) -> Array:
-    """ι − ω² x. Where that cancels, the same from the supports' pull: Q⁻¹ (K + iω C) ι."""
+    """ι − ω² x. Where that cancels, the same from the supports' pull: Q⁻¹ (Q + ω² M) ι."""
     carried = wanted.of(influences)[:, :, None]
     absolute: Array = carried - omega**2 * relative
     is_cancelled = np.abs(absolute) < _CANCELLED * np.abs(carried)
     lines = np.flatnonzero(is_cancelled.any(axis=(0, 1)))
     if len(lines):
-        _, viscous, elastic = analysis(system).pencil.products(influences)
+        pencil, s = analysis(system).pencil, 1j * omega[lines]
+        _, viscous, elastic = pencil.products(influences)
+        loads = np.hstack([elastic, viscous, *(term.K @ influences for term in pencil.materials)])
+        factors = [1.0, s, *(term.excess(s) for term in pencil.materials)]
         none = Outputs((), np.zeros((len(influences), 0)))
-        pull = sweep(
-            system, omega[lines], np.hstack([elastic, viscous]), wanted, none, method
-        ).values
-        by_springs, by_dampers = np.hsplit(pull, 2)
-        exact = by_springs + 1j * omega[lines] * by_dampers
+        pulls = np.hsplit(sweep(system, omega[lines], loads, wanted, none, method).values, len(factors))
+        exact = sum(factor * pull for factor, pull in zip(factors, pulls, strict=True))
         absolute[:, :, lines] = np.where(is_cancelled[:, :, lines], exact, absolute[:, :, lines])
     return absolute

@@ -1,4 +1,4 @@
-"""Solve (K − ω² M + iω C) x = f on many lines: choose the solver, check it, and fall back."""
+"""Solve Q(iω) x = f on many lines: choose the solver, check it, and fall back."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,15 +12,17 @@ from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import EPS, Array, Matrix, dense, squared_modulus, times
 from dashpot._linalg.cost import Sizes, factor_cost, sizes_of, undamped_cost
 from dashpot._linalg.dense.classical import is_plainly_coupled
+from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._linalg.memory import require_memory
-from dashpot._linalg.pencil import Pencil, quadratic
+from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.tolerances import accepted_error
 from dashpot._messages import warn
 from dashpot._model.outputs import Outputs
-from dashpot._model.system import System, analysis
+from dashpot._model.system import System, analysis, materials_of
 from dashpot._modes.chooser import normal_modes_of
 from dashpot._progress import progress
 from dashpot._response.frequency.direct import DirectSolver, probe
+from dashpot._response.frequency.materials import has_few_terms, material_form
 from dashpot._response.frequency.modal import ModalSolver, are_few, has_few_dampers
 from dashpot._response.frequency.poles import PoleSolver, one_block
 from dashpot._response.realization.build import history_cost, realization
@@ -115,6 +117,18 @@ def sweep_cost(n_lines: int, sizes: Sizes) -> float:
     return min(undamped_cost(n) + n_lines * line, _pole_sum_cost(n_lines, sizes))
 
 
+def material_sweep_cost(system: System, n_lines: int, sizes: Sizes) -> float:
+    """The same with materials, which cost a factorisation a line unless the modes uncouple them."""
+    if has_few_terms(system):
+        return sweep_cost(n_lines, replace(sizes, n_dampers=len(system.dampers)))
+    n = sizes.n_dofs
+    if n < system.n_dofs or analysis(system).damping.needs_modes:
+        return n_lines * factor_cost(n, is_sparse=False)
+    # The work on a row grows as the square of its entries, of which a frame has about ten.
+    fill = max(1.0, analysis(system).shifted.pencil.K.nnz / n / 20) ** 2
+    return undamped_cost(n) + n_lines * fill * factor_cost(n, is_sparse=True)
+
+
 def _pole_sum_cost(n_lines: int, sizes: Sizes) -> float:
     return history_cost(sizes) + 2e-10 * n_lines * sizes.n_dofs * sizes.n_states
 
@@ -128,6 +142,9 @@ def _fast_solvers(
     is_large = n > _LARGEST_MODAL and (sparse.issparse(system.M) or n_lines < _FEW_LINES)
     if is_large and not has_modal_damping:
         return
+    if materials_of(system):
+        yield from _material_solvers(system, is_reduced)
+        return
     form = analysis(system).modal_form
     is_needed = False
     if form is not None and form.rest is not None and n > _CHECK_ALL_UP_TO:
@@ -136,11 +153,7 @@ def _fast_solvers(
             form = replace(form, coupling=form.coupling[:, :0], signs=form.signs[:0], rest=None)
             form = replace(form, basis=normal.basis, damping=normal.damping)
     if form is not None:
-        # Rounding gives a free body's K false springs, which only the modal form takes out.
-        is_free = not form.stiffness.all()
-        # Added into C, a nearly locked damper would round the rest of the damping away.
-        is_locked = (form.coupling**4).max(initial=0.0) > 1e8 * np.abs(form.stiffness).min()
-        is_needed = is_free or is_locked
+        is_needed = _needs_modes(form)
         if has_few_dampers(form):
             if n > _SMALL or is_needed or has_modal_damping:
                 yield ModalSolver(form)
@@ -159,6 +172,25 @@ def _fast_solvers(
             yield PoleSolver(realization(system))
     if form is not None and is_needed:
         yield ModalSolver(form)
+
+
+def _needs_modes(form: ModalForm) -> bool:
+    # Rounding gives a free body's K false springs, which only the modal form takes out.
+    is_free = not form.stiffness.all()
+    # Added into C, a nearly locked damper would round the rest of the damping away.
+    is_locked = (form.coupling**4).max(initial=0.0) > 1e8 * np.abs(form.stiffness).min()
+    return bool(is_free or is_locked)
+
+
+def _material_solvers(system: System, is_reduced: bool) -> Iterator[ModalSolver]:
+    """A reduction is in modal coordinates already, so its modes help only if they uncouple it."""
+    if is_reduced and not has_few_terms(system):
+        return
+    if analysis(system).is_large or not (found := material_form(system)):
+        return
+    solver = ModalSolver(*found)
+    if (solver.is_bordered and system.n_dofs > _SMALL) or _needs_modes(solver.form):
+        yield solver
 
 
 class _Run:
@@ -284,8 +316,8 @@ def backward_errors(pencil: Pencil, omega: Array, loads: Array, motion: Array) -
 
     D brings the diagonal of ω²|M| + ω|C| + |K| to one, so that units and penalties do not count.
     """
-    products = pencil.products(motion.reshape(len(motion), -1))
-    residual = quadratic(1j * omega, *(x.reshape(motion.shape) for x in products))
+    s = np.tile(1j * omega, motion.shape[1])
+    residual = pencil.apply(s, motion.reshape(len(motion), -1)).reshape(motion.shape)
     residual -= loads[:, :, None]
     root = np.sqrt(np.maximum(pencil.term_sizes(omega), np.finfo(float).tiny))[:, None]
     missed, moved, loaded = (
