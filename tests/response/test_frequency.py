@@ -182,7 +182,7 @@ def test_the_automatic_grid_warns_of_peaks_that_mean_nothing():
         ({"omega": 1e200}, "too high"),
         ({"omega": 1.0, "frequency_hz": 1.0}, "exactly one"),
         ({"omega": 1.0, "inputs": ["ground", 0]}, "either"),
-        ({"omega": 1.0, "inputs": 0, "influence": [1, 1]}, "ground"),
+        ({"omega": 1.0, "influence": [1, 1]}, "ground"),
         ({"omega": 1.0, "outputs": []}, "empty"),
         ({"omega": 1.0, "outputs": "flor1"}, "Did you mean"),
         ({"omega": 1.0, "method": "fast"}, "auto, direct"),

@@ -21,7 +21,7 @@ from dashpot._model.reduced_system import ReducedSystem, full_model, law_view, v
 from dashpot._model.system import System, analysis, dof_table
 from dashpot._model.view import ReducedView
 from dashpot._modes.complex import complex_modes
-from dashpot._modes.real import real_modes
+from dashpot._modes.real import modes_at_rest
 from dashpot._modes.selection import DEFAULT_COUNT, Selection, selected
 from dashpot._reduction.reducer import Reducer
 
@@ -132,7 +132,7 @@ def _kept_shapes(system: System, wanted: Selection) -> tuple[Array, float]:
     """Real vectors that span the wanted modes, and the top of their band in rad/s."""
     limit = wanted.limit if np.isfinite(wanted.limit) else None
     if analysis(system).has_real_modes:
-        real = real_modes(system, count=wanted.count, max_omega=limit)
+        real = modes_at_rest(system, wanted)
         shapes, omega = real.shapes, np.sqrt(np.abs(real.omega_squared))
     else:
         damped = complex_modes(elastic_at(system, 0.0), count=wanted.count, max_omega=limit)

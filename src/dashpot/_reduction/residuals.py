@@ -87,7 +87,10 @@ class Residuals:
 
     def _rates(self, omega: float) -> Array:
         """The basis's finite frequencies, rising, with the moduli at this one."""
-        space, parts = self._space, zip(self._stiffening(omega), self._projected_parts(), strict=True)
+        space, parts = (
+            self._space,
+            zip(self._stiffening(omega), self._projected_parts(), strict=True),
+        )
         K, M = sum((g * part for g, part in parts), space.K), space.M
         shift = (10 * space.shift) ** 2
         try:
@@ -113,7 +116,9 @@ class Residuals:
         half = count // 2
         even, by_ratio = ((np.arange(n) + self._rng.random(n)) / n for n in (count - half, half))
         even[-1] = 1.0
-        lines = np.append(low + (self._top - low) * even, self._top * (low / self._top) ** by_ratio**2)
+        lines = np.append(
+            low + (self._top - low) * even, self._top * (low / self._top) ** by_ratio**2
+        )
         return np.sort(lines)[::-1], min(flexible[0] / 3, self._top)
 
     def _stiffness(self, omega: float) -> Matrix:
@@ -123,7 +128,9 @@ class Residuals:
         return sum((float(g) * term.K for g, term in parts), matrix)
 
     def _distance(self, omega: float, others: Array) -> Array:
-        ratios = [np.abs(law(1j * others) / law(1j * omega)) for law in self._laws if law(1j * omega)]
+        ratios = [
+            np.abs(law(1j * others) / law(1j * omega)) for law in self._laws if law(1j * omega)
+        ]
         return np.asarray(np.abs(np.log([*ratios, (others / omega) ** 0.4])).max(axis=0))
 
     def _nearest_factor(self, omega: float, lowest: float) -> float:

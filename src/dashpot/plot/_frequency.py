@@ -23,6 +23,7 @@ from dashpot.plot._text import percent, plain
 
 _PER_TIME = {"receptance": "", "mobility": "/s", "accelerance": "/s²"}
 _PER_GROUND = {"receptance": "s²", "mobility": "s"}
+_ON_GROUND = "force_transmissibility"
 _SPECTRA = {"sd": "Displacement", "psv": "Pseudo-velocity", "psa": "Pseudo-acceleration"}
 _FEW_POINTS = 12
 _DEEPEST = 1e-12
@@ -46,8 +47,8 @@ def bode(
     ax : Axes or a pair of them, optional
         Where to draw. A single one is split in two.
     quantity : str, optional
-        "receptance", "mobility", "accelerance" or "transmissibility". Default: the last for ground
-        motion, and otherwise the first.
+        "receptance", "mobility", "accelerance", "force_transmissibility" or "transmissibility".
+        Default: the last for ground motion, and otherwise the first.
     outputs, inputs : str, int or a list of them, optional
         The curves to draw, by label or position.
     label : str, optional
@@ -68,15 +69,19 @@ def bode(
     canvas.require(response, FrequencyResponse, source="frequency_response")
     if quantity is None:
         quantity = "transmissibility" if _is_shaken(response) else "receptance"
-    require_choice(quantity, "quantity", (*_PER_TIME, "transmissibility"))
-    values = getattr(response, quantity)
-    pairs, note = _pairs(response, values, outputs, inputs)
+    require_choice(quantity, "quantity", (*_PER_TIME, "transmissibility", _ON_GROUND))
+    values, rows = getattr(response, quantity), response.outputs
+    if quantity == _ON_GROUND:
+        if outputs is not None:
+            raise ModelError("Force transmissibility has a curve for each input, and no outputs.")
+        values, rows = values[None], ("ground",)
+    pairs, note = _pairs(values, (outputs, rows), (inputs, response.inputs))
     top, bottom = _panels(ax)
     order = np.argsort(response.omega, kind="stable")
     hz = response.frequency_hz[order]
     notes = [note]
     for row, column in pairs:
-        name = plain(response.outputs[row])
+        name = plain(rows[row])
         if not _is_shaken(response):
             force = f"force on {plain(response.inputs[column], 24)}"
             name += (", " if len(name + force) < 30 else ",\n") + force
@@ -95,7 +100,7 @@ def bode(
     top.tick_params(axis="x", which="both", labelbottom=False)
     canvas.legend(top)
     canvas.finish(bottom, "", "Frequency (Hz)", "Phase (°)")
-    unit = _unit(response, quantity, pairs)
+    unit = "ratio" if quantity == _ON_GROUND else _unit(response, quantity, pairs)
     canvas.finish(top, series.sentence(quantity), "", f"Magnitude ({unit})", notes)
     return [top, bottom]
 
@@ -105,17 +110,17 @@ def _is_shaken(response: FrequencyResponse) -> bool:
 
 
 def _pairs(
-    response: FrequencyResponse, values: Array, outputs: object, inputs: object
+    values: Array, outputs: tuple[object, tuple[str, ...]], inputs: tuple[object, tuple[str, ...]]
 ) -> tuple[list[tuple[int, int]], str]:
-    """The (output, input) of each curve. Whatever is not named competes by its peak."""
+    """The (output, input) of each curve, from what is wanted and the labels of each.
+
+    Whatever is not named competes by its peak.
+    """
     rows, columns = (
         np.arange(len(labels)) if wanted is None else series.positions(wanted, labels, name)
-        for wanted, labels, name in (
-            (outputs, response.outputs, "outputs"),
-            (inputs, response.inputs, "inputs"),
-        )
+        for wanted, labels, name in ((*outputs, "outputs"), (*inputs, "inputs"))
     )
-    n_named = (1 if outputs is None else len(rows)) * (1 if inputs is None else len(columns))
+    n_named = (1 if outputs[0] is None else len(rows)) * (1 if inputs[0] is None else len(columns))
     peaks = np.array([np.fmax.reduce(np.abs(values[rows, j]), axis=1) for j in columns]).T
     kept = series.largest(peaks.ravel(), min(max(n_named, series.MOST_LINES), 50))
     pairs = [(int(rows[k // len(columns)]), int(columns[k % len(columns)])) for k in kept]

@@ -1,6 +1,8 @@
 """`dashpot frf`: the steady response to a harmonic force or ground motion."""
 
 import math
+from functools import partial
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -40,6 +42,7 @@ from dashpot._response.frequency.grid import resolving_grid, warn_of_false_peaks
 from dashpot._response.frequency.response import (
     FrequencyResponse,
     frequency_response,
+    shows_force_transmissibility,
     transfer_names,
 )
 from dashpot._table import table_of
@@ -62,6 +65,7 @@ def frf(
         option(
             "--input DOF",
             "A unit force on a DOF, or A-B for an opposed pair. May be repeated. "
+            "--influence is then the direction of the force on the ground. "
             "Default: ground, a unit ground acceleration.",
         ),
     ] = None,
@@ -90,11 +94,12 @@ def frf(
       dashpot frf --example building --plot bode.png
       dashpot frf tower.toml --input floor3 --output floor3-floor2 --out frf.csv
       dashpot frf tower.toml --min-hz 0.5 --max-hz 10 --points 2000
+      dashpot frf --example rubber-mounts --input machine --plot isolation.png
     """
-    system = load_model(model, example, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor)
+    system = load_model(
+        model, example, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor
+    )
     forces = parse_outputs(system, inputs or [GROUND])
-    if influence is not None and forces != [GROUND]:
-        fail("--influence describes ground motion, so it does not go with a force at --input.")
     wanted = named_outputs(system, outputs, drifts) or few_outputs(system)
     if not (wanted or inputs or out or as_json):  # which keep every row
         wanted = floor_outputs(system)
@@ -108,15 +113,25 @@ def frf(
     if out is not None:
         write_results(out, _results(response))
     if plot is not None:
-        from dashpot._report.sheets import of_frequency_response
-
-        of_frequency_response(response).save(plot, system.title)
+        _save_plot(plot, response, system.title)
     if as_json:
         print_json(response.to_dict())
         return
     table = table_of(response)
     cut = "To see every row, add --json." if len(table) > ROWS_SHOWN else ""
     print_text(str(table.head(ROWS_SHOWN)), cut)
+
+
+def _save_plot(path: Path, response: FrequencyResponse, title: str) -> None:
+    from dashpot._report.sheets import Sheet, of_frequency_response
+    from dashpot.plot import bode
+
+    sheet = of_frequency_response(response)
+    if shows_force_transmissibility(response):
+        sheet = Sheet(
+            [*sheet.rows, [partial(bode, response, quantity="force_transmissibility")]], 4.6
+        )
+    sheet.save(path, title)
 
 
 def _grid(system: System, low: float | None, high: float | None, points: int | None) -> Array:
@@ -147,4 +162,8 @@ def _results(response: FrequencyResponse) -> Results:
         rows = response.damper_labels if name == "damper_force" else response.outputs
         labels = [f"{row}/{column}" for row in rows for column in response.inputs]
         columns |= labelled_columns(name, labels, arrays[name].reshape(-1, len(response.omega)))
+    if shows_force_transmissibility(response):
+        name = "force_transmissibility"
+        arrays[name] = response.force_transmissibility
+        columns |= labelled_columns(name, response.inputs, arrays[name])
     return Results(columns, arrays)

@@ -86,7 +86,9 @@ def random(
       dashpot random tower.toml --psd 1e6 --input floor3 --drifts --out psd.csv
     """
     require_interpolation(interpolation)
-    system = load_model(model, example, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor)
+    system = load_model(
+        model, example, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor
+    )
     given = given_load(
         system,
         psd,

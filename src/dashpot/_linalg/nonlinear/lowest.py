@@ -166,7 +166,7 @@ class LowestRoots:
         is_flexible = self.frame.powers == 0
         k, *parts = np.abs(np.einsum("jii->ji", ritz[2:]))[:, is_flexible]
         ratios = (k + moduli @ parts) / np.maximum(k + self._factored @ parts, np.finfo(float).tiny)
-        if self._factor is not None and ratios.max() < _STIFFER**2 or ratios.max() < _STIFFER:
+        if (self._factor is not None and ratios.max() < _STIFFER**2) or ratios.max() < _STIFFER:
             return
         K = sum((g * law.K for g, law in zip(moduli, laws, strict=True)), space.pencil.K)
         space.shifted.make_room()

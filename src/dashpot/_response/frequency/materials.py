@@ -92,14 +92,18 @@ def material_form(system: System) -> tuple[ModalForm, MaterialTerms] | None:
     if shares is None:
         parts = [part for part in (*wide, *narrow) if part.material]
         full = tuple((part.excess, (V := shapes(part)).T @ (part.K @ V)) for part in parts)
-        return form, MaterialTerms(lambda s: (0 * s, np.zeros((0, len(s)))), form.coupling[:, :0], full)
+        return form, MaterialTerms(
+            lambda s: (0 * s, np.zeros((0, len(s)))), form.coupling[:, :0], full
+        )
     columns = [dense(directions_of(part.K).T @ shapes(part)).T for part in narrow]
     counts = np.array([one.shape[1] for one in columns], dtype=int)
 
     def factors(s: Array) -> tuple[Array, Array]:
         """All of K at rest follows the wide parts, and each narrow one makes up its difference."""
         common = shares @ np.array([part.excess(s) for part in wide])
-        own = np.reshape([part.excess(s) - common * part.rest for part in narrow], (len(narrow), len(s)))
+        own = np.reshape(
+            [part.excess(s) - common * part.rest for part in narrow], (len(narrow), len(s))
+        )
         return common, np.repeat(own, counts, axis=0)
 
     return form, MaterialTerms(factors, np.hstack([form.coupling[:, :0], *columns]), ())

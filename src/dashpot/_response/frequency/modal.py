@@ -93,7 +93,9 @@ class ModalSolver:
         free = loads * inverse[:, None]
 
         pairs = (b[:, :, None] * b[:, None]).reshape(n, r * r)
-        flexibility = times(pairs.T, inverse).T.reshape(-1, r, r) * (root[:, :, None] * root[:, None])
+        flexibility = times(pairs.T, inverse).T.reshape(-1, r, r) * (
+            root[:, :, None] * root[:, None]
+        )
         # Scaled so that pivoting sees a nearly locked damper and a feeble one alike.
         grip = 1 / np.sqrt(1 + np.abs(flexibility.diagonal(axis1=1, axis2=2)))
         reach = grip * root
@@ -124,7 +126,9 @@ class ModalSolver:
             parts += [(excess(1j * omega), matrix) for excess, matrix in terms.full]
         columns, factors = self._columns[:, len(form.signs) :], factors[len(form.signs) :]
         sizes = np.abs(own) + columns**2 @ np.abs(factors)
-        scale = unit_diagonal_scale(sum((np.abs(np.outer(A.diagonal(), z)) for z, A in parts), sizes))
+        scale = unit_diagonal_scale(
+            sum((np.abs(np.outer(A.diagonal(), z)) for z, A in parts), sizes)
+        )
         motion = np.empty(loads.shape, dtype=complex)
         for line in range(len(omega)):
             t = scale[:, line, None]

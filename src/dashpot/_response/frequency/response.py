@@ -33,7 +33,13 @@ from dashpot._reduction.converge import (
 )
 from dashpot._reduction.reduce import MOST_LOADS
 from dashpot._response.frequency.grid import resolving_grid, warn_of_false_peaks
-from dashpot._response.frequency.sweep import METHODS, material_sweep_cost, require_sweep_fits, sweep, sweep_cost
+from dashpot._response.frequency.sweep import (
+    METHODS,
+    material_sweep_cost,
+    require_sweep_fits,
+    sweep,
+    sweep_cost,
+)
 from dashpot._table import Table, Tabular
 
 _CANCELLED = 1e-6
@@ -160,7 +166,7 @@ def frequency_response(
     influence : str, array or mapping, optional
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
         weight for each DOF. Default: "all" alike, with a warning if that may be no translation.
-        With forces, it is the direction of `force_transmissibility`.
+        With named forces, it is the direction of `force_transmissibility`.
     method : str, default "auto"
         "auto" uses modes where they pay, or a reduced model on which the outputs have converged.
         "direct" factorises the whole model at each frequency.
@@ -182,7 +188,7 @@ def frequency_response(
     full = full_model(system)
     wanted = resolve_outputs(full, outputs)
     is_shaken = any(isinstance(one, str) and one == GROUND for one in as_outputs(inputs))
-    excitation = resolve_inputs(full, inputs, influence if is_shaken else None)
+    excitation = resolve_inputs(full, inputs, influence if is_shaken or inputs is None else None)
     direction = None if is_shaken or influence is None else dof_table(full).influence(influence)
     if is_given := omega is not None or frequency_hz is not None:
         lines = angular_frequencies(omega=omega, frequency_hz=frequency_hz)
@@ -222,10 +228,23 @@ def _transmitted(
     if not (isinstance(view, ReducedView) and view.origin):
         system = view.full  # a basis for the motion does not hold so small a remainder of forces
         system = system if analysis(system).explicit.is_symmetric else transposed(system)
+    if _is_free_along(full_model(system), direction):
+        return np.zeros((len(forces), len(omega)), dtype=complex)
     shaking = excitation_of(full_model(system), None, direction[:, None])
     with warns_once(), threads_for_analysis(system.n_dofs):
         found = respond_at(system, omega, shaking, forces, method, is_only_use=True, by_line=True)
     return found.transmissibility[:, 0]
+
+
+def _is_free_along(system: System, direction: Array) -> bool:
+    """Whether no more than rounding ties the model to the ground that way."""
+    solved = analysis(system)
+    pencil, level = solved.explicit, 16 * solved.rounding.level
+    if solved.damping.needs_modes or pencil.alpha:
+        return False
+    parts = [pencil.K, pencil.dampers.directions.T, *(term.K for term in pencil.materials)]
+    parts += [] if pencil.plain is None else [pencil.plain]
+    return all((abs(A @ direction) <= level * (abs(A) @ abs(direction))).all() for A in parts)
 
 
 def shows_force_transmissibility(response: FrequencyResponse) -> bool:
@@ -358,7 +377,9 @@ def _absolute(
         loads = np.hstack([elastic, viscous, *(term.K @ influences for term in pencil.materials)])
         factors = [1.0, s, *(term.excess(s) for term in pencil.materials)]
         none = Outputs((), np.zeros((len(influences), 0)))
-        pulls = np.hsplit(sweep(system, omega[lines], loads, wanted, none, method).values, len(factors))
+        pulls = np.hsplit(
+            sweep(system, omega[lines], loads, wanted, none, method).values, len(factors)
+        )
         exact = sum(factor * pull for factor, pull in zip(factors, pulls, strict=True))
         absolute[:, :, lines] = np.where(is_cancelled[:, :, lines], exact, absolute[:, :, lines])
     return absolute
