@@ -155,6 +155,11 @@ def n_states(system: System) -> int:
     return 2 * system.n_dofs + n_nodes(system)
 
 
+def n_coordinates(system: System) -> int:
+    """Its DOFs without the inner nodes of materials."""
+    return (system.source if isinstance(system, RelaxedSystem) else system).n_dofs
+
+
 def most_coordinates(system: System) -> float:
     """The largest reduction whose inner nodes can be solved for in seconds."""
     count = sum(

@@ -14,6 +14,7 @@ from dashpot._model.materials.moduli import Fractional, LossOnly, Modulus
 from dashpot._model.materials.series import Series, with_laws
 from dashpot._model.reduced_system import full_model
 from dashpot._model.system import System, materials_of
+from dashpot._reduction.converge import linear_goal
 from dashpot._response.fitted.fit import (
     SeriesError,
     check_tables,
@@ -37,13 +38,17 @@ _REACH = 100  # times the highest frequency of the samples: sudden loads ring ab
 _INDEPENDENT = 1e-4  # of the largest; a smaller combination of the load histories is left out
 _ROUGH = 0.03  # the tolerance of the run that nonlinear devices are linearized on
 _UNSEEN = 0.03  # of the difference: so much may lie above the frequencies of the transform
+_SPARING = 4
 _SAFETY = 1.5
 _OF_HISTORY = 0.25  # of the largest difference: a peak may change by less only by luck
 _FOR_EVER = 1e5  # lengths of the history
 
 
 class HistoryFit:
-    """`series` has the model to step. It depends on the loads and the start alone."""
+    """`series` has the model to step, and `goal` the error to allow in reducing it.
+
+    They depend on the loads and the start alone.
+    """
 
     def __init__(
         self, system: System, quantities: Quantities, loads: Loads, start: Start, tolerance: float
@@ -63,7 +68,12 @@ class HistoryFit:
             patterns, histories = np.hstack([patterns, -links[0]]), np.hstack([histories, left])
         self._survey = self._surveyed(patterns, histories, links)
         check_tables(system, self._survey)
-        self.series = self._fitted(tolerance)
+        # Each term costs a state for each coordinate, so a model that needs many gets fewer.
+        self.series = self._fitted(tolerance * (_SPARING if self._transfer.view.is_reduced else 1))
+        self.goal = linear_goal(tolerance)
+        if self.series.note:  # a reduction need not be much closer than the series is
+            expected = self.series.error * float(np.linalg.norm(self._survey.weights))
+            self.goal = max(tolerance, min(expected / 10, _ROUGH / 3))
 
     def _surveyed(
         self, patterns: Array, histories: Array, links: tuple[Array, Array, Array] | None = None

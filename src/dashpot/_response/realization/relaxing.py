@@ -51,12 +51,12 @@ class Relaxing:
         poles, right, left = _decomposed(self.A)
         flexible = np.flatnonzero(form.mass * form.stiffness)
         rigid, first = np.flatnonzero(form.stiffness == 0), len(flexible)
-        shapes, speeds = times(self.X, right), right[first : first + form.n_modes]
+        shapes, speeds = _product(self.X, right), right[first : first + form.n_modes]
         # Displacement and velocity each hold the vector; the larger holds it more exactly.
         is_fast = np.abs(poles) ** 2 > np.abs(form.stiffness[flexible, None])
         divisors = np.where(poles == 0, 1.0, poles)
         shapes[flexible] = np.where(is_fast, speeds[flexible] / divisors, shapes[flexible])
-        rows = times(np.hstack([self.B, self.opening]).T, left.T).T
+        rows = np.vstack([_product(part.T, left.T) for part in (self.B, self.opening)]).T
         if not len(rigid):
             return Terms(poles, (), shapes, rows[:, :size]), rows[:, size:]
         rate, speeds = self.rates[0], speeds[rigid]
@@ -149,6 +149,12 @@ def _with_nodes(system: RelaxedSystem, form: ModalForm, G: Array) -> ModalForm:
         signs=np.pad(form.signs, more, constant_values=1.0),
         rest=None if form.rest is None else np.pad(form.rest, more),
     )
+
+
+def _product(matrix: Array, vectors: Array) -> Array:
+    """Where every DOF has mass, these matrices only pick rows."""
+    is_sparse = np.count_nonzero(matrix) < matrix.size / 50
+    return times(sparse.csr_array(matrix) if is_sparse else matrix, vectors)
 
 
 def _decomposed(A: Array) -> tuple[Array, Array, Array]:

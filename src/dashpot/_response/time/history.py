@@ -18,7 +18,7 @@ from dashpot._model.dofs import Influence, OutputsLike, Weights
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import known_influence
 from dashpot._model.ground.motion import Motion
-from dashpot._model.materials.inner import most_coordinates
+from dashpot._model.materials.inner import MOST_NODES, most_coordinates, n_nodes
 from dashpot._model.outputs import resolve_outputs
 from dashpot._model.reduced_system import full_model, view_of
 from dashpot._model.system import System, analysis, materials_of
@@ -312,12 +312,15 @@ def time_response(
         return TimeResponse(read_only(times), labels, q, v, a, method, stepper, quantities, error)
 
     if not has_nonlinear_devices(system):
-        found = _linear_view(system, solved_for, loads, start, method, tolerance)
+        goal = linear_goal(tolerance) if fit is None else fit.goal
+        found = _linear_view(system, solved_for, loads, start, method, goal)
         stepper = stepper_on(found.view, STEPPERS[method], loads, start)
         if method == "newmark" and not found.view.is_reduced:
             _warn_of_undamped_modes(found.view, stepper, quantities)
         response = made(stepper, found.method(method), found.error)
-        found.report(response, f"Smooth sudden loads, or use {newmark_advice()} with short steps.")
+        way = f"use {newmark_advice()} with short steps"
+        way = "give them at closer times" if n_nodes(solved_for.system) > MOST_NODES else way
+        found.report(response, f"Smooth sudden loads, or {way}.")
         return response
     ((solved, stepper),) = solve_with_devices(
         solved_for, [loads], start, tolerance, is_history=True
@@ -347,7 +350,7 @@ def _linear_view(
     loads: Loads,
     start: Start,
     method: str,
-    tolerance: float,
+    goal: float | None,
 ) -> Converged:
     if method == "newmark" and system is quantities.system:
         return Converged(view_of(system))  # this rule steps sparse matrices of any size
@@ -364,7 +367,7 @@ def _linear_view(
         start=start.motions,
         cost=history_cost if may_reduce else None,
         most=most_coordinates(quantities.system),
-        goal=linear_goal(tolerance),
+        goal=goal,
     )
 
 

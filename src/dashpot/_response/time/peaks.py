@@ -13,7 +13,7 @@ from dashpot._model.devices.scope import has_nonlinear_devices
 from dashpot._model.dofs import Influence, OutputsLike
 from dashpot._model.entry import public_analysis
 from dashpot._model.ground.motion import Motion, as_motions
-from dashpot._model.materials.inner import most_coordinates
+from dashpot._model.materials.inner import MOST_NODES, most_coordinates, n_nodes
 from dashpot._model.outputs import resolve_outputs
 from dashpot._model.reduced_system import full_model
 from dashpot._model.system import System
@@ -44,8 +44,6 @@ from dashpot._table import Table, Tabular, jsonable
 _FEWEST_TO_CONVOLVE = 3  # records; the impulse responses cost as much as two
 _MAX_KERNEL_ENTRIES = 8e6
 _BLOCK_ENTRIES = 2**16  # transformed at a time, so that the temporaries stay in the cache
-# A study folder keeps its warning, so this is worded for Python and the shell alike.
-_CHECK = "Check one record's history with the newmark method and short steps."
 
 
 class PeakValues(dict[str, Array]):
@@ -250,17 +248,24 @@ def peak_responses(
         return _with_series(made, system, quantities, runs, tolerance)
     if has_nonlinear_devices(system):
         return _with_devices(made, quantities, runs, tolerance)
-    found = _converged(system, quantities, runs, tolerance)
+    found = _converged(system, quantities, runs, linear_goal(tolerance))
     shaken = partial(_Records(found.view, runs).by_name, quantities)
     # Drifts and spring forces wait for their first use, because a tall model has many.
     values = PeakValues(shaken, shaken([*OF_OUTPUTS, "damper_force", "base_shear"]))
     peaks = made(values, method=found.method("exact"), error_estimate=found.error)
-    found.report(peaks, _CHECK)
+    found.report(peaks, _check(full))
     return peaks
 
 
+def _check(system: System) -> str:
+    """A study folder keeps its warning, so this is worded for Python and the shell alike."""
+    if n_nodes(system) > MOST_NODES:
+        return "Filter out the record's highest frequencies, or sample it more closely."
+    return "Check one record's history with the newmark method and short steps."
+
+
 def _converged(
-    system: System, quantities: Quantities, runs: list[Loads], tolerance: float
+    system: System, quantities: Quantities, runs: list[Loads], goal: float | None
 ) -> Converged:
     excitation = runs[0].excitation
 
@@ -268,7 +273,7 @@ def _converged(
         rows = WatchedRows(quantities, excitation, watch)
         return rows.readings(_Records(view, runs).peaks(rows.probes).T[:, :, None])
 
-    most, goal = most_coordinates(full_model(system)), linear_goal(tolerance)
+    most = most_coordinates(full_model(system))
     return converge(
         system, excitation, quantities.outputs, read, most=most, cost=history_cost, goal=goal
     )
@@ -294,11 +299,11 @@ def _with_series(
                 method, error = device_method([solved]), solved.error
                 reports.append(solved.report)
             else:
-                found = _converged(fit.series.system, own, [loads], tolerance)
+                found = _converged(fit.series.system, own, [loads], fit.goal)
                 stepper = stepper_on(found.view, RealizedStepper, loads, rest)
                 method, error = found.method("exact"), found.error
                 if error:  # a view that is not reduced has nothing to say, and is large to keep
-                    reports.append(partial(found.report, check=_CHECK))
+                    reports.append(partial(found.report, check=_check(own.system)))
             columns.append(_stepped_peaks(quantities, [stepper], names))
             misfits.append(fit.error(stepper))
             errors.append(error + misfits[-1].error)

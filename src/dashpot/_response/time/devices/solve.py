@@ -12,7 +12,7 @@ from dashpot._linalg.tolerances import UNUSABLE
 from dashpot._messages import advice, argument, listed, warn
 from dashpot._model.devices.scope import linear_part
 from dashpot._model.excitation import Excitation
-from dashpot._model.materials.inner import most_coordinates
+from dashpot._model.materials.inner import most_coordinates, n_coordinates
 from dashpot._model.outputs import Outputs
 from dashpot._model.system import System
 from dashpot._model.view import View
@@ -141,7 +141,7 @@ def solve_with_devices(
         goal = tolerance - min(reduced.error, tolerance / 2)
         stepper, errors = search.refined(reduced.view, rows, goal)
         errors = {name: error + reduced.errors.get(name, 0.0) for name, error in errors.items()}
-        size = reduced.view.system.n_dofs if reduced.view.is_reduced else None
+        size = n_coordinates(reduced.view.system) if reduced.view.is_reduced else None
         if impacts := device_stepper(stepper).missed_impacts:
             forces = listed([f"{force:.4g} in {label}" for label, force in impacts.items()])
             warn(
