@@ -1,4 +1,4 @@
-"""A structure's own damping, kept as it is when masses or springs are added to it."""
+"""A structure's own damping and materials, kept as they are when masses or springs are added."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,10 @@ from dashpot._linalg.arrays import Matrix
 from dashpot._linalg.pencil import LowRank
 from dashpot._model.damping.laws import Damping, Rayleigh, law_of
 from dashpot._model.elements import Mass, Spring
-from dashpot._model.system import System, analysis, plain_damping
+from dashpot._model.materials.material import Material, SpringMaterial
+from dashpot._model.materials.moduli import Modulus
+from dashpot._model.origin import Origin
+from dashpot._model.system import System, analysis, materials_of, origin_of, plain_damping
 
 
 def damping_without(
@@ -20,6 +23,8 @@ def damping_without(
     law = law_of(host.damping)
     if host.damping is None or not added:
         return host.damping, plain_damping(host)
+    if isinstance(host.damping, Modulus):  # `stiffness_without` makes a material of it
+        return None, plain_damping(host)
     if not law.needs_modes:
         rayleigh = Rayleigh(alpha=law.alpha, beta=law.beta, exclude=[*law.exclude, *added])
         return rayleigh, plain_damping(host)
@@ -31,3 +36,18 @@ def damping_without(
         )
     none = LowRank(np.zeros((host.n_dofs, 0)), np.zeros(0))
     return None, replace(analysis(host).pencil, dampers=none).C
+
+
+def stiffness_without(
+    host: System, added: Sequence[Spring]
+) -> tuple[Matrix, tuple[Material, ...], Origin]:
+    """The K to add these springs to, the materials beside it, and the origin of that sum."""
+    K, materials, origin = host.K, host.materials, origin_of(host)
+    springs = origin.springs
+    if added and isinstance(law := host.damping, Modulus):  # it would multiply them too
+        whole = materials_of(host)[-1]
+        if springs:
+            own = tuple(replace(one, modulus=law) for one in springs)
+            whole, springs = SpringMaterial(K=K, modulus=law, springs=own), ()
+        K, materials = 0 * K, (*materials, whole)
+    return K, materials, replace(origin, springs=None if springs is None else (*springs, *added))

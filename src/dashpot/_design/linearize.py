@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from dashpot._design.added_parts import damping_without
+from dashpot._design.added_parts import damping_without, stiffness_without
 from dashpot._design.comparison.peaks import PeakErrors, peak_errors
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
@@ -25,7 +25,6 @@ from dashpot._model.system import (
     System,
     analysis,
     is_translation,
-    origin_of,
     require_system,
     system_from,
 )
@@ -75,6 +74,7 @@ def linearize(
 
     Each nonlinear device becomes the spring and the damper that have its peak force and its energy
     in a cycle, at the amplitude that it has in the linear system. That is iterated until it holds.
+    Materials keep their laws, which act on none of the new springs.
 
     Parameters
     ----------
@@ -205,20 +205,21 @@ def _linear_at(system: System, amplitudes: Array) -> tuple[System, Table]:
         else Damper(one.a, one.b, c=size, name=f"{name} (viscous part)")
         for one, size, name in zip(devices, c, labels, strict=True)
     ]
-    added, origin = LowRank(damper_directions(system), k).matrix(), origin_of(system)
+    added = LowRank(damper_directions(system), k).matrix()
+    K, materials, origin = stiffness_without(system, springs)
     damping, plain = damping_without(system, springs, "To linearize it")
     linear = system_from(
         replace(
             origin,
-            springs=None if origin.springs is None else (*origin.springs, *springs),
             translates=is_translation(system),
             digits=analysis(system).rounding.suspected_digits,
         ),
         M=system.M,
-        K=system.K + (added if sparse.issparse(system.K) else dense(added)),
+        K=K + (added if sparse.issparse(K) else dense(added)),
         C=plain,
         damping=damping,
         dampers=dampers,
+        materials=materials,
         dofs=system.dofs,
         length_unit=system.length_unit,
         precision=system.precision,

@@ -11,6 +11,8 @@ from dashpot._cli.help_page import option
 from dashpot._cli.options.model import (
     DampingOption,
     ExampleOption,
+    K4Option,
+    LossFactorOption,
     MassOption,
     ModelArgument,
     StiffnessOption,
@@ -44,12 +46,14 @@ from dashpot._cli.output import ROWS_SHOWN, JsonOption, one_line, print_json, pr
 from dashpot._design.dampers.optimize import optimize_dampers
 from dashpot._design.dampers.request import OBJECTIVES
 from dashpot._design.dampers.result import DamperDesign
+from dashpot._design.materials import GLASSY
 from dashpot._design.sizing.result import DamperSizing, limit_tables
 from dashpot._design.sizing.size import size_dampers
 from dashpot._files.model_file.writer import save
 from dashpot._messages import warn
 from dashpot._model.dofs import Output
 from dashpot._model.ground.record import Record
+from dashpot._model.materials.elastic import elastic_at
 from dashpot._model.storeys import helper_labels
 from dashpot._model.system import System, analysis
 from dashpot._modes.real import lowest_of_either
@@ -69,6 +73,8 @@ def optimize(
     damping: DampingOption = None,
     drop_supports: SupportsOption = None,
     triangular: TriangularOption = None,
+    k4: K4Option = None,
+    loss_factor: LossFactorOption = None,
     budget: Annotated[
         float | None, option("--budget C", "The most that the new coefficients may add up to.")
     ] = None,
@@ -189,7 +195,9 @@ def optimize(
     is_shaken = budget is None or objective == "peak"
     if schedule is not None and not is_shaken:
         fail("--schedule gives peaks under records, so it needs --objective peak, or --max-drift.")
-    system = load_model(model, example, mass, stiffness, damping, drop_supports, triangular)
+    system = load_model(
+        model, example, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor
+    )
     about: dict[str, Any] = {"unit": unit, "dt": dt, "channel": channel, "scale": scale}
     motions = load_motions(grounds, suite=suite, or_example=is_shaken, **about)
     wanted, along = named_outputs(system, outputs, drifts), parse_influence(influence)
@@ -336,6 +344,8 @@ def _positions(system: System, count: int | None, numbers: list[int] | None) -> 
         return [number - 1 for number in numbers] if numbers else None
     if numbers:
         fail("Give --modes N for the lowest modes or --mode N for chosen ones, not both.")
-    lowest = lowest_of_either(system, _RIGID_AT_MOST if analysis(system).is_large else None)
+    lowest = lowest_of_either(
+        elastic_at(system, GLASSY), _RIGID_AT_MOST if analysis(system).is_large else None
+    )
     n_rigid = list(lowest.omega).count(0)
     return list(range(n_rigid, n_rigid + min(count, system.n_dofs + 1)))

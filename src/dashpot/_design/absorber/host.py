@@ -8,7 +8,7 @@ import numpy as np
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.tolerances import SAME_POLE
-from dashpot._model.system import System
+from dashpot._model.system import System, analysis
 from dashpot._modes.complex import complex_modes
 from dashpot._response.random.poles import PoleSum, is_undamped
 from dashpot._response.realization.build import Realization, realization
@@ -121,6 +121,15 @@ def massless_error(label: str) -> ModelError:
         f"{label} has no mass of its own, so its acceleration follows any force at once and has no "
         "bound. Choose a DOF with mass, or give it its real mass."
     )
+
+
+def require_held(system: System, loads: Array, label: str) -> None:
+    """Refuse a DOF that only a law with no static modulus holds, which its series hides."""
+    if analysis(system).has_real_modes:
+        basis = analysis(system).basis
+        shares = np.abs(loads.T @ basis.shapes).prod(axis=0)
+        if (shares[basis.eigenvalues == 0] > _CANCELLED * shares.max()).any():
+            _require_curable(0.0, True, label)
 
 
 def _require_curable(omega: float, is_reached: bool, label: str) -> None:

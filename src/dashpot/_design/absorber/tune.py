@@ -1,32 +1,41 @@
 """The best spring and damper for a tuned mass."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count as counting
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from dashpot._design.absorber.host import Band, accelerating, host_of, massless_error
+from dashpot._design.absorber.host import (
+    Band,
+    accelerating,
+    host_of,
+    massless_error,
+    require_held,
+)
+from dashpot._design.absorber.law import by_laws
 from dashpot._design.absorber.response import MOTION, STROKE, Trial
-from dashpot._design.absorber.search import Tuning, search
-from dashpot._design.added_parts import damping_without
-from dashpot._design.large import own_full_model, sound_count
+from dashpot._design.absorber.search import Tuning, polish, search
+from dashpot._design.added_parts import damping_without, stiffness_without
+from dashpot._design.large import has_materials, own_full_model, sound_count
+from dashpot._design.materials import TooManyStatesError, as_viscous, has_many_nodes
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array, bordered
+from dashpot._linalg.arrays import Array, bordered, dense
 from dashpot._linalg.tolerances import DESIGN_GOAL
 from dashpot._messages import collected_warnings, warn
 from dashpot._model.dofs import FE_LABEL, GROUND, Dof, Influence, finite_number, finite_vector
 from dashpot._model.elements import Damper, Mass, Spring, direction_matrix
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import ground_influence
-from dashpot._model.reduced_system import view_of
+from dashpot._model.materials.inner import is_rational
+from dashpot._model.reduced_system import law_view
 from dashpot._model.system import (
     System,
     dof_table,
     is_translation,
-    origin_of,
+    materials_of,
     system_from,
 )
 from dashpot._model.view import View
@@ -37,6 +46,9 @@ from dashpot._table import Table, Tabular, jsonable
 
 _WHOLE_UP_TO = 200  # DOFs
 _COUNTS = (20, 60)  # modes kept of a larger model, tried in turn
+_COUNTS_WITH_MATERIALS = (6, 20, 40)  # each brings an inner state for every term
+_OUTSIDE = 0.01  # the weight, in a fit, of a mode outside the band
+_SERIES_GOAL = 0.01  # it only has to start the search
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,6 +137,8 @@ def tune_absorber(
 ) -> Absorber:
     """Find the spring and the damper of a tuned mass that keep one DOF most still.
 
+    The design and its figures are for the materials' own laws.
+
     Parameters
     ----------
     system : System
@@ -162,7 +176,7 @@ def tune_absorber(
     """
     full, count = (
         own_full_model(system, "tune_absorber"),
-        checked_count(count) or sound_count(system),
+        checked_count(count) or sound_count(system, oscillating=has_materials(system)),
     )
     position, mass = dof_table(full).index(dof), finite_number(mass, "mass")
     if mass <= 0:
@@ -189,8 +203,9 @@ def tune_absorber(
     aim = objective, quantity, excitation
     request = _Request(full, position, mass, carried, *aim, mode, _band(band_hz))
 
-    if (count or 0) >= full.n_dofs or (count is None and full.n_dofs <= _WHOLE_UP_TO):
-        absorber = request.solve(request.tuning(view_of(full), loads))
+    is_small = full.n_dofs <= _WHOLE_UP_TO and not has_many_nodes(full)
+    if (count or 0) >= full.n_dofs or (count is None and is_small):
+        absorber = request.solve(law_view(full), loads)[0]
     else:
         absorber = _through_reduction(request, loads, shift, count)
     if not absorber.is_converged:
@@ -216,7 +231,9 @@ class _Request:
 
     def tuning(self, view: View, loads: Array, band: Band | None = None) -> Tuning:
         label, model = self.system.dofs[self.position], view.system
-        band = band or (self.band if self.mode is None else _band_around(model, self.mode))
+        if band is None and self.mode is not None:
+            band = _band_around(model, self.mode, bool(materials_of(self.system)))
+        band = band or self.band
         host = host_of(model, view.project(loads), band, label)
         if not len(host.poles) or not (host.residues[:, 1].any() or self.carried):
             raise ModelError(
@@ -237,8 +254,37 @@ class _Request:
             host = replace(host, static=np.zeros(2))
         return Tuning(host, self.mass, 0.0, self.objective)
 
-    def solve(self, tuning: Tuning) -> Absorber:
+    def on_laws(self, tuning: Tuning, view: View, loads: Array) -> Tuning:
+        """The same tuning, with the response of a view whose materials keep their laws."""
+        loads, carried = dense(view.project(loads)), self.carried
+        if tuning.host.is_acceleration and self.objective == "rms" and self.band[1] == np.inf:
+            inertia = np.linalg.lstsq(dense(view.system.M), loads[:, 1], rcond=None)[0]
+            carried = -float(loads[:, 0] @ inertia)  # as above, for a reduction's missing mass
+        return replace(tuning, host=by_laws(tuning.host, view.system, loads, carried))
+
+    def _importance(self, loads: Array, omega: Array, shapes: Array) -> Array:
+        """Roughly each mode's peak, if all were damped alike."""
+        peaks = np.abs(loads.T @ shapes).prod(axis=0)
+        peaks = peaks / omega ** (2 * (self.quantity == "displacement"))
+        gaps = np.maximum(self.band[0] / omega, omega / self.band[1]).clip(1)
+        is_inside = gaps == gaps.min() if self.mode is None else np.arange(len(omega)) == self.mode
+        top = peaks[is_inside].max(initial=0.0)
+        return np.where(is_inside, peaks, _OUTSIDE * np.minimum(peaks, top))
+
+    def solve(self, view: View, loads: Array) -> tuple[Absorber, Tuning]:
+        weigh = partial(self._importance, dense(view.project(loads)))
+        fewer = "Give a lower count, or a Prony series of fewer terms."
+        tuning = self.tuning(as_viscous(view, weigh, fewer, _SERIES_GOAL).view, loads)
         x, is_converged = search(tuning)
+        if not is_rational(view.system):
+            if tuning.host.band[0] == 0:
+                require_held(view.system, view.project(loads), self.system.dofs[self.position])
+            tuning = self.on_laws(tuning, view, loads)
+            x, is_settled = polish(tuning, x)
+            is_converged &= is_settled
+        return self._absorber(tuning, x, is_converged), tuning
+
+    def _absorber(self, tuning: Tuning, x: Array, is_converged: bool) -> Absorber:
         host, trial = tuning.host, tuning.trial(x)
         is_endless = self.objective == "rms" and host.static[1] != 0 and host.band[1] == np.inf
         return Absorber(
@@ -277,19 +323,34 @@ def _through_reduction(
     request: _Request, loads: Array, shift: Array | None, count: int | None
 ) -> Absorber:
     """Tune on a reduced model, and measure that design on one about thrice as large."""
-    for kept in [count] if count else [n + (request.mode or 0) for n in _COUNTS]:
-        model, larger = reduced_view(
-            request.system, count=kept, inputs=[request.position], influence=shift
+    counts, error = _COUNTS_WITH_MATERIALS if has_many_nodes(request.system) else _COUNTS, None
+    for wanted in [count] if count else [n + (request.mode or 0) for n in counts]:
+        coarse, larger = reduced_view(
+            request.system,
+            keeps_laws=True,
+            count=wanted,
+            inputs=[request.position],
+            influence=shift,
         )
-        with collected_warnings():
-            tuning = request.tuning(model, loads)
-            absorber = request.solve(tuning)
-            finer = request.tuning(larger, loads, tuning.host.band)
+        with collected_warnings() as warnings:
+            try:
+                absorber, tuning = request.solve(coarse, loads)
+            except TooManyStatesError:
+                if error is None:
+                    raise
+                break
+            if materials_of(request.system):
+                finer = request.on_laws(tuning, larger, loads)
+            else:
+                finer = request.tuning(larger, loads, tuning.host.band)
+        model, kept = coarse, wanted
         check = finer.heights(np.log([absorber.k, absorber.c])).values.max()
         error = abs(np.expm1(min(check - np.log(absorber.value), 50.0)))
         if error <= DESIGN_GOAL:
             break
-    else:
+    assert error is not None
+    warn(*warnings if materials_of(request.system) else ())  # of their tables
+    if error > DESIGN_GOAL:
         warn(
             f"With {kept} modes kept, the absorber's value is uncertain by {error:.1e} of itself. "
             "Raise count, or name the frequencies that matter with mode or band_hz."
@@ -315,12 +376,13 @@ def _band(band_hz: Any) -> Band:
     return float(2 * np.pi * ends[0]), float(2 * np.pi * ends[1])
 
 
-def _band_around(system: System, mode: int) -> Band:
+def _band_around(system: System, mode: int, has_relaxations: bool) -> Band:
     """Out to the geometric means with the neighbouring frequencies."""
     modes = complex_modes(system)
-    if mode >= len(modes.omega):
-        raise ModelError(f"There is no mode {mode}: they run from 0 to {len(modes.omega) - 1}.")
-    own = modes.omega[mode]
+    omega = modes.omega[modes.pole_index[:, 1] >= 0] if has_relaxations else modes.omega
+    if mode >= len(omega):
+        raise ModelError(f"There is no mode {mode}: they run from 0 to {len(omega) - 1}.")
+    own = omega[mode]
     if own == 0:
         raise ModelError(f"mode={mode} is a rigid-body mode, with no frequency to tune to.")
     others = modes.omega[modes.kind != "first-order"]
@@ -342,15 +404,15 @@ def _attached(host: System, dof: str, mass: float, k: float, c: float) -> System
     link = direction_matrix([dof], dof_table(host))
     link = sparse.vstack([sparse.csr_array(link), sparse.csr_array([[-1.0]])], "csr")
     added = k * (link @ link.T)
-    origin = origin_of(host)
-    springs = None if origin.springs is None else (*origin.springs, spring)
+    K, materials, origin = stiffness_without(host, [spring])
     return system_from(
-        replace(origin, springs=springs, translates=is_translation(host)),
+        replace(origin, translates=is_translation(host)),
         M=bordered(host.M, np.array([mass])),
-        K=bordered(host.K, np.zeros(1)) + (added if sparse.issparse(host.K) else added.toarray()),
+        K=bordered(K, np.zeros(1)) + (added if sparse.issparse(K) else added.toarray()),
         C=None if plain is None else bordered(plain, np.zeros(1)),
         damping=damping,
         dampers=[*host.dampers, Damper(label, dof, c=c)],
+        materials=[replace(one, K=bordered(one.K, np.zeros(1))) for one in materials],
         dofs=[*host.dofs, label],
         length_unit=host.length_unit,
         precision=host.precision,

@@ -14,7 +14,7 @@ from dashpot._model.devices.labels import labels_of_devices
 from dashpot._model.dofs import finite_vector
 from dashpot._model.elements import Damper, acts_on, link_label
 from dashpot._model.outputs import as_outputs
-from dashpot._model.reduced_system import view_of
+from dashpot._model.reduced_system import law_view
 from dashpot._model.system import System, dof_table
 from dashpot._model.view import View
 
@@ -95,7 +95,7 @@ def resolve_candidates(
                 f"Locations {seen[key]} and {number} are both {link_label(damper)}. Name each once."
             )
     host, strokes = with_places(system, dampers)
-    return Candidates(system, view_of(host), dampers, strokes)
+    return Candidates(system, law_view(host), dampers, strokes)
 
 
 def resolve_modes(modes: object) -> Array | None:

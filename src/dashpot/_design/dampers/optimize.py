@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +15,7 @@ from dashpot._design.dampers.objectives.base import Objective
 from dashpot._design.dampers.request import Request, resolve_limits, whole_number
 from dashpot._design.dampers.result import DamperDesign
 from dashpot._design.dampers.search import Limits, Search
+from dashpot._design.materials import TooManyStatesError, as_viscous, has_many_nodes
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, dense, read_only
 from dashpot._linalg.threads import threads_for_search
@@ -24,12 +26,15 @@ from dashpot._model.dofs import Influence, OutputsLike, within_limit
 from dashpot._model.elements import direction_matrix
 from dashpot._model.excitation import resolve_inputs
 from dashpot._model.ground.motion import Motion, as_motions
+from dashpot._model.materials.inner import is_rational
+from dashpot._model.materials.series import Series
 from dashpot._model.outputs import as_outputs
 from dashpot._model.reduced_system import full_model
 from dashpot._model.system import (
     System,
     analysis,
     dof_table,
+    materials_of,
     plain_damping,
     require_system,
     viscous_dampers,
@@ -47,6 +52,7 @@ _LOWEST_MODES = 10  # of a large model, where none are chosen
 _MOST_RESTARTS = 1000
 _SPARE_MODES = (10, 40, 100)
 _FEW_TRIALS = 2  # what a search costs beyond one on a reduction, at the least
+_SPARE_WITH_MATERIALS = (2, 10, 30)  # each coordinate brings an inner state for every term
 
 
 @warns_once()
@@ -73,7 +79,8 @@ def optimize_dampers(
 ) -> DamperDesign:
     """Size and place viscous dampers within a budget.
 
-    The search runs from a uniform layout and from random ones.
+    The search runs from a uniform layout and from random ones. A loss factor or a fractional law
+    goes through a Prony series that is fitted at the modes that count; "resonance" needs none.
 
     Parameters
     ----------
@@ -142,7 +149,7 @@ def optimize_dampers(
     starts = whole_number(restarts, "restarts", 0), whole_number(seed, "seed", 0)
     within_limit(restarts, argument("restarts"), _MOST_RESTARTS)
     design = None
-    if analysis(system).is_large and objective != "resonance":
+    if _must_reduce(system) and objective != "resonance":
         design = _through_reduction(candidates, request, limits, starts)
     elif _gains_by_reduction(system, request):
         # The whole model gives the better reason for any refusal.
@@ -150,18 +157,20 @@ def optimize_dampers(
             found = _through_reduction(candidates, request, limits, starts)
             design = found if found.check_error <= EXACT_GOAL else None
     if design is None:
-        if analysis(system).has_real_modes and not analysis(system).is_large:
-            _ = analysis(candidates.small).basis  # solved once here, and handed on to every trial
         design = _designed(candidates, request, limits, starts)
     _report(design)
     return design
+
+
+def _must_reduce(system: System) -> bool:
+    return analysis(system).is_large or has_many_nodes(system)
 
 
 def _gains_by_reduction(system: System, request: Request) -> bool:
     """Whether to search on a reduction of a model that could be searched whole."""
     if request.objective == "resonance" or (request.is_modal and request.modes is None):
         return False
-    sizes = sparse_sizes(system)
+    sizes = None if materials_of(system) else sparse_sizes(system)
     return sizes is not None and is_worth_reducing(system, _FEW_TRIALS * sizes.poles_cost)
 
 
@@ -173,9 +182,10 @@ def _reductions(
     A model that is not large must keep its accuracy, so its search starts on the finer ones.
     """
     loads = dense(direction_matrix(places, dof_table(system)))
-    counts = (selected(needed + spare, None, None) for spare in _SPARE_MODES)
+    spares = _SPARE_WITH_MATERIALS if has_many_nodes(system) else _SPARE_MODES
+    counts = (selected(needed + spare, None, None) for spare in spares)
     views = (reduce_for(count, loads, motions, system) for count in counts)
-    if analysis(system).is_large:
+    if _must_reduce(system):
         return views
     finer = (view.finer or view for view in views)
     return (replace(one, finer=other) for one, other in pairwise(finer))
@@ -205,15 +215,22 @@ def _through_reduction(
         notes = (f"The model is large, so only its lowest {_LOWEST_MODES} modes count.",)
         warn(f"{notes[0]} Choose others with {advice('modes', '--modes N or --mode N')}.")
     needed = _LOWEST_MODES if request.modes is None else int(request.modes[-1]) + 1
-    earlier, goal = None, DESIGN_GOAL if analysis(system).is_large else EXACT_GOAL
+    goal, earlier, best = DESIGN_GOAL if _must_reduce(system) else EXACT_GOAL, None, None
     for view in _reductions(candidates.view.full, needed, loads, along):
-        design = _designed(replace(candidates, view=view), request, limits, starts, earlier)
-        if design.check_error <= goal:
+        try:
+            design = _designed(replace(candidates, view=view), request, limits, starts, earlier)
+        except TooManyStatesError:
+            if best is None:
+                raise
+            break
+        best = view
+        if design.check_error <= max(goal, design._series_error):
             break
         # The other objectives take their baselines from the full model, so those stand.
         earlier = None if request.objective == "energy" else design
-    analysis(view.full).warn_of_rounding()
-    method = f"{design.method}, reduced to {view.system.n_dofs} coordinates"
+    assert best is not None
+    analysis(best.full).warn_of_rounding()
+    method = f"{design.method}, reduced to {best.system.n_dofs} coordinates"
     return replace(design, method=method, _notes=(*design._notes, *notes))
 
 
@@ -224,7 +241,13 @@ def _designed(
     starts: tuple[int, int],
     earlier: DamperDesign | None = None,
 ) -> DamperDesign:
-    uniform = limits.uniform
+    uniform, series = limits.uniform, Series(candidates.small)
+    if request.objective != "resonance":
+        weigh = partial(request.importance, candidates)
+        found = as_viscous(candidates.view, weigh, _fewer_states(request))
+        candidates, series = replace(candidates, view=found.view), found.series
+        if analysis(candidates.small).has_real_modes:
+            _ = analysis(candidates.small).basis  # solved once here, and handed on to every trial
     objective = request.on(candidates, uniform)
     with collected_warnings():
         uniform_value = earlier.uniform_value if earlier else objective.baseline(uniform)
@@ -242,6 +265,8 @@ def _designed(
         fault = f"The best design with {argument('max_count', limits.count)} does not damp"
         raise _undamped_error(objective, c, fault, "Allow more dampers")
     gap = abs(objective.value(c) - value) / (abs(value) or abs(uniform_value))
+    if request.objective in ("energy", "peak"):  # their checks go through a series too
+        gap = max(gap, series.error)
     notes = ["The model's own dampers stay in all three."] * bool(candidates.system.dampers)
     if limits.count < len(c):
         notes.append(
@@ -259,11 +284,20 @@ def _designed(
         uniform_c=read_only(uniform),
         uniform_value=uniform_value,
         is_converged=is_converged,
-        method=objective.method,
+        method=series.method(objective.method),
         check_error=gap if np.isfinite(gap) else np.inf,
         _meaning=objective.meaning,
         _notes=tuple(notes),
         _caution=caution,
+        _series_error=series.error,
+    )
+
+
+def _fewer_states(request: Request) -> str:
+    fewer = f"lower modes, with {advice('modes', '--modes N')}" if request.is_modal else "inputs"
+    return (
+        f"Name fewer locations or {fewer}, or give a Prony series of fewer terms. The objective "
+        '"resonance" takes a model of any size.'
     )
 
 
@@ -291,7 +325,15 @@ def _undamped_error(objective: Objective, c: Array, fault: str, remedy: str) -> 
 
 def _report(design: DamperDesign) -> None:
     """Say whatever stands between this design and its use."""
-    if design.check_error > DESIGN_GOAL:
+    if not is_rational(design.system) and design.objective != "resonance":
+        # No series follows a loss factor over a wide band, so some error is usual.
+        if design.check_error > UNUSABLE:
+            warn(
+                f"The search's model is off by {design.check_error:.0%} ({design.method}), so "
+                "better designs may exist. A loss factor holds over a narrow band only: count "
+                "fewer modes, or give the modulus against frequency."
+            )
+    elif design.check_error > DESIGN_GOAL:
         message = (
             f"The search's value differs by {design.check_error:.1e} from the check on the design "
             f"({design.method}), so better designs may exist. The value given is the check's."
@@ -321,7 +363,7 @@ def _warn_if_unstable(system: System) -> None:
     try:
         with collected_warnings():
             kinds = complex_modes(
-                system, count=_LOWEST_MODES if analysis(system).is_large else None
+                system, count=_LOWEST_MODES if _must_reduce(system) else None
             ).kind
     except AccuracyError as error:
         warn(f"Whether this design is stable could not be checked. {error}")

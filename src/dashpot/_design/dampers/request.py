@@ -19,9 +19,12 @@ from dashpot._messages import advice, argument
 from dashpot._model.checks.matrices import require_choice
 from dashpot._model.damping.laws import angular_frequencies
 from dashpot._model.dofs import GROUND, finite_vector, within_limit
+from dashpot._model.excitation import resolve_inputs
 from dashpot._model.ground.motion import Motion
+from dashpot._model.outputs import resolve_outputs
 from dashpot._model.system import System
-from dashpot._response.random.psd import resolve_density
+from dashpot._response.random.psd import Density, resolve_density
+from dashpot._response.time.loads import suite_loads
 
 # The arguments that each objective takes.
 OBJECTIVES = {
@@ -78,7 +81,7 @@ class Request:
     def on(self, candidates: Candidates, reference: Array) -> Objective:
         """The objective for these locations. `reference` is a layout that uses all of them."""
         if self.objective == "energy":
-            return Energy(candidates, self.modes)
+            return Energy(candidates, reference, self.modes)
         if self.objective == "damping":
             return LeastDamping(candidates, reference, self.modes)
         request = {"outputs": self._outputs_of(candidates.system), "influence": self.influence}
@@ -87,12 +90,41 @@ class Request:
         request["inputs"] = self.loads
         if self.objective == "resonance":
             return Resonance(candidates, reference, self.quantity, request)
-        psd, lines = 1.0 if self.psd is None else self.psd, self.frequency_hz
-        joining = "linear" if self.interpolation is None else self.interpolation
+        return Rms(candidates, reference, self._density(), self.quantity, request | self._spectrum)
+
+    def importance(self, candidates: Candidates, omega: Array, shapes: Array) -> Array:
+        """Roughly each mode's share of the objective, if all were damped alike."""
+        if self.is_modal:
+            counts = self.modes is None or np.isin(np.arange(len(omega)), self.modes)
+            return np.asarray(counts * omega ** -float(self.objective == "energy"))
+        system = candidates.system
+        if self.records:
+            loads = suite_loads(system, self.records, self.influence)[0].excitation.loads
+        else:
+            loads = resolve_inputs(system, self.loads, self.influence).loads
+        wanted = resolve_outputs(system, self._outputs_of(system))
+        driven, read = (
+            np.linalg.norm(candidates.on_small(x.weights).T @ shapes, axis=0)
+            for x in (loads, wanted)
+        )
+        power = 1.0 if self.records else self._density()._at(omega)
+        # A record has little power at high frequencies, where white noise has as much as any.
+        order = 3 if self.quantity == "displacement" else 1 if self.records else -1
+        shares = (driven * read) ** 2 * power / omega**order
+        return np.asarray(np.sqrt(shares) if self.records else shares)
+
+    def _density(self) -> Density:
+        lines = self.frequency_hz
         omega = None if lines is None else angular_frequencies(frequency_hz=lines)
-        request |= {"psd": psd, "frequency_hz": lines, "interpolation": joining}
-        density = resolve_density(psd, omega, joining)
-        return Rms(candidates, reference, density, self.quantity, request)
+        return resolve_density(self._spectrum["psd"], omega, self._spectrum["interpolation"])
+
+    @property
+    def _spectrum(self) -> dict[str, Any]:
+        return {
+            "psd": 1.0 if self.psd is None else self.psd,
+            "frequency_hz": self.frequency_hz,
+            "interpolation": "linear" if self.interpolation is None else self.interpolation,
+        }
 
     def _outputs_of(self, system: System) -> Any:
         """By default only masses count in an acceleration: no brace's node or massless rotation."""

@@ -32,6 +32,7 @@ class DamperDesign(Tabular):
     _meaning: str
     _notes: tuple[str, ...] = ()
     _caution: str | None = None
+    _series_error: float = 0.0
 
     _FIELDS = (
         "objective",

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dashpot._design.large import own_full_model, sound_count
+from dashpot._design.large import has_materials, own_full_model, sound_count
 from dashpot._design.locations import resolve_locations, with_places
+from dashpot._design.materials import as_viscous, has_many_nodes
+from dashpot._design.paths.refine import refined
 from dashpot._design.paths.tracking import Step, Tracker, locked_poles
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense, read_only
@@ -22,8 +24,17 @@ from dashpot._model.elements import (
     link_label,
 )
 from dashpot._model.entry import public_analysis
-from dashpot._model.reduced_system import view_of
-from dashpot._model.system import System, dof_table, viscous_dampers, with_dampers
+from dashpot._model.materials.inner import is_rational
+from dashpot._model.reduced_system import law_view
+from dashpot._model.system import (
+    System,
+    analysis,
+    dof_table,
+    materials_of,
+    viscous_dampers,
+    with_dampers,
+)
+from dashpot._model.view import View
 from dashpot._modes.selection import checked_count
 from dashpot._modes.sparse.damping import SPARE_MODES
 from dashpot._reduction.reduce import reduced_view
@@ -31,6 +42,7 @@ from dashpot._table import Table, Tabular
 
 _WHOLE_UP_TO = 200  # DOFs
 _DEFAULT_COUNT = 10
+_SERIES_GOAL = 0.01  # the laws themselves give the poles in the end
 _NO_GAIN = 1e-10  # in zeta
 _MOST_HALVINGS = 5
 _RESOLVED = 4e-4  # the cubic and quartic terms of zeta over one step, as a share of its top
@@ -43,7 +55,8 @@ class PolePaths(Tabular):
     `poles` is (mode, 2, c), NaN for a missing partner; `omega` and `zeta` are (mode, c). The rest
     have one entry for each mode and cover every c from 0 to ∞. A mode that turns critical has that
     c as `best_c`. `locked_omega` is NaN for a mode that the locked damper removes.
-    `error_estimate` is the error of the locked poles from reducing the model; else 0.
+    `error_estimate` is the error of the locked poles from reducing the model, or of any poles that
+    are a fitted series' and not the laws' own; else 0.
     """
 
     c: Array
@@ -100,6 +113,9 @@ def pole_paths(
 ) -> PolePaths:
     """Follow the poles as one damper grows from 0 until it locks.
 
+    A material's relaxations are not among the modes. A loss factor or a fractional law is followed
+    through a Prony series, and each pole with zeta below 0.7 is then moved to the law's own.
+
     Parameters
     ----------
     system : System
@@ -124,7 +140,10 @@ def pole_paths(
     >>> dp.pole_paths(frame, "floor1", c=[1, 5, 10]).zeta[0].round(3).tolist()
     [0.011, 0.057, 0.115]
     """
-    count, stops = checked_count(count) or sound_count(system), _checked_c(c)
+    count, stops = (
+        checked_count(count) or sound_count(system, oscillating=has_materials(system)),
+        _checked_c(c),
+    )
     damper, *more = resolve_locations(system, location)
     if more:
         raise ModelError(
@@ -135,13 +154,20 @@ def pole_paths(
     if there and not isinstance(location, Damper) and all(map(is_braced, there)):
         damper = replace(damper, brace_stiffness=sum(one.brace_stiffness or 0 for one in there))
     model, stroke = with_places(bare, [damper])
-    stroke, view = dense(stroke), view_of(model)
-    method, coarse = "all modes", None
-    if model.n_dofs > _WHOLE_UP_TO and (count or 0) < model.n_dofs:
+    stroke, view = dense(stroke), law_view(model)
+    method, coarse, is_heavy = "all modes", None, has_many_nodes(model)
+    if (model.n_dofs > _WHOLE_UP_TO or is_heavy) and (count or 0) < model.n_dofs:
         count = count or _DEFAULT_COUNT
-        coarse, view = reduced_view(model, count=2 * count + SPARE_MODES, inputs=[acts_on(damper)])
+        kept = count + 2 if is_heavy else 2 * count + SPARE_MODES
+        coarse, view = reduced_view(model, keeps_laws=True, count=kept, inputs=[acts_on(damper)])
         method = f"reduced to {view.system.n_dofs} coordinates"
-    tracker = Tracker(view.system, view.project(stroke)[:, 0], count)
+    followed = as_viscous(
+        coarse if coarse and materials_of(model) else view,
+        lambda omega, _: 1.0 * (np.arange(len(omega)) < (count or len(omega))),
+        "Follow fewer modes with count, or give a Prony series of fewer terms.",
+        _SERIES_GOAL,
+    )
+    tracker = Tracker(followed.view.system, followed.view.project(stroke)[:, 0], count)
     steps, is_locked = tracker.follow(stops)
     steps = _with_sharp_tops(tracker, steps)
     values = np.array([step.c for step in steps])
@@ -151,20 +177,38 @@ def pole_paths(
             "NaN. Follow fewer modes with count."
         )
     poles, limits = np.stack([step.poles for step in steps], axis=2), tracker.limits(steps[-1])
+    error, rough = 0.0, limits
+    if materials_of(model) and (coarse or not is_rational(model)):
+        last = replace(steps[-1], c=np.inf, poles=limits)
+        *path, limits = (_by_laws(view, followed.view, stroke, step) for step in (*steps, last))
+        true = np.stack([*path, limits], axis=2)
+        before = np.concatenate([poles, rough[..., None]], axis=2)
+        is_kept = np.isnan(true)
+        if (is_kept & np.isfinite(before) & (before != 0)).any():
+            method = followed.series.method(method) + " for the poles with zeta over 0.7"
+            error = float(np.abs(true[~is_kept] / before[~is_kept] - 1).max(initial=0.0))
+        both = np.where(is_kept, before, true)
+        poles, limits = both[..., :-1], both[..., -1]
+        if coarse:
+            rough = _by_laws(coarse, followed.view, stroke, last)
     omega, zeta = _frequency_and_ratio(poles)
     is_gone = ~np.isfinite(limits) | ((limits == 0) & (steps[-1].poles != 0))
+    if materials_of(model):  # a pole that has turned real ends as one of the relaxations
+        is_gone |= (limits.imag == 0) & (poles[..., 0].imag != 0)
     ends = np.where(is_gone, np.nan, limits)
     locked_omega, locked_zeta = _frequency_and_ratio(ends)
     locked_omega[is_gone.any(axis=1) & ~np.isnan(poles[:, 1, 0]) & np.isnan(locked_zeta)] = np.nan
     locked_omega[(omega[:, 0] == 0) & (limits == 0).all(axis=1)] = 0.0
     best = np.array([_best(values, *mode) for mode in zip(zeta, locked_zeta, strict=True)])
-    error = 0.0
     if coarse is not None:
-        rough = locked_poles(coarse.system, coarse.project(stroke)[:, 0])
-        found = ends[np.abs(ends.imag) > 0]
-        error = float(np.abs(rough / found[:, None] - 1).min(axis=1).max(initial=0.0))
-        if error > DESIGN_GOAL:
-            warn(f"The reduced model's locked poles are uncertain by {error:.1e}. Raise count.")
+        if materials_of(model):
+            gaps = np.nan_to_num(np.abs(rough - ends) / np.abs(ends))
+        else:
+            rough = locked_poles(coarse.system, coarse.project(stroke)[:, 0])
+            gaps = np.abs(rough / ends[np.abs(ends.imag) > 0][:, None] - 1).min(axis=1)
+        if (gap := float(gaps.max(initial=0.0))) > DESIGN_GOAL:
+            warn(f"The reduced model's locked poles are uncertain by {gap:.1e}. Raise count.")
+        error = max(error, gap)
     shown = slice(None) if c is None else np.searchsorted(values, stops)
     return PolePaths(
         c=read_only(values[shown]),
@@ -181,6 +225,13 @@ def pole_paths(
         _free=(omega[:, 0], zeta[:, 0]),
         _replaced_c=sum(one.c for one in there),
     )
+
+
+def _by_laws(view: View, followed: View, stroke: Array, step: Step) -> Array:
+    """A step's poles in a view whose materials keep their laws; NaN where there is no such pole."""
+    shapes = view.coordinates(followed.expand(step.vectors[:, ::2]))
+    direction = view.project(stroke)[:, 0]
+    return refined(analysis(view.system).pencil, direction, step.c, step.poles, shapes)
 
 
 def _checked_c(c: ArrayLike | None) -> Array:

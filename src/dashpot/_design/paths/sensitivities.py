@@ -1,22 +1,24 @@
 """How fast each pole moves as a damper grows."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from dashpot._design.large import sound_count
+from dashpot._design.large import has_materials, sound_count
 from dashpot._design.locations import location_directions, resolve_locations
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, column_dots, dense, padded, read_only
-from dashpot._messages import listed, warn
+from dashpot._linalg.pencil import Pencil
+from dashpot._messages import collected_warnings, listed, warn
 from dashpot._model.devices.labels import labels_of_devices
 from dashpot._model.dofs import OutputsLike
 from dashpot._model.elements import is_braced
 from dashpot._model.entry import public_analysis
 from dashpot._model.outputs import Outputs, stroke_outputs
-from dashpot._model.reduced_system import view_of
-from dashpot._model.system import System, analysis, transposed, viscous_dampers
+from dashpot._model.reduced_system import law_view
+from dashpot._model.system import System, analysis, materials_of, transposed, viscous_dampers
 from dashpot._modes.complex import ComplexModes, complex_modes
 from dashpot._modes.selection import checked_count
 from dashpot._modes.sparse.damping import SPARE_MODES
@@ -59,6 +61,8 @@ class PoleSensitivities(Tabular):
             "status": np.repeat(self.status[modes.pole_index[:, 0]], width),
         }
         notes = [f"Solver: {self.method}."]
+        if materials_of(modes._view.full):
+            notes.append("With materials, only the modes that oscillate are listed.")
         if (self.status == "repeated").any():
             notes.append("Repeated: each damper alone moves one mode of the set; rates do not add.")
         if (self.status == "defective").any():
@@ -78,7 +82,9 @@ def pole_sensitivities(
 ) -> PoleSensitivities:
     """Find how fast each pole moves as each damper grows.
 
-    ds/dc = −s (yᵀb)(bᵀx) / yᵀ(2sM + C)x, with y the left vector and b the damper's direction.
+    ds/dc = −s (yᵀb)(bᵀx) / yᵀQ'(s)x, with y the left vector and b the damper's direction.
+    Q'(s) is 2sM + C, plus each material's stiffness times the slope of its modulus. With
+    materials, only the modes that oscillate are listed.
 
     Parameters
     ----------
@@ -101,13 +107,13 @@ def pole_sensitivities(
     >>> dp.pole_sensitivities(frame, ["floor1"]).damper_labels
     ('floor1-ground',)
     """
-    count = checked_count(count) or sound_count(system)
+    count = checked_count(count) or sound_count(system, oscillating=has_materials(system))
     if locations is None and not system.dampers:
         raise ModelError("The system has no dampers. Give locations, such as [('ground', 0)].")
-    view = view_of(system)
+    view = law_view(system)
     strokes = _strokes(view.full, locations)
     directions, model = view.project(strokes.weights), view.system
-    modes, wider = complex_modes(system, count=count), _with_whole_sets(model, count)
+    modes, wider = _modes(system, count), _with_whole_sets(model, count)
     rates, status = _pole_rates(model, wider, directions)
     kept = np.zeros(len(modes.poles), dtype=int)
     is_pole = modes.pole_index >= 0
@@ -146,13 +152,19 @@ def _strokes(system: System, locations: object) -> Outputs:
     return Outputs(labels_of_devices(dampers), weights)
 
 
+def _modes(system: System, count: int | None) -> ComplexModes:
+    """A material's relaxations are no modes, and would use up the count."""
+    return complex_modes(system, count=count, oscillating=has_materials(system))
+
+
 def _with_whole_sets(system: System, count: int | None) -> ComplexModes:
     """At least `count` modes, and every copy of a repeated pole among them."""
     if count is None or count >= system.n_dofs:
-        return complex_modes(system)
+        return _modes(system, count if materials_of(system) else None)
     spare = SPARE_MODES
     while True:
-        modes = complex_modes(system, count=count + spare)
+        with collected_warnings() if materials_of(system) else nullcontext():  # of spare modes
+            modes = _modes(system, count + spare)
         slower = np.sort(np.abs(modes.poles[modes.pole_index[:, 0]]))
         if len(slower) < count + spare or slower[-1] > slower[count - 1] * (1 + 1e-3):
             return modes
@@ -176,18 +188,16 @@ def _left_modes(system: System, modes: ComplexModes) -> ComplexModes:
     if analysis(system).explicit.is_symmetric:
         return modes
     is_all = modes.n_infinite is not None
-    return complex_modes(
-        transposed(system), count=None if is_all else len(modes.omega) + SPARE_MODES
-    )
+    return _modes(transposed(system), None if is_all else len(modes.omega) + SPARE_MODES)
 
 
 def _pole_rates(system: System, modes: ComplexModes, directions: Any) -> tuple[Array, Array]:
     left, poles = _left_modes(system, modes), modes.poles
     X, Y, solved = modes.vectors, left.vectors, analysis(system)
     pencil = solved.pencil if modes.n_infinite is None else solved.whole_pencil
-    inertia, viscous, _ = pencil.products(X)
+    inertia, viscous = _slope_terms(pencil, poles, X)
     slopes, size_x = 2 * poles * inertia + viscous, _size(poles, X, inertia, viscous)
-    size_y = size_x if left is modes else _size(left.poles, Y, *pencil.products(Y)[:2])
+    size_y = size_x if left is modes else _size(left.poles, Y, *_slope_terms(pencil, left.poles, Y))
     strokes_x, strokes_y = (np.asarray(directions.T @ vectors) for vectors in (X, Y))
     weight = np.asarray(abs(directions).sum(axis=0)).reshape(-1, 1)
     is_still = np.abs(strokes_x) <= _NODE * weight * np.abs(X).max(axis=0)
@@ -228,6 +238,12 @@ def _pole_rates(system: System, modes: ComplexModes, directions: Any) -> tuple[A
     return rates, status
 
 
+def _slope_terms(pencil: Pencil, poles: Array, vectors: Array) -> tuple[Array, Array]:
+    """M x, and the rest of Q'(s) x beside 2s M x."""
+    inertia, viscous, _ = pencil.products(vectors)
+    return inertia, sum((x.slope(poles) * (x.K @ vectors) for x in pencil.materials), viscous)
+
+
 def _size(poles: Array, vectors: Array, inertia: Array, viscous: Array) -> Array:
     """The root of what xᵀ(2sM + C)x would be if nothing in it cancelled."""
     m, c = (np.abs(column_dots(vectors.conj(), forces)) for forces in (inertia, viscous))
@@ -243,9 +259,10 @@ def _mode_rates(
     d_first, d_second = rates[index[:, 0]], rates[index[:, 1]]
     d_sum = (d_first + d_second).real
     d_product = (d_first * second[:, None] + d_second * first[:, None]).real
-    split = np.abs(first - second)
+    # A material's relaxations, which are not listed, could lie within a contour.
+    split, may_meet = np.abs(first - second), not materials_of(system)
     for row in np.flatnonzero(
-        (modes.pole_index[:, 1] >= 0) & (split < _NEAR_CRITICAL * abs(first))
+        (modes.pole_index[:, 1] >= 0) & (split < _NEAR_CRITICAL * abs(first)) & may_meet
     ):
         centre = (first[row] + second[row]).real / 2
         gap = np.sort(np.abs(np.append(all_poles, 0.0) - centre))[2]

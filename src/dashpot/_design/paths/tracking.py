@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashpot._design.mac import mac
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
 from dashpot._messages import collected_warnings
 from dashpot._model.elements import Damper
+from dashpot._model.materials.inner import RelaxedSystem
 from dashpot._model.origin import COMPUTED
 from dashpot._model.system import System, analysis, system_from
 from dashpot._modes.chooser import SMALL
@@ -37,13 +39,18 @@ class Tracker:
     def __init__(self, system: System, direction: Array, count: int | None) -> None:
         self._system, self._direction = system, direction
         self._weights = {int(i): float(direction[i]) for i in np.flatnonzero(direction)}
-        modes = complex_modes(system, count=count)
+        relaxes = isinstance(system, RelaxedSystem)
+        modes = complex_modes(system, count=None if relaxes else count)
         index = modes.pole_index
+        if relaxes:  # its first-order rows are the material's, and no modes
+            index = index[index[:, 1] >= 0][:count]
+            if not len(index):
+                raise ModelError("The model has no mode to follow: all its poles are relaxations.")
         self._exists = index >= 0
         poles = np.where(self._exists, modes.poles[index], np.nan)
         self.first = Step(0.0, poles, modes.vectors[:, index[self._exists]])
         self.locked = locked_poles(system, direction)
-        sizes = np.abs(modes.poles)
+        sizes = np.abs(poles[self._exists])
         if not sizes.any():
             sizes = np.abs(complex_modes(system).poles)
         sizes = sizes[sizes > 0] if sizes.any() else np.ones(1)

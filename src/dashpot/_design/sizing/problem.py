@@ -13,12 +13,15 @@ from dashpot._linalg.arrays import Array
 from dashpot._messages import collected_warnings
 from dashpot._model.dofs import Influence
 from dashpot._model.ground.motion import Motion
+from dashpot._model.materials.inner import is_rational
 from dashpot._model.outputs import resolve_outputs
 from dashpot._model.system import System
+from dashpot._response.fitted.history import HistoryFit
 from dashpot._response.quantities import Quantities
 from dashpot._response.time.devices.trials import Trials
 from dashpot._response.time.loads import suite_loads
 from dashpot._response.time.peaks import PeakResponses, peak_responses
+from dashpot._response.time.start import resolve_start
 
 AIM = 0.9985  # of each limit, which leaves room for the error of the check
 _CLOSE = 0.997  # a design that uses less of every limit is larger than it need be
@@ -159,4 +162,8 @@ class Problem:
         runs = suite_loads(host, self.motions, self.influence)
         quantities = Quantities.under(host, resolve_outputs(host, self.outputs), runs[0].excitation)
         rows = [(limit.quantity, limit.rows) for limit in self.limits]
+        if not is_rational(host):  # one series will do, as the checks correct every trial
+            rest = resolve_start(host, None, None)
+            series = HistoryFit(host, quantities, runs[0], rest, _ROUGHEST).series
+            quantities = replace(quantities, system=series.system)
         return Trials(quantities, runs, rows, len(c))

@@ -7,7 +7,7 @@ from dashpot._design.dampers.objectives.base import Objective
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, column_dots
 from dashpot._messages import collected_warnings
-from dashpot._model.system import System, analysis, transposed
+from dashpot._model.system import System, analysis, materials_of, transposed
 from dashpot._modes.chooser import SMALL
 from dashpot._modes.complex import ComplexModes, complex_modes
 
@@ -90,6 +90,8 @@ class LeastDamping(Objective):
 
     def checked(self, c: Array) -> float:
         system = self.candidates.fitted(c)
+        if materials_of(system):
+            return self._by_laws(system, _table(self.candidates.fitted_small(c)))
         with collected_warnings():
             if self.candidates.view.is_reduced:
                 table = complex_modes(system, count=self.modes[-1] + 1 + len(c) + _SPARE_ROWS)
@@ -101,6 +103,18 @@ class LeastDamping(Objective):
                 )
         rows = self._rows(table)
         return np.nan if rows is None else float(table.zeta[rows].min())
+
+    def _by_laws(self, system: System, table: ComplexModes) -> float:
+        """A law and its series share the modes that oscillate, which are matched by their order."""
+        if (rows := self._rows(table)) is None:
+            return np.nan
+        oscillates = table.damped_omega > 0
+        zeta, places = table.zeta[rows], (oscillates.cumsum() - 1)[rows[oscillates[rows]]]
+        if len(places):
+            with collected_warnings():
+                true = complex_modes(system, count=int(places[-1]) + 1, oscillating=True).zeta
+            zeta = np.append(true[places[places < len(true)]], zeta[~oscillates[rows]])
+        return float(zeta.min(initial=np.inf if len(zeta) else table.zeta[rows].min()))
 
     def caution(self, c: Array) -> str | None:
         """An optimum may lie right at a jump, where no real damper is exact enough to hold it."""

@@ -10,17 +10,22 @@ from dashpot._design.dampers.candidates import Candidates, chosen_modes
 from dashpot._design.dampers.integrals import SquareIntegral, spectral_integral, state_integral
 from dashpot._design.dampers.objectives.base import READINGS, Objective, one_term
 from dashpot._design.dampers.state import StateModel, loaded_model, state_model
+from dashpot._design.materials import storage_modes
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._messages import argument, collected_warnings
 from dashpot._model.excitation import resolve_inputs
+from dashpot._model.materials.inner import RelaxedSystem
+from dashpot._model.materials.series import with_laws
 from dashpot._model.outputs import resolve_outputs
-from dashpot._model.system import analysis
+from dashpot._model.reduced_system import viscous_view
+from dashpot._model.system import analysis, materials_of
 from dashpot._model.view import ReducedView
 from dashpot._response.random.psd import Density, White
 from dashpot._response.random.response import random_response
 
 _NO_SHARE = 1e-9  # of the terms of a sum that should cancel
+_SLOW = 3.0  # a relaxation time, in radians of the lowest mode
 
 
 class _Quadratic(Objective):
@@ -38,7 +43,9 @@ class Energy(_Quadratic):
     meaning = "time integral of the energy, per unit initial energy"
     method = "lyapunov"
 
-    def __init__(self, candidates: Candidates, modes: Array | None) -> None:
+    def __init__(
+        self, candidates: Candidates, reference: Array | None, modes: Array | None
+    ) -> None:
         system = candidates.small
         if not analysis(system).has_real_modes:
             raise ModelError(
@@ -52,6 +59,26 @@ class Energy(_Quadratic):
         self.modes = chosen_modes(modes, n_rigid, n_modes)
         self._starts = np.append(self.modes - n_rigid - size, self.modes - n_modes)
         self.integral = SquareIntegral(self._model, self._starts)
+        if reference is not None and isinstance(system, RelaxedSystem):
+            _require_held(system, n_rigid)
+            if self._creeps(system, reference):
+                self._start_from_impulses()
+
+    def _creeps(self, system: RelaxedSystem, c: Array) -> bool:
+        """Whether a displaced start spends its time on slow relaxation, which no damper helps."""
+        slowest = max(own.times.max(initial=0.0) for own in system.nodes)
+        if slowest**2 * analysis(system).basis.eigenvalues[self.modes[0]] < _SLOW**2:
+            return False
+        displaced, struck = (
+            SquareIntegral(self._model, starts).without_poles(c)
+            for starts in np.split(self._starts, 2)
+        )
+        return displaced > 2 * struck
+
+    def _start_from_impulses(self) -> None:
+        self._starts = self._starts[len(self.modes) :]
+        self.integral = SquareIntegral(self._model, self._starts)
+        self.meaning = "time integral of the energy after an impulse, per unit initial energy"
 
     def terms(self, c: Array) -> tuple[Array, Array]:
         value, gradient = self.integral(c)
@@ -63,7 +90,14 @@ class Energy(_Quadratic):
         view = self.candidates.view
         if not isinstance(view, ReducedView) or view.finer is None:
             return self
-        return Energy(replace(self.candidates, view=view.finer), self.modes)
+        model, small = view.finer.system, self.candidates.small
+        if isinstance(small, RelaxedSystem):  # the same series, so that only the basis differs
+            model = with_laws(model, [one.modulus for one in materials_of(small.source)])
+        finer = viscous_view(replace(view.finer, system=model))
+        energy = Energy(replace(self.candidates, view=finer), None, self.modes)
+        if len(self._starts) < len(energy._starts):
+            energy._start_from_impulses()
+        return energy
 
     def checked(self, c: Array) -> float:
         finer = self._finer
@@ -74,6 +108,15 @@ class Energy(_Quadratic):
         if not matrix.diagonal().any():
             return np.inf
         return state_integral(matrix, starts) / len(starts)
+
+
+def _require_held(system: RelaxedSystem, n_rigid: int) -> None:
+    """A mode that only a material with no static modulus holds would be left out as rigid."""
+    if n_rigid and n_rigid > np.count_nonzero(storage_modes(system.source)[0] == 0):
+        raise ModelError(
+            'The objective "energy" starts from the modes at rest, and a material with a static '
+            'modulus of 0 makes some of those rigid. Use the objective "damping" or "resonance".'
+        )
 
 
 class Rms(_Quadratic):

@@ -1,5 +1,6 @@
 """The objective "resonance": the outputs' amplitudes at the first undamped frequency."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -7,16 +8,20 @@ import numpy as np
 from dashpot._design.dampers.candidates import Candidates
 from dashpot._design.dampers.objectives.base import Objective, one_term
 from dashpot._design.locations import location_directions
+from dashpot._design.materials import GLASSY
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
+from dashpot._messages import collected_warnings
 from dashpot._model.excitation import excitation_of, resolve_inputs
+from dashpot._model.materials.elastic import elastic_at
 from dashpot._model.outputs import Outputs, resolve_outputs
-from dashpot._model.system import System, analysis
+from dashpot._model.system import System, analysis, materials_of
 from dashpot._modes.real import real_modes
 from dashpot._response.frequency.response import respond_at
 from dashpot._response.frequency.sweep import OnPoleError
 
 _RIGID_MODES = 6
+_SETTLED, _MOST_STEPS = 1e-9, 30
 
 
 class Resonance(Objective):
@@ -86,12 +91,36 @@ def _first_frequency(system: System) -> tuple[int, float]:
             "M or K is not symmetric, so the model has no undamped frequency to resonate at. Use "
             'the objective "damping", "rms" or "peak".'
         )
-    squares = real_modes(
-        system, count=_RIGID_MODES + 1 if analysis(system).is_large else None
-    ).omega_squared
+    count = _RIGID_MODES + 1 if analysis(system).is_large else None
+    squares = real_modes(elastic_at(system, GLASSY), count=count).omega_squared
     if squares[0] < 0:
         raise ModelError("K is not positive: the model buckles, and no damper can hold it.")
     if not squares.any():
         raise ModelError(f"The lowest {len(squares)} modes are rigid, so none of them resonates.")
     position = int(np.flatnonzero(squares)[0])
-    return position, float(np.sqrt(squares[position]))
+    omega = float(np.sqrt(squares[position]))
+    return position, _at_own_moduli(system, position, omega) if materials_of(system) else omega
+
+
+def _at_own_moduli(system: System, position: int, highest: float) -> float:
+    """The frequency that a mode has with the storage moduli of that same frequency."""
+    from scipy.optimize import brentq
+
+    @cache
+    def gap(log: float) -> float:
+        with collected_warnings():
+            modes = real_modes(elastic_at(system, np.exp(log)), count=position + 1)
+        return float(np.log(max(modes.omega[position], 1e-30 * highest)) - log)
+
+    high = np.log(highest)
+    for _ in range(_MOST_STEPS):
+        if abs(gap(high)) <= _SETTLED:
+            return float(np.exp(high))
+        if gap(low := high + 2 * gap(high)) >= 0:
+            return float(np.exp(brentq(gap, low, high, xtol=_SETTLED)))
+        if (high := low) < np.log(1e-9 * highest):
+            break
+    raise ModelError(
+        f"Mode {position + 1} does not resonate, as its material flows like a fluid at every "
+        'frequency that it could have. Use the objective "damping".'
+    )

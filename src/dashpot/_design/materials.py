@@ -1,0 +1,96 @@
+"""The way from a model with materials to the constant M, C and K that a search runs on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dashpot._errors import ModelError
+from dashpot._linalg.arrays import Array
+from dashpot._messages import collected_warnings
+from dashpot._model.materials.elastic import elastic_at
+from dashpot._model.materials.fit import FittedProny
+from dashpot._model.materials.inner import is_rational, n_nodes
+from dashpot._model.materials.moduli import Prony
+from dashpot._model.materials.series import Series, as_series
+from dashpot._model.materials.tables import warn_of_modes_beyond_tables
+from dashpot._model.reduced_system import viscous_view
+from dashpot._model.system import System, materials_of
+from dashpot._model.view import View
+from dashpot._modes.real import lowest_of_either
+
+GLASSY = 1e30  # rad/s
+_STEP, _MOST_STEPS = 1.3, 80
+_ALL_MODES_UP_TO, _LOWEST = 200, 30  # DOFs; the modes that are weighed in a larger model
+_AROUND = np.array([0.8, 1.0, 1.25])  # dampers and absorbers move a mode about so far
+_FELT = 0.05  # of the largest weight: a mode that a table must reach
+_IDLE = 1e-3  # and one that a series need not
+_GOAL = 1e-3
+_USUAL_TERMS = 6
+_WHOLE_UP_TO = 200  # inner nodes
+_MOST_NODES = 700  # a trial then takes about a second, and a search some hundreds of them
+
+
+@dataclass(frozen=True)
+class Viscous:
+    """A view with inner nodes in place of its materials, and the series that those hold."""
+
+    view: View
+    series: Series
+
+
+class TooManyStatesError(ModelError):
+    """A search on these equations would take too long."""
+
+
+def has_many_nodes(system: System) -> bool:
+    """Whether its materials are so large that a search needs a reduced model."""
+    fitted = (one for one in materials_of(system) if not isinstance(one.modulus, Prony))
+    directions = sum(
+        min(np.count_nonzero(one.K.diagonal()), len(getattr(one, "springs", system.dofs)))
+        for one in fitted
+    )
+    return bool(n_nodes(system) + _USUAL_TERMS * directions > _WHOLE_UP_TO)
+
+
+def as_viscous(
+    view: View, weigh: Callable[[Array, Array], Array], way_round: str, goal: float = _GOAL
+) -> Viscous:
+    """Any series is fitted at the modes, which `weigh` ranks from their omega and their shapes."""
+    series = Series(view.system)
+    if not (laws := [one.modulus for one in materials_of(view.system)]):
+        return Viscous(view, series)
+    if not is_rational(view.system) or any(isinstance(law, FittedProny) for law in laws):
+        omega, shapes = storage_modes(view.system)
+        if not omega.any():
+            raise ModelError("The model has no mode that vibrates, so there is nothing to damp.")
+        weights = weigh(np.where(omega > 0, omega, omega.max()), shapes) * (omega > 0)
+        weights = weights / weights.max() if weights.any() else 1.0 * (omega > 0)
+        warn_of_modes_beyond_tables(view.full, omega * (weights >= _FELT))
+        lines = np.outer(omega[weights >= _IDLE], _AROUND).ravel()
+        series = as_series(view.system, lines, weights[weights >= _IDLE].repeat(len(_AROUND)), goal)
+    if (count := n_nodes(series.system)) > _MOST_NODES:
+        raise TooManyStatesError(
+            f"The materials take {count:,} inner states on {view.system.n_dofs} coordinates, and a "
+            f"search takes at most {_MOST_NODES}. {way_round}"
+        )
+    return Viscous(viscous_view(replace(view, system=series.system)), series)
+
+
+def storage_modes(system: System) -> tuple[Array, Array]:
+    """Undamped frequencies and shapes, each with the storage moduli near its own frequency."""
+    count, at = _LOWEST if system.n_dofs > _ALL_MODES_UP_TO else None, GLASSY
+    laws = [one.modulus for one in materials_of(system)]
+    with collected_warnings():  # the analysis itself gives them
+        modes = lowest_of_either(elastic_at(system, at), count)
+        omega, shapes = np.nan_to_num(modes.omega), np.array(modes.shapes)
+        for _ in range(_MOST_STEPS):
+            # A storage modulus falls with the frequency, so each mode nears its own from above.
+            if not (is_below := (omega > 0) & (omega * _STEP < at)).any():
+                break
+            before, at = at, omega[is_below].max()
+            if any(law(1j * at).real != law(1j * before).real for law in laws):
+                modes = lowest_of_either(elastic_at(system, at), count)
+                rows = np.flatnonzero(is_below[: len(modes.omega)])
+                omega[rows], shapes[:, rows] = modes.omega[rows], modes.shapes[:, rows]
+    return omega, shapes
