@@ -181,6 +181,14 @@ def test_a_doubt_names_the_material():
         loaded(law('type = "loss-factor"; eta = 20'))
 
 
+def test_a_rayleigh_fit_says_what_materials_take_from_it():
+    text = MATRICES + MOUNT + CORK + '[damping]\ntype = "rayleigh"\nzeta = 0.02\n'
+    with pytest.warns(dp.DashpotWarning, match="Materials hold .* of mode"):
+        loaded(text + "modes = [1, 2]")
+    assert loaded(text + "frequency_hz = [1, 2]").damping.beta > 0
+    assert loaded(text.replace("k = 50", "k = 1") + "modes = [1, 2]").damping.beta > 0
+
+
 def mounted(n=2):
     parts = [dp.Mass(f"m{i}", m=1 + i) for i in range(n)]
     parts += [dp.Spring(f"m{i + 1}", f"m{i}", k=100 / 3) for i in range(n - 1)]

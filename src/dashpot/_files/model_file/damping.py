@@ -18,6 +18,7 @@ from dashpot._files.model_file.materials import Entry, named_entry, names_materi
 from dashpot._files.model_file.structures import Structure
 from dashpot._files.model_file.table import Table
 from dashpot._files.text import suggestion
+from dashpot._messages import warn
 from dashpot._model.damping.laws import (
     Caughey,
     Damping,
@@ -33,6 +34,7 @@ from dashpot._model.materials.moduli import LossOnly, Modulus
 from dashpot._model.springs import elements_of
 from dashpot._model.system import System
 
+_SLIGHT = 0.05  # of a mode's strain energy
 _FIT_POINTS = ("modes", "omega", "frequency_hz", "period")
 _KEYS = {
     "rayleigh": ("alpha", "beta", "zeta", *_FIT_POINTS, "exclude"),
@@ -103,13 +105,15 @@ def _fit_arguments(table: Table, system: System) -> dict[str, Any]:
 
 
 def _omega_of_modes(table: Table, system: System) -> list[float]:
-    from dashpot._modes.real import real_modes
+    from dashpot._modes.real import modes_at_rest
+    from dashpot._modes.selection import selected
 
     numbers = table.numbers("modes")
     for number in numbers:
         if not number.is_integer() or not 1 <= number <= len(system.dofs):
             raise table.error(f"modes count from 1 to {len(system.dofs)}, not {number:g}.")
-    omega = real_modes(linear_part(system), count=int(max(numbers))).omega
+    modes = modes_at_rest(linear_part(system), selected(int(max(numbers)), None, None))
+    omega = modes.omega
     for number in map(int, numbers):
         if number > len(omega):
             raise table.error(f"there is no mode {number}: the model has {len(omega)} with mass.")
@@ -118,6 +122,15 @@ def _omega_of_modes(table: Table, system: System) -> list[float]:
                 f"mode {number} is rigid or unstable, so it has no damping ratio. "
                 "Fit at modes that vibrate."
             )
+        if system.materials and type_of(table) == "rayleigh":
+            shape = modes.shapes[:, number - 1]
+            if (share := 1 - shape @ (system.K @ shape) / omega[number - 1] ** 2) > _SLIGHT:
+                with table.locate_warnings():
+                    warn(
+                        f"Materials hold {share:.0%} of the strain energy of mode {number}, and β "
+                        "does not act on them, so Rayleigh damping gives that mode less than zeta. "
+                        'Use type = "modal" or, if this is meant, fit at frequency_hz.'
+                    )
     return [float(omega[int(number) - 1]) for number in numbers]
 
 
