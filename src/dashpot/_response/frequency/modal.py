@@ -76,7 +76,7 @@ class ModalSolver:
     def _bordered(self, omega: Array, own: Array, factors: Array, loads: Array) -> Array:
         """Woodbury's formula, with the modes that it would divide by nearly zero kept as unknowns.
 
-        With b = columns · √|factors|, the equations are own · y + b u = loads and u = phases · bᵀ y.
+        With b = columns · √|factors|, it solves own · y + b u = loads and u = phases · bᵀ y.
         """
         b = self._columns
         n, r = b.shape

@@ -4,9 +4,11 @@ import numpy as np
 
 from dashpot._linalg.arrays import Array
 from dashpot._messages import collected_warnings, listed, warn
-from dashpot._model.system import System
+from dashpot._model.materials.fit import FittedProny
+from dashpot._model.materials.tables import require_tables_cover, warn_of_modes_beyond_tables
+from dashpot._model.system import System, materials_of
 from dashpot._modes.complex import complex_modes
-from dashpot._response.frequency.grid import resolving_grid
+from dashpot._response.frequency.grid import resolving_grid, without_tables
 from dashpot._response.frequency.response import respond_at
 from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._response.random.cross import FunctionCross
@@ -33,6 +35,29 @@ def automatic_grid(system: System, problem: Problem) -> Array:
     with collected_warnings():
         low, high = density.omega[[0, -1]]
         return resolving_grid(problem.view.system, low or None, high, through=edges[edges > 0])
+
+
+def require_tables_cover_load(system: System, problem: Problem) -> None:
+    """Where a load has no end, or starts at 0 Hz, the modes mark the band that matters."""
+    if not any(isinstance(one.modulus, FittedProny) for one in materials_of(system)):
+        return
+    density, view = problem.density, problem.view
+    low, high = 0.0, np.inf
+    if isinstance(density, Tabulated):
+        if not len(live := np.flatnonzero(density.values[:-1] + density.values[1:])):
+            return
+        low, high = density.omega[[live[0], live[-1] + 1]]
+    if not low:
+        with collected_warnings():
+            poles = complex_modes(without_tables(view.system)).poles
+        rates = np.sort(np.abs(poles[poles.imag > 0]))
+        if np.isinf(high):
+            # The fast poles of a reduction are not the model's.
+            count = len(rates) if view.is_complete else 1 + len(rates) // 4
+            warn_of_modes_beyond_tables(system, rates[:count])
+            return
+        low = rates.min(initial=high)
+    require_tables_cover(system, low, high)
 
 
 def densities_at(system: System, problem: Problem, omega: Array) -> Array:
@@ -73,7 +98,7 @@ def _batches(level: Array, width: int) -> list[Array]:
 def warn_of_missed_peaks(problem: Problem, omega: Array, densities: Array, rms: Array) -> None:
     """Say so if a resonance lies between the lines, and the area under the densities shows it."""
     with collected_warnings():
-        poles = complex_modes(problem.view.system).poles
+        poles = complex_modes(without_tables(problem.view.system)).poles
     poles = poles[(poles.imag > np.maximum(omega[0], -poles.real)) & (poles.imag < omega[-1])]
     above = np.searchsorted(omega, poles.imag)
     is_missed = omega[above] - omega[above - 1] > -2 * poles.real  # its half-power width

@@ -1,27 +1,33 @@
 """Mean squares under a random load: in closed form from the poles, or else integrated."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
 from dashpot._errors import AccuracyError, ModelError
-from dashpot._linalg.arrays import EPS, Array, read_only, squared_modulus
-from dashpot._messages import collected_warnings, command
+from dashpot._linalg.arrays import EPS, Array, dense, padded, read_only, squared_modulus
+from dashpot._linalg.tolerances import REDUCTION_GOAL, UNUSABLE
+from dashpot._messages import collected_warnings, command, warn
 from dashpot._model.excitation import Excitation
 from dashpot._model.outputs import Outputs
-from dashpot._model.system import System, analysis
+from dashpot._model.system import System, analysis, materials_of
 from dashpot._model.view import View
 from dashpot._modes.complex import complex_modes
+from dashpot._modes.passivity import is_passive
+from dashpot._response.frequency.grid import without_tables
 from dashpot._response.frequency.poles import PoleSolver
 from dashpot._response.frequency.response import solve_on
 from dashpot._response.frequency.sweep import OnPoleError
 from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._response.random.cross import CrossSpectrum, WhiteCross
 from dashpot._response.random.hermitian import factors, response_density
+from dashpot._response.random.materials import with_dashpots, with_springs
 from dashpot._response.random.poles import PoleSum, is_undamped
 from dashpot._response.random.psd import Density, Tabulated, White
-from dashpot._response.random.quadrature import quadrature
+from dashpot._response.random.quadrature import adaptive_integrals, quadrature
 from dashpot._response.realization.build import realization
 
 _ORDERS = [kind.order for kind in OF_OUTPUTS.values()]
@@ -29,6 +35,7 @@ _CANCELLED = 1e-7  # a mean square this far below the terms of its sum has lost 
 _NARROWEST = 1e-11  # damping ratio; a narrower peak is blurred by the rounding of the nodes
 _ROUNDED_DAMPING = 1e-5  # share of a decay rate
 _NEGLIGIBLE = 1e-4  # share of an integral that one line adds
+_STILL = 1e-12  # of the mean square where the loads act: a smaller one is judged against that
 _ENTRIES_AT_ONCE = 2**22
 
 
@@ -93,9 +100,15 @@ def root_mean_squares(problem: Problem, n_outputs: int) -> tuple[Array, str, flo
 
 def _mean_squares(problem: Problem, is_wanted: Array) -> tuple[Array, str, float]:
     density, view = problem.density, problem.view
-    modes = complex_modes(view.system)
-    lasting = is_undamped(modes.poles)
-    if (growth := modes.poles.real[~lasting].max(initial=0.0)) > 0:
+    has_laws, viscous = bool(materials_of(view.system)), with_dashpots(view.system)
+    with collected_warnings() if has_laws else nullcontext():
+        modes = complex_modes(viscous)
+    lasting, own = is_undamped(modes.poles), modes.poles
+    if has_laws:
+        own = (
+            own[:0] if is_passive(view.system) else complex_modes(without_tables(view.system)).poles
+        )
+    if (growth := own.real[~is_undamped(own)].max(initial=0.0)) > 0:
         raise ModelError(
             f"The system is unstable (a pole has real part {growth:.3g}), so it has no stationary "
             f"response. {command('complex_modes', 'analyze')} shows which mode grows."
@@ -107,8 +120,12 @@ def _mean_squares(problem: Problem, is_wanted: Array) -> tuple[Array, str, float
     can_grow = modes.n_infinite and not isinstance(density, Tabulated)
     if isinstance(density, White) or lasting.any() or can_grow:
         loads = problem.excitation.on(view).patterns
-        terms = PoleSum(view.system, view.outputs(problem.rows).weights, loads)
+        weights = view.outputs(problem.rows).weights
+        terms = PoleSum(viscous, weights, loads)
         peaks, error = _narrow_peaks(problem, terms), terms.model.error
+        if has_laws and can_grow:
+            with collected_warnings():
+                terms = PoleSum(with_springs(view.system), weights, loads)
         carried = problem.excitation.carried(problem.rows)
         is_real = True
         if isinstance(cross := problem.cross, WhiteCross):
@@ -122,13 +139,14 @@ def _mean_squares(problem: Problem, is_wanted: Array) -> tuple[Array, str, float
         is_infinite = np.isinf(peaks)
         is_left &= ~is_infinite
         # A phase that is the same at all frequencies has no Lyapunov equation.
-        if isinstance(density, White) and is_real:
+        if isinstance(density, White) and is_real and not has_laws:
             values, sizes = (part[_ORDERS] for part in terms.white_mean_squares())
             squares, methods = density.intensity * values, ["lyapunov"]
             is_left &= ~(values >= _CANCELLED * sizes)
         squares[is_infinite] = 0.0
     if is_left.any() or not methods:
-        integrals, backward_error = _integrated(problem, modes.poles, is_left)
+        integrate = _integrated_with_laws if has_laws else _integrated
+        integrals, backward_error = integrate(problem, modes.poles, is_left)
         squares[is_left] = integrals[is_left]
         methods, error = [*methods, "quadrature"], max(error, backward_error)
     return squares + peaks, " + ".join(methods), error
@@ -165,16 +183,60 @@ def _integrated(problem: Problem, poles: Array, is_needed: Array) -> tuple[Array
             omega[~is_sharp], weights[~is_sharp], width, part.solved_gains, is_needed[:, needed]
         )
     except OnPoleError as cause:
-        raise AccuracyError(
-            f"Near {cause.omega / (2 * np.pi):.6g} Hz, rounding of the matrices decides the "
-            "response, so its density cannot be integrated. Give every mode some damping."
-        ) from None
+        raise _rounding_error(cause) from None
     width += len(poles) * len(part.excitation)
     peaks, mismatch = _weighted_sum(
         omega[is_sharp], weights[is_sharp], width, part.gains_from_poles, is_needed[:, needed]
     )
     totals[:, needed] += peaks
     return totals, max(error, mismatch, blur)
+
+
+def _rounding_error(cause: OnPoleError) -> AccuracyError:
+    return AccuracyError(
+        f"Near {cause.omega / (2 * np.pi):.6g} Hz, rounding of the matrices decides the "
+        "response, so its density cannot be integrated. Give every mode some damping."
+    )
+
+
+def _integrated_with_laws(problem: Problem, poles: Array, is_needed: Array) -> tuple[Array, float]:
+    """A last row reads the motion where the loads act, which shows what is only rounding."""
+    if not is_needed.any():
+        return np.zeros(is_needed.shape), 0.0
+    weights, loads = problem.rows.weights, problem.excitation.patterns
+    loaded = padded(dense(loads[:, :1]), weights.shape[0])
+    weights = sparse.hstack([sparse.csr_array(weights), sparse.csr_array(loaded)], "csr")
+    part = replace(problem, rows=Outputs((*problem.rows.labels, ""), weights))
+    sizes = abs(weights).sum(axis=0) ** 2 + np.finfo(float).tiny
+    is_needed, scale, doubts = np.pad(is_needed, ((0, 0), (0, 1))), np.zeros(len(_ORDERS)), []
+
+    def gains_at(omega: Array) -> Array:
+        with collected_warnings() as warnings:
+            gains = part.solved_gains(omega)[0]
+        doubts.extend(warnings)
+        if not scale.any():  # its own integral may be infinite
+            level = part.density._at(omega) * omega / (2 * np.pi)
+            scale[:] = np.median(gains[:, -1] * level, axis=1) / sizes[-1]
+        return np.asarray(gains * is_needed[:, :, None])
+
+    def floors_of(totals: Array) -> Array:
+        return np.asarray(_STILL * np.maximum(scale, (totals / sizes).max(axis=1))[:, None] * sizes)
+
+    try:
+        step = min(_ENTRIES_AT_ONCE // part.width, 4096)
+        totals, errors = adaptive_integrals(problem.density, poles, gains_at, floors_of, step)
+    except OnPoleError as cause:
+        raise _rounding_error(cause) from None
+    if (error := float(errors.max())) > REDUCTION_GOAL:
+        message = (
+            f"A mean square may be off by {error:.2%}: its density has a peak too narrow, or a "
+            "rise towards 0 Hz too steep, to integrate. Give every mode some damping, or give a "
+            "psd that starts above 0 Hz."
+        )
+        if error > UNUSABLE:
+            raise AccuracyError(message)
+        warn(message, *doubts[-1:])
+    return np.broadcast_to(totals, is_needed.shape)[:, :-1], error
 
 
 def _sharp_lines(system: System, poles: Array, omega: Array) -> tuple[Array, float]:

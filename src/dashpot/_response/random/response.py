@@ -17,7 +17,7 @@ from dashpot._model.dofs import GROUND, Influence, OutputsLike
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import Excitation, ground_directions, resolve_inputs
 from dashpot._model.outputs import Outputs, damper_outputs, resolve_outputs
-from dashpot._model.reduced_system import full_model, view_of
+from dashpot._model.reduced_system import full_model, law_view
 from dashpot._model.system import System
 from dashpot._model.view import View
 from dashpot._reduction.converge import (
@@ -35,6 +35,7 @@ from dashpot._response.random.densities import (
     densities_at,
     load_densities,
     load_rms,
+    require_tables_cover_load,
     warn_of_missed_peaks,
 )
 from dashpot._response.random.mean_squares import Problem, root_mean_squares
@@ -153,6 +154,8 @@ def random_response(
 ) -> RandomResponse:
     """Find the RMS of the stationary response to random loads: rms² = ∫ H S Hᴴ df.
 
+    Each material acts with its modulus at every frequency.
+
     Parameters
     ----------
     system : System
@@ -212,7 +215,7 @@ def random_response(
     else:
         raise ModelError("Give either psd, for uncorrelated inputs, or cross_psd.")
     lines = _output_lines(output_frequency_hz, None if isinstance(cross, FunctionCross) else omega)
-    problem = Problem(view_of(system), density, cross, excitation, _joined(wanted, dampers))
+    problem = Problem(law_view(system), density, cross, excitation, _joined(wanted, dampers))
 
     def read(view: View, watch: Watch) -> Readings:
         watched = replace(problem, view=view, rows=_joined(watch.outputs, dampers))
@@ -225,8 +228,17 @@ def random_response(
         require_few(len(excitation), "Name the inputs that you need.")
     cost = history_cost if isinstance(density, White) else lambda sizes: sizes.poles_cost
     # The sweeps of a large model are reduced themselves, so it cannot be solved whole.
-    found = converge(system, excitation, wanted, read, cost=None if must_reduce(system) else cost)
+    found = converge(
+        system,
+        excitation,
+        wanted,
+        read,
+        cost=None if must_reduce(system) else cost,
+        keeps_laws=True,
+        band=(density.omega[0], density.omega[-1]) if isinstance(density, Tabulated) else None,
+    )
     problem = replace(problem, view=found.view)
+    require_tables_cover_load(system, problem)
     rms, method, error = root_mean_squares(problem, len(wanted))
     _warn_of_turning_phase(problem, rms, len(wanted))
     response = RandomResponse(
