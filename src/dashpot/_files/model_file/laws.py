@@ -52,7 +52,8 @@ def _read_series(table: Table) -> Prony:
         key: table.numbers(key) if table.get(key) != [] else [] for key in ("moduli", "times")
     }
     if any(key in table for key in _COLUMNS):
-        return FittedProny(**series | {key: table.numbers(key) for key in _COLUMNS})
+        series |= {key: table.numbers(key) for key in _COLUMNS}
+        return FittedProny(**series)
     return Prony(**series)
 
 
