@@ -60,7 +60,8 @@ class _Projection:
     def modes(self, count: int | None) -> tuple[Array, Array]:
         """The frequencies and coordinates of the lowest modes that have a frequency."""
         parts = np.array([self.basis.T @ (x.K @ self.basis) for x in materials_of(self.system)])
-        omega, vectors, at = [], [np.zeros((len(self.mass), 0))], 0
+        omega: list[float] = []
+        vectors, at = [np.zeros((len(self.mass), 0))], 0
         while at < np.count_nonzero(self.mass) and len(omega) < (count or np.inf):
             frequency, own = self._mode(at, parts)
             if frequency:
@@ -126,7 +127,11 @@ def strain_energy_modes(
 
     Either way, a mode has the loss moduli of its own frequency.
     """
-    analysis(system).require_real_modes()
+    if not analysis(system).has_real_modes:
+        raise ModelError(
+            "M or K is not symmetric, so there are no real modes to give damping ratios to. If "
+            "the asymmetry is only rounding, state the precision."
+        )
     count, first = count and count + SPARE_MODES, _first_frequency(system)
     with collected_warnings():  # those of the model itself are given by the analysis that asks
         solve = _whole if count is None or system.n_dofs <= max(5 * count, 150) else _sampled

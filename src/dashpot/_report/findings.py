@@ -74,3 +74,4 @@ class Findings:
     comparison: Comparison | None
     formulas: Formulas | Missing
     drift: InvariantDrift | Missing
+    count: int | None = None  # of the modes of a model with materials, if not all were sought

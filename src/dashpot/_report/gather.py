@@ -100,10 +100,11 @@ def gather(
         modes=solved,
         damping=damping,
         shortcut=shortcut,
-        equivalent=equivalent or attempt(lambda: _equivalent(system)),
+        equivalent=equivalent or attempt(lambda: _equivalent(system, count)),
         comparison=comparison,
         formulas=formulas,
         drift=attempt(drift),
+        count=default_count(system, count) if modes is None else count,
     )
 
 
@@ -114,9 +115,10 @@ def _symbolic(system: System, model: Path | None) -> SymbolicSystem | None:
     return None if isinstance(found, Missing) else found
 
 
-def _equivalent(system: System) -> EquivalentStructure:
+def _equivalent(system: System, count: int | None) -> EquivalentStructure:
     is_whole = system.n_dofs <= _WHOLE_EQUIVALENT_UP_TO
-    return equivalent(system, count=None if is_whole else _REDUCED_TO)
+    most = min(count or _REDUCED_TO, _REDUCED_TO) if materials_of(system) else _REDUCED_TO
+    return equivalent(system, count=None if is_whole else most)
 
 
 def _formulas(system: System, symbolic: SymbolicSystem | None) -> Formulas:

@@ -41,10 +41,9 @@ def materials_blocks(system: System) -> Iterator[Block]:
         note += "The misfit is the series' largest relative error in the table's complex modulus. "
     note += left_out(len(materials), MOST_ROWS)
     yield Grid("Materials", columns, list(columns)[:3], note.strip())
-    if not all(isinstance(one.modulus, LossFactor) for one in materials):
-        yield Sheet([[partial(plot.modulus, system)]], 3.6, 7.4).picture(
-            "The storage modulus and the loss factor against frequency."
-        )
+    yield Sheet([[partial(plot.modulus, system)]], 3.6, 7.4).picture(
+        "The storage modulus and the loss factor against frequency."
+    )
 
 
 def _reach(material: Material) -> str:

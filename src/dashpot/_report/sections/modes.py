@@ -13,6 +13,7 @@ from dashpot._modes.summary import (
     mass_columns,
     relaxation_note,
     row_shapes,
+    scope_note,
     shown_rows,
     stability_note,
 )
@@ -31,6 +32,8 @@ _SOLVERS = {
     "qz": "The QZ algorithm, at each scale that the poles need.",
     "sparse": "The slowest poles only, by projection with a sparse factorisation.",
 }
+_WITH_LAWS = "The eigenproblem with each modulus taken at the pole itself."
+_WITH_NODES = "Each Prony term became inner states, which is exact."
 _PROOFS = {
     "modal": "C was taken to the undamped modes, where classical damping is diagonal.",
     "structure": "C was recognised from its entries.",
@@ -46,7 +49,10 @@ def modes_section(found: Findings, heading: str = "Modes") -> Section:
     """The mode table, the pictures, and what the classical shortcut would cost."""
     section = Section("modes", heading)
     system, modes, damping = found.system, found.modes, found.damping
-    section.add("Mode table", lambda: _mode_table(need(modes), bool(materials_of(system))))
+    section.add(
+        "Mode table",
+        lambda: _mode_table(need(modes), bool(materials_of(system)), found.count is None),
+    )
     if isinstance(modes, Missing):
         return section
     section.add("Shares of the damping", lambda: shares_grid(system, modes))
@@ -70,7 +76,9 @@ def _ratios(zeta: Array) -> Array:
     return np.where(np.abs(zeta) < _UNDAMPED, 0.0, zeta)
 
 
-def _mode_table(modes: ComplexModes, has_materials: bool) -> Iterator[Block | Check]:
+def _mode_table(
+    modes: ComplexModes, has_materials: bool, is_every: bool
+) -> Iterator[Block | Check]:
     is_unstable = modes.kind == "unstable"
     # An unstable mode is never among the rows left out, as long as there is room.
     every = shown_rows(modes)
@@ -95,7 +103,11 @@ def _mode_table(modes: ComplexModes, has_materials: bool) -> Iterator[Block | Ch
         kinds = ", ".join(f"{count:,} {kind}" for kind, count in rest.most_common())
         notes.append(f"Not shown: {kinds}.")
     notes += filter(None, [relaxation_note(modes)])
-    if _is_partial(modes):
+    if has_materials:
+        notes.append(
+            "Motions that only creep back are not listed." * bool(modes.damped_omega.all())
+        )
+    if _is_partial(modes) and not (has_materials and is_every):
         notes.append(f"This report covers only the lowest {counted(len(modes.omega), 'mode')}.")
     yield Grid("Damped modes", columns, ["Kind"], " ".join(notes), is_unstable[rows].tolist())
 
@@ -104,12 +116,17 @@ def _mode_table(modes: ComplexModes, has_materials: bool) -> Iterator[Block | Ch
         f"that differ from these by {error(modes.backward_error.max(initial=0.0))} of their size "
         "(the largest backward error)."
     )
-    if modes.n_infinite is None:
+    if has_materials and modes.n_infinite is None:
+        evidence += f" {scope_note(modes).strip()}"
+    elif modes.n_infinite is None:
         proof = "It is proven" if modes.is_count_confirmed else "It is not proven"
         evidence += f" {proof} that no slower mode is missing."
     elif modes.n_infinite:
         evidence += f" DOFs without mass send {counted(modes.n_infinite, 'pole')} to infinity."
-    yield Check("Modes", f"{_SOLVERS.get(modes.method, '')} Solver: {modes.method}.", evidence)
+    method = _SOLVERS.get(modes.method, "")
+    if has_materials:
+        method = _WITH_LAWS if modes.n_infinite is None else f"{_WITH_NODES} {method}"
+    yield Check("Modes", f"{method} Solver: {modes.method}.", evidence)
 
 
 def _is_partial(modes: ComplexModes) -> bool:
