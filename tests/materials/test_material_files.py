@@ -110,7 +110,7 @@ def test_a_material_is_aligned_by_its_labels():
         )
 
 
-@pytest.mark.parametrize("placeholder", [0.0])
+@pytest.mark.parametrize("placeholder", [0.0, 1.0])
 def test_a_material_loses_its_supports_and_gains_its_triangle(placeholder):
     def exported(matrix, first):
         return np.triu(sparse.block_diag([[[first]], matrix]).toarray())

@@ -216,7 +216,8 @@ class System:
 
     def __getstate__(self) -> dict[str, Any]:
         # Cached solutions are far larger than the model, so they do not travel.
-        return {name: value for name, value in vars(self).items() if name != "_analysis"}
+        cached = ("_analysis", "_all_of_stiffness")
+        return {name: value for name, value in vars(self).items() if name not in cached}
 
     def __repr__(self) -> str:
         title = f" {self.title!r}" if self.title else ""
@@ -311,6 +312,11 @@ class System:
             )
 
     @cached_property
+    def _all_of_stiffness(self) -> tuple[Material, ...]:
+        law = self.damping
+        return (Material(K=self.K, modulus=law, name="K"),) if isinstance(law, Modulus) else ()
+
+    @cached_property
     def _analysis(self) -> Analysis:
         law = law_of(self.damping)
         # The dampers come first, then the excluded elements' Rayleigh share as negative dampers.
@@ -388,15 +394,7 @@ def _relabelled(material: Material, table: DofTable) -> Material:
 
 def materials_of(system: System) -> tuple[Material, ...]:
     """Its `materials` and, last, all of K if `damping` is a modulus."""
-    if not isinstance(system.damping, Modulus):
-        return system.materials
-    return *system.materials, _all_of_stiffness(system)
-
-
-def _all_of_stiffness(system: System) -> Material:
-    whole = Material.__new__(Material)  # K is checked already, and is not to be copied
-    vars(whole).update(K=system.K, modulus=system.damping, name="K")
-    return whole
+    return system.materials + system._all_of_stiffness
 
 
 def material_springs(system: System) -> tuple[Spring, ...]:

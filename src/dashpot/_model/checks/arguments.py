@@ -49,6 +49,13 @@ def kept_rows(
     moduli = [at_rest(one.modulus) or float(abs(one.modulus(1j))) for one in materials]
     K = stiffness_at(matrices["K"], materials, moduli)
     is_support, is_empty = checks.support_rows(matrices | {"K": K}, has_damper)
+    if materials:  # an export may put its placeholder into each stiffness
+        is_alike = checks.support_rows(matrices, has_damper)[0]
+        for one in materials:
+            own = one.K.diagonal()
+            is_placeholder = (own == 0) | (own == matrices["K"].diagonal())
+            is_alike = is_alike & is_placeholder & (own == abs(one.K).sum(axis=1))
+        is_support = is_support | is_alike
     if not is_asked:
         checks.warn_of_supports(is_support, matrices["M"], K, table.labels)
     kept = np.flatnonzero(~(is_support | is_empty))

@@ -107,7 +107,12 @@ def fit_prony(
     warn_of_high_loss(float(np.median(eta)), "loss_factor")
     series = passive_series(*_with_gaps_filled(2 * np.pi * hz, stored, eta))
     fit = FittedProny(
-        **vars(series), frequency_hz=hz.tolist(), storage=stored.tolist(), loss_factor=eta.tolist()
+        static=series.static,
+        moduli=series.moduli,
+        times=series.times,
+        frequency_hz=hz.tolist(),
+        storage=stored.tolist(),
+        loss_factor=eta.tolist(),
     )
     if fit.misfit > _POOR:
         column, row = np.unravel_index(np.argmax(fit._misfits), (2, len(hz)))
@@ -178,9 +183,10 @@ def _loss_scale(eta: Array) -> Array:
 class _Problem:
     """The moduli for given times, by non-negative least squares. Times are their logarithms."""
 
-    def __init__(self, omega: Array, values: Array, weights: Array) -> None:
+    def __init__(self, omega: Array, values: Array, weights: Array, least_loss: float) -> None:
         self._omega, self.least = omega, _LEAST_STATIC * values.real.min()
-        sizes = np.append(values.real, values.real * _loss_scale(values.imag / values.real))
+        losses = np.maximum(_loss_scale(values.imag / values.real), least_loss)
+        sizes = np.append(values.real, values.real * losses)
         self._unit = float(np.exp(np.log(values.real).mean()))
         self._rows = np.tile(weights / weights.max(), 2) / sizes
         self._target = self._rows * np.append(values.real - self.least, values.imag)
@@ -223,10 +229,18 @@ class _Problem:
 
 
 def passive_series(
-    omega: Array, values: Array, weights: Array | None = None, goal: float = 1e-4
+    omega: Array,
+    values: Array,
+    weights: Array | None = None,
+    goal: float = 1e-4,
+    least_loss: float = 0.0,
 ) -> Prony:
-    """Terms are added until the weighted relative errors are within the goal, or cease to fall."""
-    problem = _Problem(omega, values, np.ones(len(omega)) if weights is None else weights)
+    """Terms are added until the weighted relative errors are within the goal, or cease to fall.
+
+    An error in the loss counts against the loss factor itself, or against `least_loss` if larger.
+    """
+    weights = np.ones(len(omega)) if weights is None else weights
+    problem = _Problem(omega, values, weights, least_loss)
     low, high = problem.bounds
     grid, times = np.linspace(low, high, int(3 * (high - low)) + 2)[1:-1], np.zeros(0)
     with one_openblas_thread():
