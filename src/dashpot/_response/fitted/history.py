@@ -37,7 +37,7 @@ _FEWEST, _MOST = 64, 2**16  # even steps
 _REACH = 100  # times the highest frequency of the samples: sudden loads ring above that
 _INDEPENDENT = 1e-4  # of the largest; a smaller combination of the load histories is left out
 _ROUGH = 0.03  # the tolerance of the run that nonlinear devices are linearized on
-_UNSEEN = 0.03  # of the difference: so much may lie above the frequencies of the transform
+_UNSEEN = 0.1  # of the difference: so much may lie above the frequencies of the transform
 _SPARING = 4
 _SAFETY = 1.5
 _OF_HISTORY = 0.25  # of the largest difference: a peak may change by less only by luck
@@ -128,8 +128,10 @@ class HistoryFit:
 
         Also its power beyond them, as the factors on 1, 1 / ω² and 1 / ω⁴.
         """
+        from scipy.fft import next_fast_len
+
         t, values = self._even(count)
-        step, size = t[1], 2 * round(_PERIOD * count / 2)
+        step, size = t[1], 2 * next_fast_len(round(_PERIOD * count / 2))
         omega = np.pi / (size * step) * (2 * np.arange(size // 2) + 1)
         s, damped = self._path(omega)[:, None], values * np.exp(-self._sigma * t)[:, None]
         sums = np.fft.fft(damped * np.exp(-1j * omega[0] * t)[:, None], size, axis=0)[: len(s)]
@@ -193,7 +195,7 @@ class HistoryFit:
         squares = np.abs(found.weights * (true - fitted) / (true + offsets)) ** 2
         above = squares.sum(axis=0)[::-1].cumsum()[::-1]
         needed = 2 * found.omega[above >= _UNSEEN**2 * above[0]][-1] * self._length / np.pi
-        count = self._count * int(np.clip(np.ceil(needed / self._count), 1, _MOST // self._count))
+        count = self._count * int(np.ceil(min(needed, _MOST / 4) / self._count))
         times, shown = self._loads.times - self._loads.times[0], self._loads.shown
         times = times if shown is None else times[shown]
         omega, spectra, _ = self._spectra(count)
@@ -206,7 +208,7 @@ class HistoryFit:
         t, values = self._even(self._count)
         loads = np.column_stack([np.exp(-np.outer(x, t)) @ values * t[1], x**0])
         jumps = np.einsum("xri,xi->rx", both(x + 0j)[0].imag, loads[:, : spectra.shape[1]])
-        jumps *= weights / np.pi / (1 + np.exp((x - self._sigma) * self._period))
+        jumps *= weights / np.pi / (1 + np.exp((x - self._sigma) * np.pi / omega[0]))
         unseen = float(np.sqrt(np.interp(omega[-1], found.omega, above)))
         return np.array(rows) + jumps @ np.exp(np.outer(x, times)), np.array(peaks), unseen
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from dashpot._linalg.arrays import Array, Matrix, column_dots, read_only
+from dashpot._linalg.arrays import Array, Matrix, column_dots, padded, read_only
 from dashpot._linalg.pencil import LowRank
 from dashpot._messages import argument, warn
+from dashpot._model.materials.inner import RelaxedSystem
 from dashpot._model.system import analysis, damper_labels
 from dashpot._response.time.devices.stepper import DeviceStepper
 from dashpot._response.time.steppers.base import Stepper, require_finite
@@ -154,17 +155,29 @@ def _physical_terms(stepper: Stepper) -> _Terms:
     )
 
 
-def _frame_terms(stepper: RealizedStepper) -> _Terms:
+def _frame_terms(stepper: RealizedStepper, size: int) -> _Terms:
+    """On the first coordinates. Any others are a material's inner nodes, with a damper each."""
     terms, frame = _physical_terms(stepper), stepper.model.frame
     if (form := frame.form) is None:
         return terms
     count = np.count_nonzero(terms.dampers.coefficients)
-    shared = LowRank(form.coupling[:, count:], form.signs[count:])
-    rest = sparse.diags_array(form.damping)
-    rest = rest if form.rest is None else rest + form.rest
-    own = LowRank(frame.project(terms.dampers.directions), terms.dampers.coefficients)
-    patterns = frame.project(terms.patterns)
+    others = slice(count, len(form.signs) - (len(form.mass) - size))
+    shared = LowRank(form.coupling[:size, others], form.signs[others])
+    rest = sparse.diags_array(form.damping[:size])
+    rest = rest if form.rest is None else rest + form.rest[:size, :size]
+    own = LowRank(frame.project(terms.dampers.directions)[:size], terms.dampers.coefficients)
+    patterns = frame.project(terms.patterns)[:size]
     return _Terms(frame.M, frame.K, lambda v: rest @ v + shared.apply(v), own, patterns, True)
+
+
+def _material_forces(stepper: RealizedStepper) -> Array | None:
+    """Weights in the frame that read the inner nodes' force on each of the other coordinates."""
+    if not isinstance(system := stepper.system, RelaxedSystem) or stepper.model.opening is None:
+        return None
+    strokes, moduli, _ = system.terms
+    size = system.source.n_dofs
+    forces = stepper.model.frame.project(padded(strokes, system.n_dofs))[:size] * np.sqrt(moduli)
+    return np.vstack([np.zeros((size, size)), forces.T])
 
 
 def _midpoint_flows(stepper: Stepper) -> tuple[list[Array], list[Array]]:
@@ -216,22 +229,31 @@ def _gauss_rule(panels: int, n_nodes: int, decay: float) -> tuple[Array, Array]:
 def _exact_flows(
     stepper: RealizedStepper, nodes: Array, weights: Array
 ) -> tuple[list[Array], list[Array]]:
-    terms, loads = _frame_terms(stepper), stepper.loads
+    # A material loses the work on it that its nodes do not store, which needs far fewer readings.
+    loads, forces = stepper.loads, _material_forces(stepper)
     identity = np.eye(stepper.system.n_dofs)
+    size = len(identity) if forces is None else forces.shape[1]
+    terms = _frame_terms(stepper, size)
     q_of, v_of, a_of = (stepper.readout([(order, identity)]) for order in range(3))
+    moving = v_of if forces is None else stepper.readout([(1, identity[:, :size]), (0, forces)])
     sample = stepper.first_state[None], loads.histories[:1], loads.slopes(0, 1)
-    stored, flows = [terms.stored(q_of(*sample).T, v_of(*sample).T)], []
+    stored, flows = [terms.stored(q := q_of(*sample).T, v_of(*sample).T)], []
+    held = column_dots(q[size:], q[size:]) / 2
     for first, stop, states in stepper.states():
         h, slopes = loads.steps[first:stop], loads.slopes(first + 1, stop + 1)
         before = loads.histories[first:stop]
         sample = states[1:], loads.histories[first + 1 : stop + 1], slopes
-        stored.append(terms.stored(q_of(*sample).T, v_of(*sample).T))
+        stored.append(terms.stored(q := q_of(*sample).T, v_of(*sample).T))
+        held = np.append(held[-1], column_dots(q[size:], q[size:]) / 2)
         flow = np.zeros((len(terms.dampers) + 2, len(h)))
         for node, weight in zip(nodes, weights, strict=True):
             rules = stepper.rules(node * (h if loads.step is None else h[:1]))
             now = before + node * h[:, None] * slopes
             sample = stepper.advanced(rules, states[:-1], before, now), now, slopes
-            q, a = (None, None) if terms.is_symmetric else (q_of(*sample).T, a_of(*sample).T)
-            flow += weight * terms.powers(now, v_of(*sample).T, q, a)
+            skew = (None, None) if terms.is_symmetric else (q_of(*sample).T, a_of(*sample).T)
+            v, force = np.vsplit(moving(*sample).T, [size])
+            flow += weight * terms.powers(now, v, *skew)
+            flow[-1] += weight * column_dots(v[: len(force)], force)
         flows.append(h * flow)
+        flows[-1][-1] -= np.diff(held)
     return stored, flows
