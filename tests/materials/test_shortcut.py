@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.io
 import scipy.linalg
-from scipy.optimize import brentq
+from scipy.optimize import brentq, minimize_scalar
 from typer.testing import CliRunner
 
 import dashpot as dp
@@ -67,8 +67,8 @@ def run(*words):
     return result.stdout
 
 
-def beam(data_dir, size):
-    data = scipy.io.loadmat(data_dir / "nlevp" / f"sandwich_beam_{size}.mat")
+def beam(data_dir):
+    data = scipy.io.loadmat(data_dir / "nlevp" / "sandwich_beam_3360.mat")
     core = dp.Material(K=data["Kv"], modulus=CORE, name="core")
     return dp.System(M=data["M"], K=data["Ke"], materials=[core])
 
@@ -92,12 +92,12 @@ def test_a_few_modes_of_a_plate_are_those_of_full_eigensolves():
 
 
 def test_the_sandwich_beam_s_shortcut(data_dir, tmp_path):
-    dp.save(beam(data_dir, 168), tmp_path / "beam.toml")
+    dp.save(beam(data_dir), tmp_path / "beam.toml")
     data = json.loads(run("analyze", tmp_path / "beam.toml", "--modes", 10, "--json"))
     rows = data["shortcut"]["modes"]
     static = [row["static_loss_factor_error"] for row in rows]
-    assert (min(static), max(static)) == pytest.approx((0.655, 2.035), abs=1e-3)
-    assert max(row["loss_factor_error"] for row in rows) == pytest.approx(0.2315, abs=1e-3)
+    assert (min(static), max(static)) == pytest.approx((0.661, 2.035), abs=1e-3)
+    assert max(row["loss_factor_error"] for row in rows) == pytest.approx(0.231, abs=1e-3)
     assert [row["shares"] for row in data["shares"]] == [{"core": 1.0}] * 10
 
 
@@ -147,6 +147,20 @@ def test_compared_peaks_use_the_law():
     assert found.receptance.reference == pytest.approx([5 / (20 * np.pi) ** 2], rel=1e-5)
 
 
+def test_compared_peaks_of_a_plate_are_those_of_direct_solves():
+    plate = layered_plate(4, 2)
+    system = plate.system()
+    found = dp.compare(system, dp.equivalent(system, count=2).system, outputs=[plate.corner])
+    M, K, core = (x.toarray() for x in (plate.M, plate.faces, plate.core))
+    force = np.eye(len(M))[plate.dofs.index(plate.corner)]
+
+    def fall(w):
+        return -abs(force @ np.linalg.solve(K + CORE(1j * w) * core - w**2 * M, force))
+
+    peak = -minimize_scalar(fall, bounds=found.omega[0] * np.array([0.9, 1.1])).fun
+    assert found.receptance.reference == pytest.approx([peak], rel=1e-3)
+
+
 def free_body():
     K = chain([0, 4e3, 0, 2e3])
     pad = dp.Material(K=chain([0, 0, 3e3, 1e3]), modulus=GEL)
@@ -182,10 +196,12 @@ def test_other_forms_of_two_masses_are_exact(form):
 
 
 def test_a_large_model_s_equivalent_is_reduced(data_dir):
-    twin = dp.equivalent(beam(data_dir, 3360), count=3)
+    twin = dp.equivalent(beam(data_dir), count=3)
     omega = [130.8860732 + 3.976788047j, 723.1792394 + 82.97668287j, 1919.679283 + 298.7619313j]
     assert upper_poles(twin.system, 3) == pytest.approx(1j * np.array(omega), rel=1e-6)
     assert twin.reduced_to and dp.decouple(twin.system).system.n_dofs == twin.reduced_to
+    with pytest.raises(dp.ModelError, match="Give the system that it was made from"):
+        dp.equivalent(twin.system, count=2)
 
 
 @pytest.mark.parametrize("function", ["decouple", "lagrangian", "invariant"])
@@ -207,3 +223,11 @@ def test_analyze_prints_and_reports_the_materials(tmp_path):
     assert "Share of &lt;b&gt;$pad" in page and "<b>$pad" not in page
     assert "Matrix K, without the materials" in page and "Misfit" in page
     assert "failed unexpectedly" not in page
+
+
+def test_a_study_s_report_repeats_the_fitted_series(tmp_path):
+    dp.save(dp.System(M=1, K=100, damping=LOSS), tmp_path / "model.toml")
+    run("study", tmp_path / "model.toml", "--report", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "A constant loss factor of 0.2" in page
+    assert "stood in for it. Method: exact, through a Prony series" in page

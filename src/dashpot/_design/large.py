@@ -25,7 +25,10 @@ _FAINT = 1e-7  # share of a shape whose loss moves no pole by as much
 
 def reduce_keeping_poles(system: System, count: int | None) -> ReducedView:
     """A reduction that can be shaken, and holds the shapes as strong dampers bend them."""
-    system = full_model(system)
+    bare = analysis(full_model(system)).explicit
+    # The equivalent of a model with materials lies on the basis of an undamped one.
+    is_bare = not (bare.bounds[:, 1].any() or full_model(system).damping)
+    system = own_full_model(system, "equivalent with a count") if is_bare else full_model(system)
     motions = ground_motions(system)
     reduced = reduce_for(selected(count, None, None), motions[:, :0], motions, system)
     true = complex_modes(system, count=count)

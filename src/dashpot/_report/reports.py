@@ -3,8 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from dashpot._design.dampers.result import DamperDesign
 from dashpot._design.linearize import LinearizedSystem
 from dashpot._design.sizing.limits import Limit
@@ -85,7 +83,7 @@ def sizing_report(sizing: DamperSizing, *, bare: System, motions: Sequence[Motio
         *_under_records(motions, sizing.peaks, comparison_of(sizing).limits),
         replace(model_section(bare, None), heading="Model as given"),
     ]
-    verdict = with_series(sizing_verdict(sizing), bare, *np.ravel(sizing.peaks.method))
+    verdict = with_series(sizing_verdict(sizing), bare, sizing.peaks.method)
     return Report("Damper design", _title(bare), verdict, sections)
 
 

@@ -34,6 +34,7 @@ from dashpot._model.view import View
 from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import mode_count, reduced_note
 from dashpot._modes.sparse.damping import SPARE_MODES
+from dashpot._modes.strain_energy import default_count
 from dashpot._reduction.converge import must_reduce
 from dashpot._reduction.reduce import MOST_LOADS, reduce
 from dashpot._response.frequency.response import frequency_response
@@ -83,7 +84,7 @@ class Comparison(Tabular, Store):
         return [
             law_view(
                 reduce(system, count=count, inputs=inputs, influence=self._wanted.influence)
-                if analysis(system).is_large
+                if analysis(system).is_large or _has_costly_laws(system)
                 else system
             )
             for system in self._systems
@@ -267,7 +268,8 @@ def compare(
         How far each DOF moves with the ground: "x", "y" or "z" for node:component labels, or a
         weight for each DOF. Default: "all" alike, with a warning if that may be no translation.
     count : int, optional
-        Use only so many of the lowest modes. Default: all, or 20 of a large model.
+        Use only so many of the lowest modes. Default: all, or 20 of a large model, as one with
+        materials is from 101 DOFs.
     frequency_hz : float or array, optional
         Take the peaks of receptance and transmissibility among these frequencies alone, such as a
         machine's running speeds. Default: over all frequencies.
@@ -291,6 +293,8 @@ def compare(
     only = has_materials(reference) or has_materials(other)
     counts = [mode_count(s, count) or sound_count(s, oscillating=only) for s in (reference, other)]
     count = min(filter(None, counts), default=None)
+    if is_costly := _has_costly_laws(reference) or _has_costly_laws(other):
+        count = default_count(whole, count)
     if ground is not None and not isinstance(ground, Motion):
         raise ModelError(f"ground is one Record, not {type(ground).__name__}. {HOW_TO_MAKE}")
     if isinstance(ground, GroundMotion):  # transmissibility is along its first component
@@ -305,11 +309,11 @@ def compare(
         complex_modes(reference, count=count, oscillating=only),
         lowest_with_spares(other, count, oscillating=only),
     )
-    if outputs is None and analysis(whole).is_large:
+    if outputs is None and (is_costly or analysis(whole).is_large):
         motion = np.abs(tables[0].shapes) * np.sqrt(whole.M.diagonal())[:, None]
         outputs = np.unique(motion.argmax(axis=0)).tolist()
     wanted = Quantities(whole, resolve_outputs(whole, outputs), along)
-    is_partial = must_reduce(reference) or must_reduce(other)
+    is_partial = is_costly or must_reduce(reference) or must_reduce(other)
     ours, theirs = map(rows_with_mass, tables)
     a, b, likeness = pair_by_shape(whole.M, ours, theirs)
     mac_matrix = np.full([len(table.omega) for table in tables], np.nan)
@@ -338,6 +342,12 @@ def compare(
         reduced_to=len(tables[0].omega) if is_partial else None,
         _lines=lines,
     )
+
+
+def _has_costly_laws(system: System) -> bool:
+    """With materials, a model counts as large far sooner."""
+    is_whole = has_materials(system) and not law_view(system).is_reduced
+    return is_whole and default_count(system, None) is not None
 
 
 def all_peaks(comparison: Comparison) -> dict[str, PeakErrors]:
