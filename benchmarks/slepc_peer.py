@@ -1,21 +1,31 @@
-"""SLEPc's polynomial eigensolver, run by the Python that has slepc4py: FOLDER N_POLES."""
+"""SLEPc's eigensolvers, run by the Python that has slepc4py: FOLDER N_POLES [SETTINGS].
+
+With settings, in JSON, it runs NLEIGS on a fractional material, which needs the complex build.
+"""
 
 import json
 import sys
 from pathlib import Path
 from time import perf_counter
 
+import numpy as np
 from petsc4py import PETSc
 from scipy import sparse
 from slepc4py import SLEPc
 
 
-def solve(matrices: list, n_poles: int) -> list[complex]:
-    operators = [
-        PETSc.Mat().createAIJ(A.shape, csr=(A.indptr, A.indices, A.data)) for A in matrices
-    ]
+def symmetric_operators(matrices: list) -> list:
+    operators = []
+    for A in matrices:
+        rows = A.indptr.astype(PETSc.IntType), A.indices.astype(PETSc.IntType), A.data
+        operators.append(PETSc.Mat().createAIJ(A.shape, csr=rows))
     for operator in operators:
         operator.setOption(PETSc.Mat.Option.SYMMETRIC, True)
+    return operators
+
+
+def solve(matrices: list, n_poles: int) -> list[complex]:
+    operators = symmetric_operators(matrices)
     solver = SLEPc.PEP().create()
     solver.setOperators(operators)
     solver.setType("toar")
@@ -34,13 +44,59 @@ def solve(matrices: list, n_poles: int) -> list[complex]:
     return [solver.getEigenpair(i, real, imaginary) for i in range(solver.getConverged())]
 
 
+def rational(numerator: list, denominator: list | None = None):
+    function = SLEPc.FN().create()
+    function.setType("rational")
+    function.setRationalNumerator(numerator)
+    if denominator:
+        function.setRationalDenominator(denominator)
+    return function
+
+
+def composed(inner, outer):
+    function = SLEPc.FN().create()
+    function.setType("combine")
+    function.setCombineChildren(SLEPc.FN.CombineType.COMPOSE, inner, outer)
+    return function
+
+
+def solve_fractional(matrices: list, n_poles: int, settings: dict) -> list[complex]:
+    """(K − λ M + g(iω) core) x = 0 in λ = (ω / unit)², so that the region holds no mirror roots."""
+    K, core, M = matrices
+    law, unit = settings["law"], settings["unit"]
+    scale = sparse.diags_array((K + law["static"] * core).diagonal() ** -0.5)
+    scaled = [sparse.csr_array(scale @ A @ scale) for A in (K, law["static"] * core, unit**2 * M)]
+    logarithm, power = SLEPc.FN().create(), SLEPc.FN().create()
+    logarithm.setType("log")
+    power.setType("exp")
+    power.setScale(law["order"] / 2, (1j * unit * law["time"]) ** law["order"])
+    modulus = composed(
+        composed(logarithm, power), rational([law["glassy"] / law["static"], 1], [1, 1])
+    )
+    options = PETSc.Options()
+    for key, value in settings["options"].items():
+        options[key] = value
+    solver = SLEPc.NEP().create()
+    functions = [rational([1]), modulus, rational([-1, 0])]
+    solver.setSplitOperator(symmetric_operators(scaled), functions, PETSc.Mat.Structure.DIFFERENT)
+    solver.setType("nleigs")
+    solver.getRG().setType("interval")
+    solver.getRG().setIntervalEndpoints(*settings["region"])
+    solver.setTarget(settings["target"])
+    solver.setDimensions(n_poles)
+    solver.setFromOptions()
+    solver.solve()
+    found = np.array([solver.getEigenpair(i) for i in range(solver.getConverged())])
+    return list(1j * unit * np.sqrt(found))
+
+
 if __name__ == "__main__":
-    stored = [sparse.load_npz(Path(sys.argv[1], f"{name}.npz")) for name in "KCM"]
-    for A in stored:
-        A.indptr, A.indices = A.indptr.astype(PETSc.IntType), A.indices.astype(PETSc.IntType)
+    folder, n_poles, *settings = Path(sys.argv[1]), *map(json.loads, sys.argv[2:])
+    names = ("K", "core", "M") if settings else "KCM"
+    stored = [sparse.load_npz(folder / f"{name}.npz") for name in names]
     runs = []
     for _ in range(2):
         start = perf_counter()
-        poles = solve(stored, int(sys.argv[2]))
+        poles = (solve_fractional if settings else solve)(stored, n_poles, *settings)
         runs.append(perf_counter() - start)
     print(json.dumps({"seconds": min(runs), "poles": [[s.real, s.imag] for s in poles]}))

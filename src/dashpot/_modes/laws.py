@@ -1,13 +1,15 @@
 """The modes of a model whose materials keep their laws, from the nonlinear eigenproblem."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
+from numpy.linalg import LinAlgError
 from scipy import sparse
 
-from dashpot._errors import ModelError
+from dashpot._errors import DashpotError, ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.certify import Certified
 from dashpot._linalg.dense.undamped import undamped_basis
@@ -15,17 +17,19 @@ from dashpot._linalg.eigenpairs import Eigenpairs
 from dashpot._linalg.nonlinear.frame import Frame, stiffened, whole_frame
 from dashpot._linalg.nonlinear.lowest import LowestRoots
 from dashpot._linalg.nonlinear.measure import finished, measured
+from dashpot._linalg.nonlinear.proof import proven_zeta
 from dashpot._linalg.nonlinear.search import REAL, Reach, Roots, with_growing_real_roots
 from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.rigid import StiffnessRounding
 from dashpot._linalg.sparse.shifted import ShiftedPencil
 from dashpot._linalg.threads import one_openblas_thread, threads_for_search
 from dashpot._linalg.tolerances import accepted_error
-from dashpot._messages import advice, argument, warn
+from dashpot._messages import advice, argument, collected_warnings, warn
 from dashpot._model.materials.elastic import own_stiffness
 from dashpot._model.materials.inner import MOST_NODES, is_rational, n_nodes
 from dashpot._model.materials.moduli import Fractional, LossFactor, Prony, at_rest
 from dashpot._model.system import System, analysis, materials_of, stored
+from dashpot._modes.passivity import is_passive
 from dashpot._modes.selection import Selection
 from dashpot._progress import progress
 
@@ -33,6 +37,7 @@ _FEW_NODES = 200  # more would bury the modes among relaxations, and take most o
 _DENSE_UP_TO = 100  # DOFs, where only some modes are wanted
 _CHECKED_UP_TO = 300  # DOFs, up to which the dense solver takes over from an unproven count
 _SEARCHED_UP_TO = 800  # DOFs: every root takes its own factorisations, so the time grows as n⁴
+_TIED = 1e-4  # relative gap within which the order of two modes is not proven
 _BESIDE_RELAXATIONS = 0.02  # radians. They crowd the negative axis, so the count keeps off it.
 
 
@@ -159,7 +164,40 @@ def _solve_lowest(system: System, wanted: Selection) -> LawSolution:
             f"K is not positive: the model buckles, and {n_unlisted} of its unstable poles are "
             "faster than those listed." + advice(" real_modes shows the modes that buckle.")
         )
-    return LawSolution(solution, failures, cache(lambda: 0.0), False)
+    # A material that is slack at rest leaves no stiffness for the proof to lean on.
+    is_provable = pencil is given and frame.problem.is_passive and not failures
+    is_counted = wanted.count is not None and len(upper) + n_rigid >= wanted.count
+    radius = _gap_after(np.abs(s), len(upper), 0.0 if is_counted else wanted.limit)
+
+    @cache
+    def proof() -> float:
+        if not is_provable or radius == np.inf or not _is_passive(system):
+            return 0.0
+        with collected_warnings(), one_openblas_thread(), suppress(LinAlgError, DashpotError):
+            return proven_zeta(pencil, shifted, s, x, radius, reach.edge)
+        return 0.0
+
+    return LawSolution(solution, failures, proof, False)
+
+
+def _gap_after(moduli: Array, n_listed: int, limit: float) -> float:
+    """A radius clear of the roots, within which all must be known for the listed to be the lowest."""
+    top = max(limit, moduli[:n_listed].max(initial=0.0))
+    above = moduli[n_listed:].min(initial=np.inf)
+    if limit or not n_listed or above > (1 + _TIED) * top:
+        return float(min(1.1 * top, np.sqrt(top * above)) if top else moduli.min(initial=np.inf) / 2)
+    # The count ends among equal modes, and further copies of those do not matter.
+    return float((1 - _TIED) * top)
+
+
+def _is_passive(system: System) -> bool:
+    """The proof's own factorisation settles K, so only a C that is in doubt needs another."""
+    solved = analysis(system)
+    pencil = solved.shifted.pencil
+    if len(solved.shifted.constraints.rows) or solved.damping.has_negative_term:
+        return False
+    is_plain = pencil.plain is None and min(pencil.alpha, pencil.beta, *pencil.dampers.coefficients) >= 0
+    return is_plain or is_passive(system)
 
 
 def _certified(

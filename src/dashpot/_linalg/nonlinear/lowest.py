@@ -5,59 +5,37 @@ from dataclasses import replace
 import numpy as np
 
 from dashpot._linalg.arrays import EPS, Array, column_dots, dense, squared_modulus
-from dashpot._linalg.factorising.choice import factorise
-from dashpot._linalg.factorising.factor import Factor
-from dashpot._linalg.nonlinear.frame import Frame, general_frame, modal_frame
+from dashpot._linalg.nonlinear.corrections import Corrections
+from dashpot._linalg.nonlinear.frame import Frame
 from dashpot._linalg.nonlinear.measure import residuals, scaled_errors
+from dashpot._linalg.nonlinear.projection import Projection
 from dashpot._linalg.nonlinear.search import Reach, Roots, with_growing_real_roots
-from dashpot._linalg.pencil import LowRank, Pencil
+from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.sparse.lowest_modes import GUARD, Refinement
 from dashpot._linalg.sparse.shifted import ShiftedPencil
-from dashpot._linalg.sparse.subspace import Subspace
 
 _MAX_ROUNDS = 80
 _PATIENCE = 3  # rounds with no gain, after which rounding is taken to be the limit
 _WIDEST_BLOCK = 32
 _STARTING_DAMPERS = 48
-_STIFFER = 4.0  # than in the factor: a material for which another factor pays
+_NEARLY = 1e-3  # error of the shapes from which the basis is searched, while it is still small
+_FIRST_BLOCK = 8
 
 
 class LowestRoots:
     """A basis, its projected problem and that problem's roots."""
 
     def __init__(self, pencil: Pencil, shifted: ShiftedPencil) -> None:
-        self.pencil, self.space = pencil, Subspace(shifted)
+        self._projection = Projection(pencil, shifted)
+        self.pencil, self.space = pencil, self._projection.space
         self._refinement = Refinement(self.space)
-        self._parts = np.zeros((len(pencil.materials), 0, 0))
-        self._factor: Factor | None = None
-        self._factored = np.zeros(len(pencil.materials))  # the materials' excess in that factor
+        self._corrections = Corrections(pencil, self.space)
+        self._worst = np.inf  # about the largest error of a shape, by its energy
         self.frame: Frame
         self.roots: Roots
 
-    def projections(self) -> Array:
-        """M, C, K and each material's K on the basis."""
-        space, own, old = self.space, self.space.pencil, self._parts.shape[1]
-        if added := space.size - old:
-            new = space.expanded(np.eye(space.size, added, -old))
-            self._parts = np.pad(self._parts, ((0, 0), (0, added), (0, added)))
-            for part, term in zip(self._parts, self.pencil.materials, strict=True):
-                part[:, old:] = space.projected(term.K @ new)
-                part[old:, :old] = part[:old, old:].T
-        C = own.alpha * space.M + own.beta * space.K + (0 if own.plain is None else space.plain)
-        for terms in (own.dampers, self.pencil.modal):
-            if terms is not None and len(terms):
-                C += LowRank(space.projected(terms.directions), terms.coefficients).matrix()
-        return np.array([space.M, C, space.K, *self._parts])
-
     def _project(self) -> None:
-        space, matrices = self.space, self.projections()
-        if self.pencil.has_real_modes:
-            Y = space.ritz().coordinates
-            matrices = Y.T @ matrices @ Y
-            matrices[0], matrices[2] = np.diag(space.ritz().mass), np.diag(space.ritz().stiffness)
-            self.frame = modal_frame(self.pencil, matrices, Y, space.expanded)
-        else:
-            self.frame = general_frame(self.pencil, matrices, space.expanded)
+        self.frame = self._projection.frame()
         self.roots = Roots(self.frame.problem)
 
     def _follow(self, n_kept: int) -> None:
@@ -72,7 +50,7 @@ class LowestRoots:
         """The roots within reach and their motions. A rigid mode takes so many of the count."""
         space, dampers = self.space, self.space.pencil.dampers
         active = np.flatnonzero(dampers.coefficients)
-        self._refinement.start(reach.count or 10)
+        space.grow(3 + 3 * (reach.count or 10) // _FIRST_BLOCK, n_random=_FIRST_BLOCK)
         if 0 < len(active) <= _STARTING_DAMPERS:
             space.grow(1, loads=dense(dampers.directions[:, active]))
         self._project()
@@ -85,27 +63,29 @@ class LowestRoots:
                 self._start(wanted)
             n_wanted = np.count_nonzero(np.abs(self.roots.poles[:left]) <= reach.limit)
             n_watched, before = int(n_wanted) + GUARD, space.size
-            if self._widen(wanted) or self._correct(int(n_wanted), history):
+            is_wider = self._widen(wanted)
+            if is_wider or self._correct(int(n_wanted), history):
                 self._follow(n_watched)
-                is_searched = False
+                is_searched &= not is_wider
                 if len(self.roots.poles) < n_watched and space.size < 1.5 * before + 40:
                     self._start(wanted)
+                    is_searched = False
+                if is_searched or self._worst > _NEARLY:
+                    continue
             elif is_searched:
                 break
-            else:
-                # Roots that no start led to may have come into the basis since.
-                self.roots.search(wanted)
-                is_searched, history = True, history[-1:]
+            # Roots that no start led to may have come into the basis since.
+            self.roots.search(_with_guards(wanted, 1))
+            is_searched, history = True, history[-1:]
         s, y = with_growing_real_roots(self.roots)
-        return s, self._on_dofs(s, y)
+        kept = np.flatnonzero((np.arange(len(s)) < n_watched) | (s.imag == 0))
+        return s[kept], self._on_dofs(s[kept], y[:, kept])
 
     def _start(self, wanted: Reach) -> None:
         """The wanted roots and their guards, with no proof that they are all."""
-        wider = replace(
-            wanted, count=wanted.count and wanted.count + GUARD, limit=1.2 * wanted.limit
-        )
-        is_quadratic = self.frame.problem.is_quadratic
-        (self.roots.solve_quadratic if is_quadratic else self.roots.climb)(wider)
+        roots = self.roots
+        solve = roots.solve_quadratic if roots.problem.is_quadratic else roots.climb
+        solve(_with_guards(wanted, GUARD))
 
     def _on_dofs(self, s: Array, y: Array) -> Array:
         x = self.space.expanded(self.frame.motions(s, y))
@@ -142,7 +122,8 @@ class LowestRoots:
         errors, squares = scaled_errors(sizes, x, missed), squared_modulus(x)
         # On a fine mesh K dwarfs the inertia, and a small backward error alone would say little.
         moving = np.abs(s) ** 2 * (pencil.bounds[:, 0] @ squares) / column_dots(sizes, squares)
-        goals = np.clip(1e-6 * moving, 20 * EPS, 2e-12) * np.where(is_guard, 1e5, 1)
+        self._worst = float((errors / np.sqrt(moving))[~is_guard].max(initial=0.0))
+        goals = np.clip(1e-4 * moving, 20 * EPS, 2e-12) * np.where(is_guard, 1e5, 1)
         if not len(behind := np.flatnonzero(errors > goals)):
             return False
         history.append(float(np.log(np.maximum(errors / goals, 1)).sum()))
@@ -150,29 +131,17 @@ class LowestRoots:
         if is_stalled and errors[~is_guard].max(initial=0.0) < 2e-12 + 10 * pencil.precision:
             return False
         behind = behind[:_WIDEST_BLOCK]
-        self._aim(np.abs(s[behind]))
-        root = np.sqrt(space.weights)[:, None]
-        scaled = missed[:, behind] / root
-        scaled /= np.sqrt(squared_modulus(scaled).sum(axis=0))
-        scaled = np.ascontiguousarray(scaled).view(float)
-        values, rotation = np.linalg.eigh(scaled.T @ scaled)
-        leading = np.flatnonzero(values > 1e-3 * values[-1])[-_WIDEST_BLOCK:]
-        return space.grow(1, loads=root * (scaled @ rotation[:, leading]), factor=self._factor) > 0
+        diagonals = np.abs(np.einsum("jii->ji", self.frame.problem.matrices[2:]))
+        energies = diagonals[:, (self.frame.powers == 0) & (diagonals[0] > 0)]
+        self._corrections.aim(float(np.median(np.abs(s[behind]))), energies)
+        motions, before = self._corrections.under(missed[:, behind], s[behind]), space.size
+        motions /= np.sqrt(space.weights @ squared_modulus(motions))
+        parts = np.ascontiguousarray(motions).view(float)
+        # The corrections share a few directions, and only those need a place in the basis.
+        values, rotation = np.linalg.eigh(parts.T @ (space.weights[:, None] * parts))
+        space.include(parts @ rotation[:, values > 1e-6 * values[-1]])
+        return space.size > before
 
-    def _aim(self, rates: Array) -> None:
-        """Factorise again if a material is far stiffer at these rates than in the factor."""
-        space, laws, ritz = self.space, self.pencil.materials, self.frame.problem.matrices
-        moduli = np.array([np.abs(law.excess(1j * np.median(rates))) for law in laws])
-        is_flexible = self.frame.powers == 0
-        k, *parts = np.abs(np.einsum("jii->ji", ritz[2:]))[:, is_flexible]
-        ratios = (k + moduli @ parts) / np.maximum(k + self._factored @ parts, np.finfo(float).tiny)
-        if (self._factor is not None and ratios.max() < _STIFFER**2) or ratios.max() < _STIFFER:
-            return
-        K = sum((g * law.K for g, law in zip(moduli, laws, strict=True)), space.pencil.K)
-        space.shifted.make_room()
-        matrix, is_symmetric = K + space.shift**2 * space.pencil.M, self.pencil.has_real_modes
-        try:
-            self._factor = factorise(matrix, is_symmetric=is_symmetric)
-        except np.linalg.LinAlgError:
-            return
-        self._factored = moduli
+
+def _with_guards(wanted: Reach, count: int) -> Reach:
+    return replace(wanted, count=wanted.count and wanted.count + count, limit=1.1 * wanted.limit)

@@ -47,6 +47,11 @@ class Winding:
         self._problem = problem
         self._seen: dict[complex, tuple[complex, complex]] = {}
 
+    @property
+    def points(self) -> Array:
+        """Where the determinant has been taken."""
+        return np.asarray(np.exp(list(self._seen)))
+
     def _at(self, z: complex, known: Array) -> tuple[complex, complex]:
         """The logarithm, and its derivative by z."""
         s = complex(np.exp(z))
