@@ -53,31 +53,25 @@ def rational(numerator: list, denominator: list | None = None):
     return function
 
 
-def composed(inner, outer):
-    function = SLEPc.FN().create()
-    function.setType("combine")
-    function.setCombineChildren(SLEPc.FN.CombineType.COMPOSE, inner, outer)
-    return function
-
-
 def solve_fractional(matrices: list, n_poles: int, settings: dict) -> list[complex]:
-    """(K − λ M + g(iω) core) x = 0 in λ = (ω / unit)², so that the region holds no mirror roots."""
+    """In λ = (ω / unit)^order. The law is then rational, which suits NLEIGS better than ω or ω²."""
     K, core, M = matrices
     law, unit = settings["law"], settings["unit"]
     scale = sparse.diags_array((K + law["static"] * core).diagonal() ** -0.5)
     scaled = [sparse.csr_array(scale @ A @ scale) for A in (K, law["static"] * core, unit**2 * M)]
-    logarithm, power = SLEPc.FN().create(), SLEPc.FN().create()
+    z = (1j * unit * law["time"]) ** law["order"]
+    modulus = rational([z * law["glassy"] / law["static"], 1], [z, 1])
+    logarithm, power, inertia = (SLEPc.FN().create() for _ in range(3))
     logarithm.setType("log")
     power.setType("exp")
-    power.setScale(law["order"] / 2, (1j * unit * law["time"]) ** law["order"])
-    modulus = composed(
-        composed(logarithm, power), rational([law["glassy"] / law["static"], 1], [1, 1])
-    )
+    power.setScale(2 / law["order"], -1)
+    inertia.setType("combine")
+    inertia.setCombineChildren(SLEPc.FN.CombineType.COMPOSE, logarithm, power)
     options = PETSc.Options()
     for key, value in settings["options"].items():
         options[key] = value
     solver = SLEPc.NEP().create()
-    functions = [rational([1]), modulus, rational([-1, 0])]
+    functions = [rational([1]), modulus, inertia]
     solver.setSplitOperator(symmetric_operators(scaled), functions, PETSc.Mat.Structure.DIFFERENT)
     solver.setType("nleigs")
     solver.getRG().setType("interval")
@@ -87,7 +81,7 @@ def solve_fractional(matrices: list, n_poles: int, settings: dict) -> list[compl
     solver.setFromOptions()
     solver.solve()
     found = np.array([solver.getEigenpair(i) for i in range(solver.getConverged())])
-    return list(1j * unit * np.sqrt(found))
+    return list(1j * unit * found ** (1 / law["order"]))
 
 
 if __name__ == "__main__":

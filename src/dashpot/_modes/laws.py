@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.linalg import LinAlgError
@@ -15,7 +16,7 @@ from dashpot._linalg.certify import Certified
 from dashpot._linalg.dense.undamped import undamped_basis
 from dashpot._linalg.eigenpairs import Eigenpairs
 from dashpot._linalg.nonlinear.frame import Frame, stiffened, whole_frame
-from dashpot._linalg.nonlinear.lowest import LowestRoots
+from dashpot._linalg.nonlinear.lowest import TIED, LowestRoots
 from dashpot._linalg.nonlinear.measure import finished, measured
 from dashpot._linalg.nonlinear.proof import proven_zeta
 from dashpot._linalg.nonlinear.search import REAL, Reach, Roots, with_growing_real_roots
@@ -37,7 +38,6 @@ _FEW_NODES = 200  # more would bury the modes among relaxations, and take most o
 _DENSE_UP_TO = 100  # DOFs, where only some modes are wanted
 _CHECKED_UP_TO = 300  # DOFs, up to which the dense solver takes over from an unproven count
 _SEARCHED_UP_TO = 800  # DOFs: every root takes its own factorisations, so the time grows as n⁴
-_TIED = 1e-4  # relative gap within which the order of two modes is not proven
 _BESIDE_RELAXATIONS = 0.02  # radians. They crowd the negative axis, so the count keeps off it.
 
 
@@ -149,7 +149,7 @@ def _solve_lowest(system: System, wanted: Selection) -> LawSolution:
         shifted = ShiftedPencil(plain, _rounding(system, pencil))
     lowest, reach = LowestRoots(pencil, shifted), _reach(system, wanted)
     with progress("Damped modes", 1) as advance, one_openblas_thread():
-        s, x = lowest.solve(reach, int(not wanted.oscillating))
+        s, x = lowest.solve(reach, not wanted.oscillating)
         frame, space = lowest.frame, lowest.space
         upper = np.flatnonzero((s.imag > 0) & (np.abs(s) <= wanted.limit))
         n_rigid = 0 if wanted.oscillating else len(frame.rigid)
@@ -182,12 +182,16 @@ def _solve_lowest(system: System, wanted: Selection) -> LawSolution:
 
 def _gap_after(moduli: Array, n_listed: int, limit: float) -> float:
     """A radius clear of the roots, within which all must be known for the listed to be the lowest."""
-    top = max(limit, moduli[:n_listed].max(initial=0.0))
-    above = moduli[n_listed:].min(initial=np.inf)
-    if limit or not n_listed or above > (1 + _TIED) * top:
-        return float(min(1.1 * top, np.sqrt(top * above)) if top else moduli.min(initial=np.inf) / 2)
-    # The count ends among equal modes, and further copies of those do not matter.
-    return float((1 - _TIED) * top)
+    if not (top := max(limit, moduli[:n_listed].max(initial=0.0))):
+        return float(moduli.min(initial=np.inf) / 2)
+    ends = np.append(top, moduli[n_listed:])
+    for low, high in pairwise(ends):
+        if high > (1 + TIED) * low:
+            return float(min(1.1 * low, np.sqrt(low * high)))
+    if len(ends) == 1 or limit:
+        return float(1.01 * top if len(ends) == 1 else top)
+    # The count ends among very many equal modes, and further copies of those do not matter.
+    return float((1 - TIED / 10) * top)
 
 
 def _is_passive(system: System) -> bool:

@@ -10,10 +10,10 @@ from dashpot._linalg.factorising.factor import Factor
 from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.sparse.subspace import Subspace
 
-_STIFFER = 4.0  # or softer than in the factor: a material for which another factor pays
+_STIFFER = 12.0  # or softer than in the factor: a material for which another factor pays
 _MOST_FACTORS = 3
-_MOST_STEPS = 4
-_ENOUGH = 0.1  # of the load: the inertia, which is left out, spoils as much
+_MOST_STEPS = 7
+_ENOUGH = 0.05  # of the load: the inertia, which is left out, spoils as much
 
 
 class Corrections:

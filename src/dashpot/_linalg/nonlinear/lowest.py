@@ -14,7 +14,9 @@ from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.sparse.lowest_modes import GUARD, Refinement
 from dashpot._linalg.sparse.shifted import ShiftedPencil
 
+TIED = 1e-3  # relative gap that is too narrow for the outline of a count
 _MAX_ROUNDS = 80
+_GOAL = 4e-12  # backward error
 _PATIENCE = 3  # rounds with no gain, after which rounding is taken to be the limit
 _WIDEST_BLOCK = 32
 _STARTING_DAMPERS = 48
@@ -46,8 +48,8 @@ class LowestRoots:
         motions = np.pad(motions, ((0, self.space.size - len(motions)), (0, 0)))
         self.roots.add(s, self.frame.vectors(s, motions))
 
-    def solve(self, reach: Reach, n_rigid_rows: int = 1) -> tuple[Array, Array]:
-        """The roots within reach and their motions. A rigid mode takes so many of the count."""
+    def solve(self, reach: Reach, counts_rigid: bool) -> tuple[Array, Array]:
+        """The roots within reach and the next few, and then any real ones that grow."""
         space, dampers = self.space, self.space.pencil.dampers
         active = np.flatnonzero(dampers.coefficients)
         space.grow(3 + 3 * (reach.count or 10) // _FIRST_BLOCK, n_random=_FIRST_BLOCK)
@@ -55,31 +57,39 @@ class LowestRoots:
             space.grow(1, loads=dense(dampers.directions[:, active]))
         self._project()
         history: list[float] = []
-        is_searched = False
+        is_searched, n_kept = False, 0
         for _ in range(_MAX_ROUNDS):
-            left = reach.count and max(reach.count - n_rigid_rows * len(self.frame.rigid), 1)
-            wanted = replace(reach, count=left)
-            if not len(self.roots.poles) and not is_searched:
+            count = reach.count and max(reach.count - counts_rigid * len(self.frame.rigid), 1)
+            wanted = replace(reach, count=count)
+            if len(self.roots.poles) < max(n_kept, 1) and not is_searched:
                 self._start(wanted)
-            n_wanted = np.count_nonzero(np.abs(self.roots.poles[:left]) <= reach.limit)
-            n_watched, before = int(n_wanted) + GUARD, space.size
+            n_wanted, n_watched = self._watched(wanted)
             is_wider = self._widen(wanted)
-            if is_wider or self._correct(int(n_wanted), history):
-                self._follow(n_watched)
-                is_searched &= not is_wider
-                if len(self.roots.poles) < n_watched and space.size < 1.5 * before + 40:
-                    self._start(wanted)
-                    is_searched = False
-                if is_searched or self._worst > _NEARLY:
+            if is_wider or self._correct(n_wanted, n_watched, history):
+                n_kept = min(n_watched, len(self.roots.poles))
+                self._follow(n_kept)
+                is_searched &= not is_wider and len(self.roots.poles) == n_kept
+                if is_searched or is_wider or self._worst > _NEARLY:
                     continue
             elif is_searched:
                 break
             # Roots that no start led to may have come into the basis since.
-            self.roots.search(_with_guards(wanted, 1))
+            self.roots.search(_with_guards(wanted, n_watched - n_wanted - 1))
             is_searched, history = True, history[-1:]
+        s, y = self._with_real_roots(n_watched)
+        return s, self._on_dofs(s, y)
+
+    def _watched(self, wanted: Reach) -> tuple[int, int]:
+        """How many roots are wanted, and how many to follow: copies of the last, and the guards."""
+        moduli = np.abs(self.roots.poles)
+        n_wanted = int(np.count_nonzero(moduli[: wanted.count] <= wanted.limit))
+        n_tied = np.count_nonzero(moduli <= (1 + TIED) * moduli[:n_wanted].max(initial=0.0))
+        return n_wanted, min(int(n_tied), n_wanted + _WIDEST_BLOCK) + GUARD
+
+    def _with_real_roots(self, n_watched: int) -> tuple[Array, Array]:
         s, y = with_growing_real_roots(self.roots)
-        kept = np.flatnonzero((np.arange(len(s)) < n_watched) | (s.imag == 0))
-        return s[kept], self._on_dofs(s[kept], y[:, kept])
+        is_kept = (np.arange(len(s)) < n_watched) | (s.imag == 0)
+        return s[is_kept], y[:, is_kept]
 
     def _start(self, wanted: Reach) -> None:
         """The wanted roots and their guards, with no proof that they are all."""
@@ -108,27 +118,26 @@ class LowestRoots:
             return self._refinement.widen(min(n_below, space.size), n_random)
         return False
 
-    def _correct(self, n_wanted: int, history: list[float]) -> bool:
+    def _correct(self, n_wanted: int, n_watched: int, history: list[float]) -> bool:
         """Add the deflections under the residuals. False if none needs it, or none helps."""
         space, pencil = self.space, self.pencil
-        s, y = with_growing_real_roots(self.roots)
-        is_guard = (np.arange(len(s)) >= n_wanted) & (s.imag > 0)
-        top = np.abs(self.roots.poles[: n_wanted + GUARD]).max(initial=0.0) or np.inf
-        watched = np.flatnonzero((np.abs(s) <= top) & (is_guard.cumsum() <= GUARD) | (s.imag == 0))
-        if not len(watched):
+        s, y = self._with_real_roots(n_watched)
+        if not len(s):
             return False
-        s, is_guard, x = s[watched], is_guard[watched], self._on_dofs(s[watched], y[:, watched])
+        is_guard, x = (np.arange(len(s)) >= n_wanted) & (s.imag > 0), self._on_dofs(s, y)
         missed, sizes = residuals(pencil, s, x), pencil.term_sizes(np.abs(s))
         errors, squares = scaled_errors(sizes, x, missed), squared_modulus(x)
         # On a fine mesh K dwarfs the inertia, and a small backward error alone would say little.
         moving = np.abs(s) ** 2 * (pencil.bounds[:, 0] @ squares) / column_dots(sizes, squares)
         self._worst = float((errors / np.sqrt(moving))[~is_guard].max(initial=0.0))
-        goals = np.clip(1e-4 * moving, 20 * EPS, 2e-12) * np.where(is_guard, 1e5, 1)
+        # With symmetry, a pole's error is the square of its shape's.
+        goals = 3e-8 * np.sqrt(moving) if pencil.is_symmetric else 1e-7 * moving
+        goals = np.clip(goals, 20 * EPS, _GOAL) * np.where(is_guard, 1e5, 1)
         if not len(behind := np.flatnonzero(errors > goals)):
             return False
         history.append(float(np.log(np.maximum(errors / goals, 1)).sum()))
         is_stalled = len(history) > _PATIENCE and history[-1] > min(history[:-_PATIENCE]) - 0.7
-        if is_stalled and errors[~is_guard].max(initial=0.0) < 2e-12 + 10 * pencil.precision:
+        if is_stalled and errors[~is_guard].max(initial=0.0) < _GOAL + 10 * pencil.precision:
             return False
         behind = behind[:_WIDEST_BLOCK]
         diagonals = np.abs(np.einsum("jii->ji", self.frame.problem.matrices[2:]))

@@ -34,7 +34,7 @@ _OUTWEIGHS = 1.6
 _SAFE = 0.5  # Rouché's theorem needs 1, and the outline is only sampled
 _SPACING = 0.1
 _MOST_MODES = 400
-_ROUNDS = 5
+_ROUNDS = 8
 
 
 def proven_zeta(
@@ -137,7 +137,7 @@ class _Ratios:
         parts /= np.sqrt(np.abs(column_dots(parts, self._gram @ parts)).reshape(-1, 2).sum(1)).repeat(2)
         basis, sizes, _ = np.linalg.svd(parts, full_matrices=False)
         values, vectors = np.linalg.eigh((basis * sizes).T @ self._gram @ (basis * sizes))
-        leading = vectors[:, values > 1e-3 * values[-1]]
+        leading = vectors[:, values > 1e-5 * values[-1]]
         return worst, self._forces @ ((basis * sizes) @ leading)
 
 
