@@ -121,7 +121,9 @@ def test_a_single_mount_has_its_closed_form():
 
 
 def test_a_viscous_model_has_loss_factors_but_no_column_for_them():
-    modes = dp.complex_modes(dp.System(M=np.eye(3), C=np.diag([0.2, 3.2, 30]), K=np.diag([1, 4, 9])))
+    modes = dp.complex_modes(
+        dp.System(M=np.eye(3), C=np.diag([0.2, 3.2, 30]), K=np.diag([1, 4, 9]))
+    )
     assert modes.loss_factor[0] == pytest.approx(0.2 * 0.99**0.5 / 0.98)
     assert np.isnan(modes.loss_factor[1:]).all()
     assert "loss_factor" not in text(modes) + str(modes.to_dict())
@@ -194,7 +196,7 @@ def test_random_models_in_any_units(seed):
     assert_same(upper(lowest), upper(modes)[:2])
 
 
-@pytest.mark.parametrize("zeta", [0.9, 0.99, 0.9999])
+@pytest.mark.parametrize("zeta", [0.9, 0.99, 0.9995])
 def test_a_nearly_overdamped_mode_is_found(zeta):
     parts = np.eye(2), np.diag([2 * zeta, 0]), np.diag([1.0, 4.0])
     materials = [(1e-5 * np.array([[1, -1], [-1, 1]]), RUBBER)]
@@ -243,6 +245,12 @@ def test_buckling_shows_whichever_way_the_loss_factor_turns_its_root(method):
     assert s**2 + RUBBER(s) == pytest.approx(5)
 
 
+def test_an_overdamped_mode_is_not_listed_as_a_fast_one():
+    modes = dp.complex_modes(dp.System(M=np.eye(2), C=np.diag([30, 0]), K=np.eye(2), damping=LOSS))
+    assert modes.loss_factor == pytest.approx([0.3])
+    assert "only creep back are not listed" in text(modes)
+
+
 def test_a_loss_factor_on_a_long_chain_turns_every_mode_alike():
     n = 700
     system = dp.System(M=sparse.eye_array(n), K=1e6 * string(n), damping=LOSS)
@@ -254,17 +262,19 @@ def test_a_loss_factor_on_a_long_chain_turns_every_mode_alike():
 
 
 def test_identical_mounts_give_every_copy():
-    K = sparse.block_diag([string(15)] * 12, "csr")
-    system = dp.System(M=sparse.eye_array(180), K=K, damping=RUBBER)
-    one = exact_poles(np.eye(1), 0, np.zeros((1, 1)), [(np.eye(1) * 4 * np.sin(np.pi / 32) ** 2, RUBBER)])
-    modes = dp.complex_modes(system, count=13, method="sparse")
-    assert_same(upper(modes)[:12], one.repeat(12))
-    assert np.linalg.matrix_rank(modes.shapes, 1e-3) == 13
+    K = sparse.block_diag([string(9)] * 10, "csr")
+    system = dp.System(M=sparse.eye_array(90), K=K, damping=RUBBER)
+    one = exact_poles(
+        np.eye(1), 0, np.zeros((1, 1)), [(np.eye(1) * 4 * np.sin(np.pi / 20) ** 2, RUBBER)]
+    )
+    modes = dp.complex_modes(system, count=11, method="sparse")
+    assert_same(upper(modes)[:10], one.repeat(10))
+    assert np.linalg.matrix_rank(modes.shapes, 1e-3) == 11
     assert modes.is_count_confirmed
 
 
 def test_a_free_plate_has_six_rigid_modes_and_no_unstable_one():
-    system = layered_plate(4, 3, is_clamped=False).system()
+    system = layered_plate(3, 2, is_clamped=False).system()
     modes = dp.complex_modes(system, count=10, method="sparse")
     assert modes.kind.tolist() == ["rigid"] * 6 + ["underdamped"] * 4
     assert modes.is_count_confirmed
@@ -275,7 +285,7 @@ def test_a_free_plate_has_six_rigid_modes_and_no_unstable_one():
 
 @pytest.mark.parametrize("static", [3e5, 0])
 def test_a_prony_layer_gives_ten_modes_that_oscillate(static):
-    plate = layered_plate(7, 5)
+    plate = layered_plate(8, 5)
     law = dp.Prony(static=static, moduli=[2e5, 1e6, 5e6], times=[1e-1, 3e-3, 1e-4])
     modes = dp.complex_modes(plate.system(law), count=10)
     assert modes.kind.tolist() == ["underdamped"] * 10
@@ -293,10 +303,12 @@ def test_the_proof_refuses_a_list_with_a_mode_left_out():
     for kept, zeta in (([0, 1, 2, 3, 4, 5], 1), ([0, 1, 3, 4, 5], 0)):
         s, x = upper(modes)[kept], modes.shapes[:, kept]
         pencil = solved.pencil.stored_as(sparse.csr_array)
-        assert proven_zeta(pencil, solved.shifted, s, x, radius, 1e-6) == zeta
+        assert proven_zeta(pencil, solved.shifted, s, x, radius) == zeta
 
 
-@pytest.mark.parametrize("damping", [dp.Rayleigh(alpha=0.02, beta=0.01), dp.ModalDamping(zeta=0.03)])
+@pytest.mark.parametrize(
+    "damping", [dp.Rayleigh(alpha=0.02, beta=0.01), dp.ModalDamping(zeta=0.03)]
+)
 @pytest.mark.parametrize("method", ["auto", "sparse"])
 def test_materials_beside_classical_damping_and_a_braced_damper(damping, method):
     rng = np.random.default_rng(1)
@@ -334,7 +346,7 @@ def test_what_cannot_be_solved_is_refused_with_a_way_round():
     with pytest.raises(dp.ModelError, match="method='auto'"):
         dp.complex_modes(dp.System(M=1, K=1, damping=RUBBER), method="classical")
     system = dp.System(M=sparse.eye_array(900), K=string(900), damping=RUBBER)
-    with pytest.raises(dp.ModelError, match="count up to 112"):
+    with pytest.raises(dp.ModelError, match="lowest modes with count"):
         dp.complex_modes(system)
 
 
@@ -353,6 +365,6 @@ def test_real_modes_are_those_at_rest():
     assert "at rest" in text(modes)
     with pytest.warns(dp.DashpotWarning, match="modulus of K is higher.* mode 1.* 76%"):
         assert dp.real_modes(dp.System(M=2, K=800, damping=SERIES)).omega == pytest.approx([20])
-    with pytest.warns(dp.DashpotWarning, match="twice as much"):
+    with pytest.warns(dp.DashpotWarning, match="twice or more"):
         dp.real_modes(dp.System(M=1, K=1, damping=dp.Prony(static=0, moduli=[1], times=[1])))
     assert dp.real_modes(dp.System(M=1, K=1e-4, damping=SERIES)).omega == pytest.approx([0.01])

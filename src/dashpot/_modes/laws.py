@@ -15,11 +15,12 @@ from dashpot._linalg.arrays import Array
 from dashpot._linalg.certify import Certified
 from dashpot._linalg.dense.undamped import undamped_basis
 from dashpot._linalg.eigenpairs import Eigenpairs
+from dashpot._linalg.memory import require_dense_solve
 from dashpot._linalg.nonlinear.frame import Frame, stiffened, whole_frame
 from dashpot._linalg.nonlinear.lowest import TIED, LowestRoots
-from dashpot._linalg.nonlinear.measure import finished, measured
+from dashpot._linalg.nonlinear.measure import finished, measured, polished
 from dashpot._linalg.nonlinear.proof import proven_zeta
-from dashpot._linalg.nonlinear.search import REAL, Reach, Roots, with_growing_real_roots
+from dashpot._linalg.nonlinear.search import Reach, Roots, with_growing_real_roots
 from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.rigid import StiffnessRounding
 from dashpot._linalg.sparse.shifted import ShiftedPencil
@@ -28,17 +29,15 @@ from dashpot._linalg.tolerances import accepted_error
 from dashpot._messages import advice, argument, collected_warnings, warn
 from dashpot._model.materials.elastic import own_stiffness
 from dashpot._model.materials.inner import MOST_NODES, is_rational, n_nodes
-from dashpot._model.materials.moduli import Fractional, LossFactor, Prony, at_rest
+from dashpot._model.materials.moduli import LossFactor, at_rest
 from dashpot._model.system import System, analysis, materials_of, stored
 from dashpot._modes.passivity import is_passive
-from dashpot._modes.selection import Selection
+from dashpot._modes.selection import FEW_NODES, Selection
 from dashpot._progress import progress
 
-_FEW_NODES = 200  # more would bury the modes among relaxations, and take most of the time
 _DENSE_UP_TO = 100  # DOFs, where only some modes are wanted
 _CHECKED_UP_TO = 300  # DOFs, up to which the dense solver takes over from an unproven count
-_SEARCHED_UP_TO = 800  # DOFs: every root takes its own factorisations, so the time grows as n⁴
-_BESIDE_RELAXATIONS = 0.02  # radians. They crowd the negative axis, so the count keeps off it.
+_SEARCHED_UP_TO = 600  # DOFs: every root takes its own factorisations, so the time grows as n⁴
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def needs_laws(system: System, wanted: Selection) -> bool:
     if not is_rational(system):
         return True
     is_faster = wanted.is_all and system.n_dofs > _CHECKED_UP_TO and not analysis(system).is_large
-    return n_nodes(system) > (MOST_NODES if is_faster else _FEW_NODES)
+    return n_nodes(system) > (MOST_NODES if is_faster else FEW_NODES)
 
 
 def solve_with_laws(system: System, wanted: Selection, method: str) -> LawSolution:
@@ -70,7 +69,8 @@ def solve_with_laws(system: System, wanted: Selection, method: str) -> LawSoluti
     if method != "auto":
         is_sparse = wanted.suits_sparse(system, method)
     else:
-        is_sparse = not wanted.is_all and n > _DENSE_UP_TO and (wanted.count or 0) <= n / 8
+        is_few = n > _DENSE_UP_TO and (wanted.count or 0) <= n / 8
+        is_sparse = not wanted.is_all and (is_few or n > _SEARCHED_UP_TO)
     if is_sparse:
         found = _solve_lowest(system, wanted)
         if method != "auto" or n > _CHECKED_UP_TO:
@@ -78,12 +78,6 @@ def solve_with_laws(system: System, wanted: Selection, method: str) -> LawSoluti
         if not found.failures and found.proven_zeta() == 1:
             return found
     return _solve_dense(system, wanted)
-
-
-def _reach(system: System, wanted: Selection) -> Reach:
-    laws = [one.modulus for one in materials_of(system)]
-    relaxes = (isinstance(x, Prony) or (isinstance(x, Fractional) and x.order == 1) for x in laws)
-    return Reach(wanted.count, wanted.limit, _BESIDE_RELAXATIONS if any(relaxes) else REAL)
 
 
 def _held(system: System, pencil: Pencil) -> Pencil:
@@ -122,16 +116,19 @@ def _solve_dense(system: System, wanted: Selection) -> LawSolution:
     if system.n_dofs > _SEARCHED_UP_TO and not is_constant:
         raise ModelError(
             f"With a modulus that depends on frequency, the dense solver takes {_SEARCHED_UP_TO} "
-            f"DOFs, and this model has {system.n_dofs:,}. Ask for the lowest modes, with "
-            f"{argument('count')} up to {system.n_dofs // 8:,}."
+            f"DOFs, and this model has {system.n_dofs:,}. Ask for the lowest modes with "
+            f"{argument('count')}, and leave the method to be chosen."
         )
+    require_dense_solve(system.n_dofs, 64)
     with progress("Damped modes", 2) as advance, threads_for_search(system.n_dofs):
         frame = _whole_frame(system)
         advance(1)
         # Only a passive model is sure to have no unstable mode beyond those that are wanted.
-        is_whole = wanted.is_all or not frame.problem.is_passive
+        is_whole = wanted.is_all or not (frame.problem.is_passive or system.n_dofs > _DENSE_UP_TO)
         roots = Roots(frame.problem)
-        is_sure = roots.search(_reach(system, Selection(None, np.inf) if is_whole else wanted))
+        is_sure = roots.search(
+            Reach(None, np.inf) if is_whole else Reach(wanted.count, wanted.limit)
+        )
         s, y = with_growing_real_roots(roots)
         pencil, rigid = analysis(system).whole_pencil, frame.coordinates[:, frame.rigid]
         found = _certified(system, pencil, frame, s, frame.motions(s, y), rigid, "nonlinear")
@@ -147,7 +144,7 @@ def _solve_lowest(system: System, wanted: Selection) -> LawSolution:
     if pencil is not given:
         plain = replace(pencil, materials=(), modal=None)
         shifted = ShiftedPencil(plain, _rounding(system, pencil))
-    lowest, reach = LowestRoots(pencil, shifted), _reach(system, wanted)
+    lowest, reach = LowestRoots(pencil, shifted), Reach(wanted.count, wanted.limit)
     with progress("Damped modes", 1) as advance, one_openblas_thread():
         s, x = lowest.solve(reach, not wanted.oscillating)
         frame, space = lowest.frame, lowest.space
@@ -159,6 +156,8 @@ def _solve_lowest(system: System, wanted: Selection) -> LawSolution:
         solution, failures = _certified(system, given, frame, s[kept], x[:, kept], rigid, "sparse")
         advance(1)
     space.warn_of_rounding()
+    if given.modal is not None and given.is_large and len(upper) + n_rigid > len(given.modal):
+        warn(f"In a large model, modal damping acts on the lowest {len(given.modal)} modes only.")
     if (n_unlisted := space.count_buckled() - np.count_nonzero(s[kept].real > 0)) > 0:
         warn(
             f"K is not positive: the model buckles, and {n_unlisted} of its unstable poles are "
@@ -174,14 +173,14 @@ def _solve_lowest(system: System, wanted: Selection) -> LawSolution:
         if not is_provable or radius == np.inf or not _is_passive(system):
             return 0.0
         with collected_warnings(), one_openblas_thread(), suppress(LinAlgError, DashpotError):
-            return proven_zeta(pencil, shifted, s, x, radius, reach.edge)
+            return proven_zeta(pencil, shifted, s, x, radius)
         return 0.0
 
     return LawSolution(solution, failures, proof, False)
 
 
 def _gap_after(moduli: Array, n_listed: int, limit: float) -> float:
-    """A radius clear of the roots, within which all must be known for the listed to be the lowest."""
+    """A radius clear of the roots, that holds all that could be slower than the listed."""
     if not (top := max(limit, moduli[:n_listed].max(initial=0.0))):
         return float(moduli.min(initial=np.inf) / 2)
     ends = np.append(top, moduli[n_listed:])
@@ -200,8 +199,8 @@ def _is_passive(system: System) -> bool:
     pencil = solved.shifted.pencil
     if len(solved.shifted.constraints.rows) or solved.damping.has_negative_term:
         return False
-    is_plain = pencil.plain is None and min(pencil.alpha, pencil.beta, *pencil.dampers.coefficients) >= 0
-    return is_plain or is_passive(system)
+    least = min(pencil.alpha, pencil.beta, *pencil.dampers.coefficients)
+    return (pencil.plain is None and least >= 0) or is_passive(system)
 
 
 def _certified(
@@ -214,9 +213,11 @@ def _certified(
     rows += [(at, at + 1 if two else -1) for at, two in zip(firsts, counts == 2, strict=True)]
     s, x = np.append(s, np.zeros(counts.sum())), np.hstack([x, rigid.repeat(counts, axis=1)])
     moduli = [at_rest(one.modulus) for one in materials_of(system)]
+    tolerance = accepted_error(system.precision)
+    polished(pencil, s, x, measured(pencil, s, x, frame.problem.lowest), tolerance)
     s, x = finished(pencil, s, x, own_stiffness(system), moduli)
     errors = measured(pencil, s, x, frame.problem.lowest)
-    worst, tolerance = errors.max(initial=0.0), accepted_error(system.precision)
+    worst = errors.max(initial=0.0)
     failures = [f"{method}: backward error {worst:.1e}, above {tolerance:.0e}"]
     solution = Certified(Eigenpairs(s, x), errors, method, None, rows)
     return solution, failures * (not worst <= tolerance)

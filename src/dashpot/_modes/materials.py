@@ -26,7 +26,7 @@ def _strains(system: System, shapes: Array) -> Array:
 
 
 def check_tables(system: System, omega: Array, shapes: Array) -> None:
-    """Name the rows that lean on a material beyond its table. Those with omega 0 are passed over."""
+    """Name the rows that lean on a material beyond its table. Any with omega 0 is left out."""
     moduli = np.abs([one.modulus(1j * omega) for one in materials_of(system)])
     shares = moduli * _strains(system, shapes) / np.where(omega > 0, omega, np.inf) ** 2
     warn_of_modes_beyond_tables(system, omega, shares)
@@ -49,10 +49,10 @@ def warn_of_stiffening(system: System, squares: Array, shapes: Array) -> None:
         return
     is_felt = shares[:, moved].max(axis=1) >= min(_NOTICED, shares[:, moved].max())
     names = [x for x, felt in zip(material_labels(materials), is_felt, strict=True) if felt]
-    extent = f"by roughly {rises.max():.0%}" if rises.max() < 1 else "to twice as much or more"
+    extent = f"by up to about {rises.max():.0%}" if rises.max() < 1 else "up to twice or more"
     warn(
-        f"These are the modes at rest. In vibration the modulus of {listed(names)} is higher, which "
-        f"raises the frequency of {modes_named(moved)}, the most {extent}. "
+        f"These are the modes at rest. In vibration the modulus of {listed(names)} is higher, "
+        f"which raises the frequency of {modes_named(moved)} {extent}. "
         + advice("complex_modes gives", "The damped modes have")
         + " the true frequencies."
     )

@@ -9,11 +9,15 @@ from dashpot._errors import ModelError
 from dashpot._linalg.cost import sizes_of, undamped_cost
 from dashpot._messages import argument
 from dashpot._model.dofs import within_limit
-from dashpot._model.system import System, analysis
+from dashpot._model.materials.inner import is_rational, n_nodes
+from dashpot._model.materials.moduli import LossFactor
+from dashpot._model.system import System, analysis, materials_of
 from dashpot._modes.passivity import count_infinite_poles, is_passive
 
 DEFAULT_COUNT = 20  # modes of a large model
 _DENSE_UP_TO = 600  # DOFs; up to here, every mode costs little more than a few
+FEW_NODES = 200  # of Prony series; more would bury the modes among relaxations
+_EVERY_ROOT_UP_TO = 200  # DOFs, where a modulus depends on frequency
 _ROUNDS = 2  # projected problems that a sparse solve usually takes
 
 
@@ -75,7 +79,17 @@ def checked_count(count: object) -> int | None:
 
 def mode_count(system: System, count: object) -> int | None:
     """How many modes to work with: as asked, or all, or the default for a large system."""
-    return checked_count(count) or (DEFAULT_COUNT if analysis(system).is_large else None)
+    is_large = analysis(system).is_large or _has_costly_materials(system)
+    return checked_count(count) or (DEFAULT_COUNT if is_large else None)
+
+
+def _has_costly_materials(system: System) -> bool:
+    """Whether all its damped modes would take more than a few seconds."""
+    laws = [one.modulus for one in materials_of(system)]
+    if is_rational(system) and n_nodes(system) <= FEW_NODES:
+        return False
+    is_constant = all(isinstance(law, LossFactor) for law in laws)
+    return system.n_dofs > (_DENSE_UP_TO if is_constant else _EVERY_ROOT_UP_TO)
 
 
 def reduced_note(count: int) -> str:

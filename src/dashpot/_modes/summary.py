@@ -57,7 +57,7 @@ def stability_note(modes: ComplexModes) -> str:
 
 
 def scope_note(modes: ComplexModes) -> str:
-    """Which poles the table leaves out, and whether any other may be missing. It ends in a space."""
+    """Which poles the table leaves out, and whether others may be missing; then a space."""
     if modes._laws is not None:
         zeta = modes._laws.proven_zeta()
         proof = "is confirmed" if zeta else "is not confirmed, so one may be missing"

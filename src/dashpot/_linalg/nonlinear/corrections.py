@@ -26,7 +26,7 @@ class Corrections:
         self._n_factors = 0
 
     def aim(self, rate: float, energies: Array) -> None:
-        """Suit the factor to this frequency, given some motions' energies in K and each material."""
+        """Suit the factor to this frequency, given some energies in K and in each material."""
         space, laws, (k, *parts) = self._space, self._pencil.materials, energies
         moduli = np.array([abs(law.excess(1j * rate)) for law in laws])
         ratios = (k + moduli @ parts) / (k + self._moduli @ parts)

@@ -1,4 +1,4 @@
-"""A pencil in coordinates that suit the search: well scaled, and with its zero roots divided out."""
+"""A pencil in coordinates that suit the search: well scaled, with no zero roots."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -68,7 +68,7 @@ def modal_frame(
 
 def general_frame(pencil: Pencil, matrices: Array, expand: Callable[[Array], Array]) -> Frame:
     """From any matrices: unsymmetric, or with constraints, or with nodes on dampers alone."""
-    m, c, k = np.abs(np.einsum("jii->ji", matrices[:3]))
+    m, _, k = np.abs(np.einsum("jii->ji", matrices[:3]))
     both = (m > 0) & (k > 0)
     rate = np.sqrt(np.median(k[both] / m[both])) if both.any() else 1.0
     sizes = np.abs(matrices[2]) + rate * np.abs(matrices[1]) + rate**2 * np.abs(matrices[0])

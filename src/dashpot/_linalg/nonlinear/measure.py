@@ -1,6 +1,7 @@
 """Finish the roots of a pencil with materials, and measure them on its true Q(s)."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +14,7 @@ from dashpot._linalg.pencil import Pencil
 
 _BLURRED = 1e-9  # relative effect of rounding on a pole, from which extended precision pays
 _MOST_PRODUCTS = 10**8  # in extended precision, which has no BLAS
+_MENDABLE = 1e-4  # from further away, Newton's method might go to another root
 _NEARLY_UNDAMPED = 1e-9
 _NOISY_GROWTH = 1e-2
 
@@ -41,6 +43,20 @@ def measured(pencil: Pencil, s: Array, x: Array, rate: float) -> Array:
     """The backward errors. Zero poles are weighed at a typical modulus, or else at `rate`."""
     moduli = weighing_moduli(s) if s.any() else np.full(len(s), rate)
     return scaled_errors(pencil.term_sizes(moduli), x, residuals(pencil, s, x))
+
+
+def polished(pencil: Pencil, s: Array, x: Array, errors: Array, tolerance: float) -> None:
+    """Mend in place, by Newton's method, what a change of coordinates has left above tolerance."""
+    for at in np.flatnonzero((errors > tolerance) & (errors < _MENDABLE) & (s.imag > 0)):
+        with suppress(np.linalg.LinAlgError):
+            pole, y = s[[at]], x[:, [at]]
+            for _ in range(2):
+                slope = np.tensordot(slopes_at(pencil.materials, pole[0]), forces(pencil, y), 1)
+                u, weights = pencil.factor(pole[0])(slope), pencil.term_sizes(np.abs(pole))
+                step = np.vdot(weights * y, y) / np.vdot(weights * y, u)
+                pole, y = pole - step, u * step
+            if abs(pole[0] / s[at] - 1) < _MENDABLE:
+                s[at], x[:, at] = pole[0], y[:, 0]
 
 
 def finished(

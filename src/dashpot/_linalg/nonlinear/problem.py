@@ -42,7 +42,7 @@ def rayleigh_roots(laws: tuple[MaterialTerm, ...], forms: Array, s: Array) -> Ar
 
 @dataclass(frozen=True)
 class Problem:
-    """It has no root at zero, and none below `lowest` that is more than a creep."""
+    """Rigid modes have been divided out of it, so that no root is zero."""
 
     matrices: Array  # M, C, K and each material's
     laws: tuple[MaterialTerm, ...]
@@ -148,7 +148,7 @@ class Problem:
         )
 
     def newton(self, s: complex, x: Array) -> tuple[complex, Array] | None:
-        """The root that these lead to, reflected into the upper half plane; None if there is none."""
+        """The root that these lead to, reflected into the upper half plane, if there is one."""
         best, least = None, _ACCEPTED
         for _ in range(_NEWTON_STEPS):
             scale = self.scale(s)

@@ -5,9 +5,9 @@ A winding number on a projection says nothing of the full model, until these two
 1. Let U = MΦ for the lowest undamped modes Φ. The inertia of one factorisation shows that
    K + d UUᵀ outweighs |s|²M in the sector. Damping cannot undo that, so B(s) = Q(s) + d UUᵀ is
    regular there, and the roots of Q are those of the small determinant of I/d − UᵀB⁻¹U.
-2. A projection misses that small matrix by RᵀB⁻¹R, where R is its residual under the loads U. Step 1
-   bounds B⁻¹. Where the bound is small enough all along the outline, Rouché's theorem gives the
-   model as many roots as the projection.
+2. A projection misses that small matrix by RᵀB⁻¹R, where R is its residual under the loads U.
+   Step 1 bounds B⁻¹. Where the bound is small enough all along the outline, Rouché's theorem gives
+   the model as many roots as the projection.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from dashpot._linalg.factorising.lu import factorise_lu
 from dashpot._linalg.nonlinear.measure import forces
 from dashpot._linalg.nonlinear.problem import weights_at
 from dashpot._linalg.nonlinear.projection import Projection
-from dashpot._linalg.nonlinear.search import Roots
+from dashpot._linalg.nonlinear.search import EDGE, Roots
 from dashpot._linalg.nonlinear.winding import Sector, Winding
 from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.sparse.lowest_modes import Refinement
@@ -37,11 +37,9 @@ _MOST_MODES = 400
 _ROUNDS = 8
 
 
-def proven_zeta(
-    pencil: Pencil, shifted: ShiftedPencil, s: Array, x: Array, radius: float, edge: float
-) -> float:
+def proven_zeta(pencil: Pencil, shifted: ShiftedPencil, s: Array, x: Array, radius: float) -> float:
     """The damping ratio up to which s holds every root within the radius: 1 for any, 0 for none."""
-    for zeta, angle in ((1.0, np.pi - edge), (HEAVIEST, np.arccos(-HEAVIEST))):
+    for zeta, angle in ((1.0, np.pi - EDGE), (HEAVIEST, np.arccos(-HEAVIEST))):
         # Near the negative axis viscous forces act against K, which must then outweigh them too.
         is_whole = zeta == 1
         rays = radius * np.outer(np.geomspace(1e-6, 1, 200), np.exp(1j * np.linspace(0, angle, 30)))
@@ -134,7 +132,8 @@ class _Ratios:
         parts = np.hstack(amounts).copy().view(float)
         if not parts.size:
             return worst, self._forces[:, :0]
-        parts /= np.sqrt(np.abs(column_dots(parts, self._gram @ parts)).reshape(-1, 2).sum(1)).repeat(2)
+        energies = np.abs(column_dots(parts, self._gram @ parts)).reshape(-1, 2).sum(axis=1)
+        parts /= np.sqrt(energies).repeat(2)
         basis, sizes, _ = np.linalg.svd(parts, full_matrices=False)
         values, vectors = np.linalg.eigh((basis * sizes).T @ self._gram @ (basis * sizes))
         leading = vectors[:, values > 1e-5 * values[-1]]

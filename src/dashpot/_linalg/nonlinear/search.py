@@ -6,11 +6,14 @@ import numpy as np
 
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.eigenpairs import nearest_real_turn
-from dashpot._linalg.nonlinear.problem import SETTLED, Problem
+from dashpot._linalg.nonlinear.problem import SETTLED, Problem, is_constant
 from dashpot._linalg.nonlinear.winding import Sector, Winding
 
-REAL = 1e-6  # the angle from the real axis within which a root does not oscillate
-ZERO = 1e-6  # of the lowest frequency: a slower root is the rounding of a zero one
+# Radians from the negative axis, within which a root only creeps back: its zeta is above 99.98%.
+# Relaxations crowd that axis, and any law turns an overdamped mode's fast pole a little off it.
+EDGE = 0.02
+_REAL = 1e-6  # radians from the positive axis, within which growth does not oscillate
+_ZERO = 1e-6  # of the lowest frequency: a slower root is the rounding of a zero one
 _BAND = 3.0  # ratio of frequencies over which one tangent stands for a law
 _SAME = 1e-7
 _MOST_REPAIRS = 400
@@ -18,11 +21,10 @@ _MOST_REPAIRS = 400
 
 @dataclass(frozen=True)
 class Reach:
-    """The `count` slowest roots up to `limit`, at more than `edge` from the negative real axis."""
+    """The `count` slowest roots up to `limit`."""
 
     count: int | None
     limit: float
-    edge: float
 
     def radius(self, poles: Array, highest: float) -> float:
         """The modulus up to which every root must be known, given these."""
@@ -32,8 +34,8 @@ class Reach:
 
     def sector(self, lowest: float, radius: float) -> Sector:
         """Where roots are counted."""
-        inner = np.log(ZERO * min(lowest, radius))
-        return Sector(complex(inner, REAL), complex(np.log(radius), np.pi - self.edge))
+        inner = np.log(_ZERO * min(lowest, radius))
+        return Sector(complex(inner, _REAL), complex(np.log(radius), np.pi - EDGE))
 
 
 class Roots:
@@ -44,9 +46,10 @@ class Roots:
         self.poles, self.vectors = np.zeros(0, complex), np.zeros((problem.size, 0), complex)
 
     def _admits(self, s: Array) -> Array:
-        angle = np.abs(np.angle(s))
-        is_placed = angle <= REAL if self._is_real else (s.imag > REAL * np.abs(s))
-        return np.asarray(is_placed & (np.abs(s) > ZERO * self.problem.lowest))
+        angle = np.angle(s)
+        is_upper = (angle > _REAL) & (angle < np.pi - EDGE)
+        is_placed = np.abs(angle) <= _REAL if self._is_real else is_upper
+        return np.asarray(is_placed & (np.abs(s) > _ZERO * self.problem.lowest))
 
     def _is_new(self, s: complex, x: Array) -> bool:
         if not (is_near := np.abs(self.poles - s) <= _SAME * abs(s)).any():
@@ -139,7 +142,7 @@ def growing_real_roots(problem: Problem) -> tuple[Array, Array]:
     if problem.is_passive:
         return np.zeros(0, complex), np.zeros((problem.size, 0), complex)
     roots = Roots(problem.on_real_axis(), is_real=True)
-    (roots.solve_quadratic if roots.problem.is_quadratic else roots.climb)(Reach(None, np.inf, 0))
+    (roots.solve_quadratic if roots.problem.is_quadratic else roots.climb)(Reach(None, np.inf))
     return roots.poles.real + 0j, nearest_real_turn(roots.vectors).real + 0j
 
 
@@ -147,7 +150,7 @@ def with_growing_real_roots(roots: Roots) -> tuple[Array, Array]:
     """A loss factor turns such a root off the axis, up or down. The real one stands for both."""
     s, x = growing_real_roots(roots.problem)
     is_kept, angles = np.ones(len(roots.poles), dtype=bool), np.angle(roots.poles)
-    for pole in s if any(not law.slope(1j) for law in roots.problem.laws) else ():
+    for pole in s if any(map(is_constant, roots.problem.laws)) else ():
         gaps = np.where(is_kept & (angles < np.pi / 4), np.abs(roots.poles / pole - 1), np.inf)
         if gaps.min(initial=np.inf) < 0.5:
             is_kept[gaps.argmin()] = False
