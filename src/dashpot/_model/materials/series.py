@@ -55,12 +55,8 @@ def as_series(
         # The real part of a complex K stays in K, so its loss is fitted with that 1 beside it.
         offset = float(isinstance(law, LossOnly))
         values = law(1j * at) + offset
-        fit = passive_series(
-            np.append(at, at[0]),
-            np.append(values, values[0].real * (1 + 50j / _LOSS_WEIGHT)),
-            np.append(own, 0.0),
-            max(goal, goal * (rows.max() / own.max())),
-        )
+        allowed = goal * max(1.0, rows.max() / own.max())
+        fit = passive_series(at, values, own, allowed, least_loss=1 / _LOSS_WEIGHT)
         misfit = np.abs(fit(1j * at) / values - 1)
         errors.append(float(np.linalg.norm(own * misfit) / np.linalg.norm(own)))
         static = fit.static - offset

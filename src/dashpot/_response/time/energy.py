@@ -206,6 +206,8 @@ def _refined_balance(stepper: RealizedStepper, t: Array) -> EnergyBalance:
     enough = np.abs(poles[poles.real > -30]).max(initial=0.0) / 3
     enough = max(enough, np.abs(poles.imag).max(initial=0.0) / 3)
     affordable = min(_MAX_PANELS, _MAX_WORK / (len(stepper.loads.times) * (len(poles) + 1)))
+    if isinstance(stepper.system, RelaxedSystem):  # each reading is then of many coordinates
+        affordable /= 1 + stepper.system.source.n_dofs / 4
     panels, before = 1, np.inf
     while True:
         rule = _gauss_rule(panels, n_nodes, -poles.real.min(initial=0.0))
