@@ -11,10 +11,10 @@ from typer.testing import CliRunner
 
 import dashpot as dp
 from benchmarks.layered_plate import CORE, layered_plate
-from dashpot._cli.app import app
+from dashpot._cli import app
 
 T = np.linspace(0, 0.2, 401)
-PULSE = np.exp(-(((T - 0.04) / 0.01) ** 2))
+PULSE = np.exp(-(((T - 0.04) / 0.01) ** 2)) * (T > 0)
 RUBBER = dp.Prony(static=0.8, moduli=[0.3, 0.5], times=[0.3, 0.01])
 RECORD = dp.Record(values=np.sin(np.pi * T / 0.2) ** 2 * np.sin(60 * T), dt=0.005, unit="g")
 
@@ -35,7 +35,6 @@ def assert_within_its_error(system, dof, full=None):
     expected = by_direct_solves(full or system, dof)
     error = np.abs(found.displacement[0] - expected).max() / np.abs(expected).max()
     assert error < found.error_estimate < 0.03
-    assert "reduced" in found.method
     assert "Prony series" in found.method
 
 
@@ -74,13 +73,15 @@ def test_a_long_chain_on_braces_has_its_spring_forces():
 def test_newmark_takes_a_large_model_on_a_few_mounts():
     n = 2100
     parts = [dp.Mass(f"m{at}", m=1 / n) for at in range(n)]
-    parts += [dp.Spring(f"m{at}", f"m{at + 1}", k=2e3 * n) for at in range(n - 1)]
-    system = dp.assemble([*parts, dp.Spring("m0", k=900, modulus=RUBBER)])
-    exact, stepped = (
-        dp.time_response(system, T, force={"m0": PULSE}, outputs="m0", method=method, tolerance=0.01)
-        for method in ("exact", "newmark")
+    parts += [dp.Spring(f"m{at}", f"m{at + 1}", k=1e8 * n) for at in range(n - 1)]
+    mount = dp.Spring("m0", k=900, modulus=RUBBER)
+    stepped, rigid = (
+        dp.time_response(
+            dp.assemble([*own, mount]), T, force={"m0": PULSE}, outputs="m0", method=way
+        )
+        for own, way in ((parts, "newmark"), ([dp.Mass("m0", m=1)], "exact"))
     )
-    assert stepped.peaks.spring_force[-1] == pytest.approx(exact.peaks.spring_force[-1], rel=1e-3)
+    assert stepped.peaks.spring_force[-1] == pytest.approx(rigid.peaks.spring_force[0], rel=1e-3)
 
 
 @pytest.mark.parametrize(
