@@ -1,5 +1,7 @@
 """Loss factors and fractional laws in time, against transforms of the laws themselves."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -17,14 +19,15 @@ def inverted(stiffness, t, forces, *, is_causal=True):
 
     A causal law is inverted along a line right of the axis. A loss factor needs the axis itself.
     """
-    step, size = t[1] / 4, 4 * len(t) * (4 if is_causal else 40)
-    fine = step * np.arange(4 * len(t) - 3)
-    sigma = 4 / t[-1] if is_causal else 0.0
+    parts, periods = (16, 5) if is_causal else (4, 40)
+    step, size = t[1] / parts, parts * periods * (len(t) - 1)
+    fine = step * np.arange(parts * (len(t) - 1) + 1)
+    sigma = 3 / t[-1] if is_causal else 0.0
     forces = np.array([np.interp(fine, t, row) for row in np.atleast_2d(forces)])
     s = sigma + 2j * np.pi * np.fft.rfftfreq(size, step).clip(1e-12 / step)[:, None, None]
     loads = np.fft.rfft(forces * np.exp(-sigma * fine), size).T[..., None]
     motion = np.linalg.solve(stiffness(s), loads * (np.sinh(s * step / 2) / (s * step / 2)) ** 2)
-    return (np.fft.irfft(motion[..., 0].T, size)[:, : len(fine)] * np.exp(sigma * fine))[:, ::4]
+    return (np.fft.irfft(motion[..., 0].T, size)[:, : len(fine)] * np.exp(sigma * fine))[:, ::parts]
 
 
 def error_of(found, expected):
@@ -194,3 +197,29 @@ def test_a_spectrum_agrees_with_histories(law):
 def test_nothing_moves_without_a_load():
     assert not dp.time_response(mount(GUM), T).displacement.any()
     assert dp.time_response(mount(GUM), [0.0], q0=[1]).displacement[0, 0] == pytest.approx(1)
+
+
+def test_a_force_of_its_own_on_every_floor():
+    system = building(dp.LossFactor(eta=0.1), 24)
+    t = np.linspace(0, 4, 100)
+    forces = np.random.default_rng(0).standard_normal((24, 100)) * np.hanning(100)
+    with warnings.catch_warnings(action="ignore", category=dp.DashpotWarning):
+        found = dp.time_response(system, t, force=forces)
+    expected = inverted(
+        lambda s: s**2 * system.M + (1 + 0.1j) * system.K, t, forces, is_causal=False
+    )
+    assert error_of(found.displacement, expected) < found.error_estimate
+
+
+def test_a_free_body_draws_no_false_alarm():
+    """Its base shear is only rounding."""
+    parts = [dp.Mass("a", m=1), dp.Mass("b", m=2), dp.Spring("a", "b", k=4e3, modulus=GUM)]
+    found = dp.time_response(dp.assemble(parts), T, force={"a": np.ones(len(T))})
+    assert error_of([1, 2] @ found.displacement, T**2 / 2) < 1e-9
+    assert found.error_estimate < 3e-3
+
+
+def test_a_mechanism_is_named():
+    parts = [dp.Mass("a", m=1), dp.Spring("a", k=9), dp.Spring("b", "c", k=4, modulus=GUM)]
+    with pytest.raises(dp.ModelError, match="mechanism with no mass: b, c"):
+        dp.time_response(dp.assemble(parts), T, force={"a": SHOCK})

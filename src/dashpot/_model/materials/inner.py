@@ -208,9 +208,9 @@ def _free_of_rigid_motions(system: System, material: Material) -> Matrix:
     if not rigid.size:
         return L
     strains = dense(L) - (system.M @ rigid) @ (L.T @ rigid).T
-    scale = np.sqrt(np.abs(material.K.diagonal()) + np.finfo(float).tiny)[:, None]
-    is_kept = np.linalg.norm(np.where(scale > 1e-150, strains / scale, 0.0), axis=0) > 1e-7
-    return sparse.csr_array(strains[:, is_kept])
+    # A direction that was only the rounding of such a motion has nothing left.
+    before, after = (np.abs(part).max(axis=0, initial=0.0) for part in (dense(L), strains))
+    return sparse.csr_array(strains[:, after > 1e-7 * before])
 
 
 def held_shares(law: Prony) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from dashpot._linalg.arrays import Array, dense
 from dashpot._messages import collected_warnings
@@ -35,7 +36,8 @@ _PERIOD = 2.5  # of the transform, in lengths of the history
 _DECAY = 5.0  # of the window over that period, which leaves 1% to wrap round
 _FEWEST, _MOST = 64, 2**16  # even steps
 _REACH = 100  # times the highest frequency of the samples: sudden loads ring above that
-_INDEPENDENT = 1e-4  # of the largest; a smaller combination of the load histories is left out
+_INPUTS = 8
+_INDEPENDENT = 1e-7  # of the largest; a smaller combination of the load histories is left out
 _ROUGH = 0.03  # the tolerance of the run that nonlinear devices are linearized on
 _UNSEEN = 0.1  # of the difference: so much may lie above the frequencies of the transform
 _SPARING = 4
@@ -79,10 +81,7 @@ class HistoryFit:
         self, patterns: Array, histories: Array, links: tuple[Array, Array, Array] | None = None
     ) -> Survey:
         loads, full = self._loads, self._quantities.system
-        peaks = np.abs(histories).max(axis=0)
-        own, sizes, mix = np.linalg.svd(histories / np.where(peaks, peaks, 1.0), False)
-        is_kept = sizes > _INDEPENDENT * sizes.max(initial=0.0)
-        self._histories, mix = own[:, is_kept], peaks[:, None] * (mix.T * sizes)[:, is_kept]
+        self._histories, mix = _few_inputs(patterns, histories)
         grounds = slice(loads.excitation.n_forces, len(loads.excitation))
         forces = np.delete(patterns, grounds, axis=1) @ np.delete(mix, grounds, axis=0)
         influences = loads.excitation.influences[:, histories[:, grounds].any(axis=0)]
@@ -92,6 +91,7 @@ class HistoryFit:
         self._transfer = Transfer(view, patterns @ mix, self._start, links)
         self._mix = mix[: len(loads.excitation)]
         rows = self._rows(of_every_dof(self._quantities))
+        rows.pop("base_shear", None)  # its rows depend on the directions of a suite's other records
         count = self._length / loads.steps.min(initial=self._length)
         self._count = int(np.clip(round(count), _FEWEST, _MOST))
         band = np.pi / self._period, _REACH * np.pi * self._count / self._length
@@ -220,6 +220,23 @@ class HistoryFit:
         for row in values.swapaxes(0, 1):
             spectrum = (((1 - right) * row[left] + right * row[left + 1]) * spectra).sum(axis=1)
             yield (np.fft.ifft(spectrum, 2 * len(omega))[: len(t)] * turn).real
+
+
+def _few_inputs(patterns: Array, histories: Array) -> tuple[Array, Array]:
+    """Independent histories, and the share of each pattern in each.
+
+    Of very many, the lesser are mixed at random, which keeps their mean square.
+    """
+    units = np.linalg.norm(patterns, axis=0)
+    units[units == 0] = 1.0
+    own, sizes, mix = np.linalg.svd(histories * units, full_matrices=False)
+    count = int(np.count_nonzero(sizes > _INDEPENDENT * sizes.max(initial=0.0)))
+    own, mix = own[:, :count], (mix.T * sizes / units[:, None])[:, :count]
+    if count <= 2 * _INPUTS:
+        return own, mix
+    lesser = np.linalg.qr(np.random.default_rng(0).standard_normal((count - _INPUTS, _INPUTS)))[0]
+    blend = block_diag(np.eye(_INPUTS), lesser * (count / _INPUTS - 1) ** 0.25)
+    return own @ blend, mix @ blend
 
 
 def _laws(series: Series) -> list[Modulus]:

@@ -105,7 +105,11 @@ class Transfer:
             loads = np.dstack([loads, own + memory.T @ (self._parts @ q)])
         scale = unit_diagonal_scale(Q.diagonal(axis1=1, axis2=2))[..., None]
         Q *= scale * scale.swapaxes(1, 2)
-        return np.asarray(scale * np.linalg.solve(Q, scale * loads))
+        try:
+            return np.asarray(scale * np.linalg.solve(Q, scale * loads))
+        except np.linalg.LinAlgError:
+            pencil = analysis(self.view.system).explicit
+            raise pencil.mechanism_error(np.linalg.svd(Q[0])[2][-1]) from None
 
 
 def _memory(law: Modulus, s: Array) -> Array:
