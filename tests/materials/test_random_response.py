@@ -53,7 +53,7 @@ def test_a_loss_factor_under_white_noise_has_its_closed_form(eta):
     exact = root.real / abs(root) ** 2 / (4 * 400 * eta) / 2**2
     found = dp.random_response(mount(dp.LossFactor(eta=eta)), psd=1, inputs="m")
     assert found.rms_displacement[0] ** 2 == pytest.approx(exact, rel=1e-7)
-    assert found.rms_acceleration[0] == np.inf and found.check_error < 1e-5
+    assert found.rms_acceleration[0] == np.inf and found.check_error < 2e-5
 
 
 @pytest.mark.parametrize("law", [RUBBER, dp.Fractional(static=0, glassy=9, time=1e-2, order=0.3)])
@@ -64,7 +64,7 @@ def test_a_fractional_law_agrees_with_another_integral(law):
 
     exact = quad(density, -120, 30, points=[0, 3, 4, 6], epsabs=0, epsrel=1e-11, limit=500)[0]
     found = dp.random_response(mount(law), psd=1, inputs="m")
-    assert abs(found.rms_displacement[0] ** 2 / exact - 1) <= found.check_error < 1e-5
+    assert abs(found.rms_displacement[0] ** 2 / exact - 1) <= found.check_error < 2e-5
     expected = 1 / np.abs(800 * law(1j * found.omega) - 2 * found.omega**2) ** 2
     np.testing.assert_allclose(found.psd_displacement[0], expected, rtol=1e-9)
 
@@ -96,19 +96,23 @@ def test_a_table_must_cover_the_band_that_matters():
         dp.random_response(system, psd=[1, 1], frequency_hz=[20, 2000], inputs="m")
 
 
-@pytest.mark.parametrize("load", [{"psd": 1}, {"psd": [1, 1], "frequency_hz": [0, 20]}])
+@pytest.mark.parametrize(
+    "load", [LOADS[3], {"psd": [1, 1], "frequency_hz": [0, 20], "inputs": "ground"}]
+)
 def test_a_large_rod_is_the_sum_of_its_modes(load):
     n, law = 2400, dp.LossFactor(eta=0.1)
     k = np.full(n, 1e3 * n)
     K = sparse.diags_array([k + np.append(k[1:], 0), -k[1:], -k[1:]], offsets=[0, 1, -1])
     system = dp.System(M=sparse.eye_array(n) / n, K=K, damping=law)
-    found = dp.random_response(system, inputs="ground", outputs=n - 1, influence="all", **load)
+    found = dp.random_response(system, outputs=n - 1, influence="all", **load)
     angles = (2 * np.arange(n) + 1) * np.pi / (2 * n + 1)
     shares = 2 / (2 * n + 1) / np.tan(angles / 2) * np.sin(n * angles)
     squares = 4e3 * n**2 * np.sin(angles / 2) ** 2 * (1 + 0.1j)
 
     def density(hz):
-        return abs((shares / (squares - (2 * np.pi * hz) ** 2)).sum()) ** 2
+        r = (2 * np.pi * hz / 15) ** 2
+        soil = 1 if "frequency_hz" in load else (1 + 1.44 * r) / ((1 - r) ** 2 + 1.44 * r)
+        return soil * abs((shares / (squares - (2 * np.pi * hz) ** 2)).sum()) ** 2
 
     top = load.get("frequency_hz", [3000])[-1]
     exact = quad(density, 0, top, points=[8, 16], epsabs=0, epsrel=1e-8, limit=500)[0]

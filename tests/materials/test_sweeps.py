@@ -25,7 +25,11 @@ def solved(M, K, parts, omega, loads, C=None):
     for w in omega:
         Q = K - w * w * M + (0 * M if C is None else 1j * w * C)
         Q = sparse.csc_array(sum((complex(law(1j * w)) * part for part, law in parts), Q + 0j))
-        found.append(splu(Q, "MMD_AT_PLUS_A").solve(loads.astype(complex)))
+        found.append(
+            splu(Q, "MMD_AT_PLUS_A", 1e-4, options={"SymmetricMode": True}).solve(
+                loads.astype(complex)
+            )
+        )
     return np.stack(found, axis=-1)
 
 

@@ -19,8 +19,13 @@ from dashpot._model.devices.braces import braced_dampers
 from dashpot._model.dofs import finite_number
 from dashpot._model.elements import acts_on, direction_matrix
 from dashpot._model.excitation import Excitation
-from dashpot._model.materials.inner import MOST_NODES, n_nodes, n_states
-from dashpot._model.materials.moduli import Prony
+from dashpot._model.materials.inner import (
+    MOST_NODES,
+    most_coordinates,
+    n_coordinates,
+    n_nodes,
+    n_states,
+)
 from dashpot._model.outputs import Outputs
 from dashpot._model.reduced_system import ReducedSystem, law_view, viscous_view
 from dashpot._model.system import System, analysis, dof_table, materials_of
@@ -65,14 +70,6 @@ def may_reduce(system: System) -> bool:
 
 def _has_many_nodes(system: System) -> bool:
     return n_nodes(system) > _MANY_NODES and n_states(system) > _MANY_STATES
-
-
-def _most_vectors(system: System) -> float:
-    """The growth that keeps a reduction's inner nodes within their limit, with its last steps."""
-    if n_nodes(system) <= MOST_NODES:
-        return np.inf
-    laws = (one.modulus for one in materials_of(system))
-    return 0.6 * MOST_NODES / sum(len(law.moduli) for law in laws if isinstance(law, Prony))
 
 
 class Watch:
@@ -141,7 +138,7 @@ class Converged:
         """The solver's name, and the size of the reduced model if it ran on one."""
         if not self.view.is_reduced:
             return solver
-        return f"{solver}, reduced to {self.view.system.n_dofs} coordinates"
+        return f"{solver}, reduced to {n_coordinates(self.view.system)} coordinates"
 
     def report(self, result: object, check: str) -> None:
         """Warn or raise if the goal was missed. `check` names another way to the answer."""
@@ -162,8 +159,8 @@ class Converged:
             warn(f"The reduced model has too few modes for this. {sizes} Reduce with more.")
         else:
             message = (
-                f"The response has not converged on {self.view.system.n_dofs} coordinates, because "
-                f"the load reaches very many modes. {sizes} {check}"
+                f"The response has not converged on {n_coordinates(self.view.system)} coordinates, "
+                f"because the load reaches very many modes. {sizes} {check}"
             )
             if self.has_failed:
                 raise AccuracyError(message, result)
@@ -227,7 +224,7 @@ def converge(
     """
     view = law_view(system)
     band = band if keeps_laws and band and 0 < band[1] < np.inf else None
-    most = most if keeps_laws else min(most, _most_vectors(view.full))
+    most = most if keeps_laws else min(most, most_coordinates(view.full))
 
     def solvable(model: View) -> View:
         return model if keeps_laws else viscous_view(model)

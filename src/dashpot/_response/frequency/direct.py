@@ -70,10 +70,26 @@ class DirectSolver:
         uncertainty = np.linalg.norm(rounding * right[:, :, -1], axis=1)
         return (scale[:, :, None] * right[:, :, :-1]).transpose(1, 2, 0), uncertainty
 
+    @cached_property
+    def _terms(self) -> Array:
+        """M, C, K and each material's K, one to a row."""
+        pencil = self.pencil
+        matrices = pencil.M, pencil.C, pencil.K, *(term.K for term in pencil.materials)
+        return np.array(matrices, dtype=complex).reshape(len(matrices), -1)
+
+    def _matrices_at(self, s: Array) -> Array:
+        """With materials, one product takes the place of many passes over the stack."""
+        pencil = self.pencil
+        if not pencil.materials:
+            return np.asarray(pencil.at(s))
+        factors = np.hstack([s * s, s, 1 + 0 * s, *(term.excess(s) for term in pencil.materials)])
+        return np.asarray(factors[:, :, 0] @ self._terms).reshape(len(s), *pencil.M.shape)
+
     def _solve_dense(self, omega: Array, scale: Array, right: Array) -> Array:
         M, C, K = self.pencil.M, self.pencil.C, self.pencil.K
         s, t = 1j * omega[:, None, None], scale[:, :, None]
-        scaled = self.pencil.at(s) * t * scale[:, None]
+        scaled = self._matrices_at(s)
+        scaled *= t * scale[:, None]
         solution = solve_each(scaled, right)
         poor = (
             np.abs(solution[:, :, -1]).max(axis=1) > _REFINE_ABOVE * np.abs(right[:, :, -1]).max()

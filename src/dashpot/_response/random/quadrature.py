@@ -12,8 +12,8 @@ from dashpot._response.random.psd import Density, Tabulated
 
 _ORDER = 10  # on a panel no wider than its distance from the poles, this leaves about 1e-11
 _NODES = 12  # on a panel that is judged by its own values
-_SMOOTH = 1e-6  # share of a panel's integral that its last Legendre terms may hold
-_NEGLIGIBLE = 1e-9  # or of the whole integral
+_SMOOTH = 2e-5  # share of a panel's integral that its last Legendre terms may hold
+_NEGLIGIBLE = 1e-8  # or of the whole integral
 _LIGHT = 1e-4  # damping ratio of a peak so narrow that it could lie unseen between the nodes
 _PANELS_PER_DECADE = 3
 _MOST_SPLITS, _DEEPEST = 3000, 60

@@ -18,7 +18,7 @@ from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import Excitation, ground_directions, resolve_inputs
 from dashpot._model.outputs import Outputs, damper_outputs, resolve_outputs
 from dashpot._model.reduced_system import full_model, law_view
-from dashpot._model.system import System
+from dashpot._model.system import System, materials_of
 from dashpot._model.view import View
 from dashpot._reduction.converge import (
     Readings,
@@ -50,6 +50,7 @@ from dashpot._response.realization.build import history_cost
 from dashpot._table import Table, Tabular, figure
 
 _PHASE_MATTERS = 0.01  # share of an RMS
+_MOST_VECTORS = 130  # with materials under a load with no end, where each one adds a peak
 _STILL = 1e-4  # an RMS this far below the largest of its kind is judged against that
 
 
@@ -227,6 +228,7 @@ def random_response(
     if must_reduce(system):
         require_few(len(excitation), "Name the inputs that you need.")
     cost = history_cost if isinstance(density, White) else lambda sizes: sizes.poles_cost
+    is_endless = not isinstance(density, Tabulated)
     # The sweeps of a large model are reduced themselves, so it cannot be solved whole.
     found = converge(
         system,
@@ -234,6 +236,7 @@ def random_response(
         wanted,
         read,
         cost=None if must_reduce(system) else cost,
+        most=_MOST_VECTORS if is_endless and materials_of(full) else np.inf,
         keeps_laws=True,
         band=(density.omega[0], density.omega[-1]) if isinstance(density, Tabulated) else None,
     )
