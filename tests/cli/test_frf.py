@@ -47,7 +47,7 @@ def test_the_three_files_hold_the_same_response(cli, tmp_path):
         (("--min-hz", "nan"), "finite"),
         (("--max-hz", 1e300), "too high"),
         (("--input", "flor1"), "Did you mean"),
-        (("--input", "floor1", "--influence", "x"), "ground motion"),
+        (("--input", "floor1", "--influence", "x"), "along x"),
     ],
 )
 def test_bad_options_get_one_line(cli_error, options, words):

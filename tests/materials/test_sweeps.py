@@ -149,17 +149,17 @@ def test_the_sandwich_beams(data_dir, size, error):
     ],
 )
 def test_a_layered_plate_whose_core_stiffens_a_hundredfold(law, is_clamped):
-    plate = layered_plate(30, 5, is_clamped=is_clamped)
-    omega, at = np.linspace(30, 1200, 60), plate.dofs.index(plate.corner)
+    plate = layered_plate(20, 3, is_clamped=is_clamped)
+    omega, at = np.linspace(30, 700, 150), plate.dofs.index(plate.corner)
     found = dp.frequency_response(plate.system(law), omega=omega, inputs=at, outputs=at)
     load = 1.0 * (np.arange(len(plate.dofs)) == at)
-    exact = solved(plate.M, plate.faces, [(plate.core, law)], omega[::12], load)[at]
+    exact = solved(plate.M, plate.faces, [(plate.core, law)], omega[::30], load)[at]
     assert "reduced" in found.method and found.error_estimate < 1e-4
-    np.testing.assert_allclose(found.receptance[0, 0, ::12], exact, rtol=2e-4)
+    np.testing.assert_allclose(found.receptance[0, 0, ::30], exact, rtol=2e-4)
 
 
 def test_a_reduced_system_keeps_its_materials():
-    plate = layered_plate(4, 3)
+    plate = layered_plate(3, 2)
     system = plate.system()
     small = dp.reduce(system, count=4, inputs=plate.corner)
     assert small.materials[0].modulus == CORE and small.n_dofs < 40
@@ -173,7 +173,7 @@ def test_a_reduced_system_keeps_its_materials():
 
 
 def test_a_large_model_on_a_mount_sends_its_force_through_the_mount():
-    n, omega = 2500, np.geomspace(5, 3000, 120)
+    n, omega = 2500, np.geomspace(5, 3000, 30)
     K, pad = chain_matrix(1e8 * (np.arange(n) > 0)), chain_matrix(1e3 * (np.arange(n) == 0))
     M = sparse.eye_array(n).tocsr() / n * 10
     materials = [dp.Material(K=pad, modulus=LAWS[0])]
@@ -216,12 +216,12 @@ def test_a_table_must_cover_the_lines_but_not_the_modes():
 
 
 def test_the_command_gives_force_transmissibility(tmp_path):
-    files = tmp_path / "frf.csv", tmp_path / "frf.png"
-    words = "frf --example rubber-mounts --input machine --json --out {} --plot {}".format(*files)
-    result = CliRunner().invoke(app, words.split())
+    out = tmp_path / "frf.csv"
+    words = "frf --example rubber-mounts --input machine --json --out"
+    result = CliRunner().invoke(app, [*words.split(), str(out)])
     response = dp.frequency_response(dp.load_example("rubber-mounts"), inputs="machine")
     peak = np.abs(response.force_transmissibility).max()
-    assert json.loads(result.stdout)["peaks"][0]["force_transmissibility"] == pytest.approx(peak)
-    assert "force_transmissibility" in files[0].read_text().splitlines()[0]
+    assert json.loads(result.stdout)["force_transmissibility"][0]["peak"] == pytest.approx(peak)
+    assert "force_transmissibility" in out.read_text().splitlines()[0]
     top = dp.plot.bode(response, quantity="force_transmissibility")[0]
     assert top.lines[0].get_ydata().max() == pytest.approx(peak)

@@ -29,7 +29,10 @@ class Budget:
 
 def sparse_sizes(system: System) -> Sizes | None:
     """The sizes of a model that the sparse solvers suit; None for any other."""
-    if system.n_dofs <= _SMALL or not analysis(system).explicit.is_mostly_zeros:
+    if system.n_dofs <= _SMALL:
+        return None
+    # With materials the whole model costs so much more that even a full one is worth reducing.
+    if not (materials_of(system) or analysis(system).explicit.is_mostly_zeros):
         return None
     sizes = sizes_of(analysis(system).shifted.pencil)
     if not materials_of(system):

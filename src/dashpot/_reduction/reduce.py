@@ -24,6 +24,7 @@ from dashpot._modes.complex import complex_modes
 from dashpot._modes.real import modes_at_rest
 from dashpot._modes.selection import DEFAULT_COUNT, Selection, selected
 from dashpot._reduction.reducer import Reducer
+from dashpot._reduction.residuals import Residuals
 
 MOST_LOADS = 200
 SAFETY = 2.0  # times the change that a finer basis makes
@@ -98,15 +99,9 @@ def reduce_for(wanted: Selection, loads: Array, motions: Array, system: System) 
     shapes, highest = _kept_shapes(system, wanted)
     reducer = Reducer(system, shapes, loads, motions)
     if reducer.residuals:
-        # The modes were found at rest, and the materials are stiffer at their frequencies.
-        if shapes.shape[1] == wanted.count or not highest:
-            highest = min(reducer.residuals.frequency(shapes.shape[1] - 1), wanted.limit)
-        reducer.residuals.keep_to((0.0, highest))
-        reducer.residuals.grow(_MOST_PER_VECTOR * reducer.size, _MATERIAL_GOAL)
+        highest = _enriched(reducer.residuals, reducer.size, shapes.shape[1], wanted)
     reduced = reducer.reduced()
     driving = reducer.loads
-    if reducer.residuals:
-        reducer.residuals.keep_to((0.0, 2 * highest))
     if not driving.size:
         # With no load named, the modes' own inertia shows what the damping couples in.
         driving = system.M @ shapes.sum(axis=1, keepdims=True)
@@ -119,6 +114,23 @@ def reduce_for(wanted: Selection, loads: Array, motions: Array, system: System) 
         finer=finer,
         remake=partial(reduce_for, wanted, loads, motions),
     )
+
+
+def _enriched(residuals: Residuals, size: int, n_modes: int, wanted: Selection) -> float:
+    """Add what the materials do to the modes at rest, and give the top of the band in rad/s."""
+
+    def top() -> float:
+        """The last mode comes down to its own frequency as the basis grows."""
+        return min(
+            np.inf if wanted.count is None else residuals.frequency(n_modes - 1), wanted.limit
+        )
+
+    for _ in range(_MOST_PER_VECTOR):
+        residuals.keep_to((0.0, top()))
+        residuals.grow(size, _MATERIAL_GOAL)
+    highest = top()
+    residuals.keep_to((0.0, 1.5 * highest))  # for the finer reduction
+    return highest
 
 
 def finer_reduction(reducer: Reducer, reduced: ReducedView) -> ReducedView:

@@ -101,7 +101,9 @@ def bode(
     canvas.legend(top)
     canvas.finish(bottom, "", "Frequency (Hz)", "Phase (°)")
     unit = "ratio" if quantity == _ON_GROUND else _unit(response, quantity, pairs)
-    canvas.finish(top, series.sentence(quantity), "", f"Magnitude ({unit})", notes)
+    canvas.finish(
+        top, series.sentence(quantity.replace("_", " ")), "", f"Magnitude ({unit})", notes
+    )
     return [top, bottom]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
-from dashpot._linalg.tolerances import UNDAMPED
+from dashpot._linalg.tolerances import BAND_MARGIN, UNDAMPED
 from dashpot._messages import collected_warnings, listed, warn
 from dashpot._model.materials.elastic import own_stiffness, with_stiffness
 from dashpot._model.materials.fit import FittedProny
@@ -14,10 +14,12 @@ from dashpot._model.materials.tables import warn_of_modes_beyond_tables
 from dashpot._model.reduced_system import law_view
 from dashpot._model.system import System, analysis, materials_of, stored
 from dashpot._modes.complex import ComplexModes, complex_modes
+from dashpot._modes.selection import DEFAULT_COUNT
 from dashpot._reduction.reduce import reduced_view
 
 _UNDAMPED_WIDTH = 1e-3
 _LINES_PER_DECADE = 60
+_ALL_MODES_UP_TO = 150  # DOFs of a model with materials; every mode of a larger one takes long
 _PAST_TABLE = 1.9  # a fitted series holds for an octave beyond its table
 _STEP = 0.1  # of the distance to the nearest pole; a peak is then missed by 0.13 % at most
 
@@ -31,10 +33,11 @@ def resolving_grid(
 ) -> Array:
     """Rad/s from `low` to `high`: by default a decade below the poles to thrice the top mode.
 
-    For a large model the default range ends at its twentieth mode, and for a reduced one at the
-    highest that it kept. It `also` resolves these poles, and passes `through` these lines.
+    For a large model, or a mid-sized one with materials, the default range ends at its twentieth
+    mode, and for a reduced one at the highest that it kept. It `also` resolves these poles, and
+    passes `through` these lines.
     """
-    modes, band = _known_modes(system, high)
+    modes, band = known_modes(system, high)
     asked = low, high
     if high is None and np.isfinite(band):
         if low is not None and low >= band:
@@ -100,9 +103,14 @@ def without_tables(system: System) -> System:
     return with_stiffness(system, own_stiffness(system), materials)
 
 
-def _known_modes(system: System, high: float | None) -> tuple[ComplexModes, float]:
+def known_modes(system: System, high: float | None) -> tuple[ComplexModes, float]:
     """Poles that place a grid up to `high`, and the rad/s up to which they are the model's."""
     view = law_view(system)
+    if materials_of(system) and view.system.n_dofs > _ALL_MODES_UP_TO:
+        modes, band = _lowest_with_materials(view.system, None)
+        if high and high > 1.001 * band:
+            modes, band = _lowest_with_materials(view.system, high)
+        return modes, min(band, view.band)
     if not analysis(system).is_large:
         return complex_modes(without_tables(view.system)), np.inf if view.is_complete else view.band
     modes, band = _lowest_poles(system, None)
@@ -110,15 +118,23 @@ def _known_modes(system: System, high: float | None) -> tuple[ComplexModes, floa
 
 
 @stored
-def _lowest_poles(system: System, high: float | None) -> tuple[ComplexModes, float]:
-    view, finer = reduced_view(system, keeps_laws=True, max_omega=high)
+def _lowest_with_materials(system: System, high: float | None) -> tuple[ComplexModes, float]:
+    count, limit = (None, BAND_MARGIN * high) if high else (DEFAULT_COUNT, None)
     with collected_warnings():
-        return complex_modes(without_tables(finer.system)), view.band
+        modes = complex_modes(without_tables(system), count=count, max_omega=limit)
+    return modes, limit or BAND_MARGIN * float(modes.omega.max(initial=0.0)) or np.inf
+
+
+@stored
+def _lowest_poles(system: System, high: float | None) -> tuple[ComplexModes, float]:
+    view, finer = reduced_view(system, max_omega=high)
+    with collected_warnings():
+        return complex_modes(finer.system), view.band
 
 
 def warn_of_false_peaks(system: System, omega: Array) -> None:
     """Say so if the peaks on a resolving grid are not amplitudes that the system settles into."""
-    poles = _known_modes(system, float(omega[-1]))[0].poles
+    poles = known_modes(system, float(omega[-1]))[0].poles
     is_undamped = np.abs(poles.real) <= UNDAMPED * np.abs(poles)
     if (growth := poles.real[~is_undamped].max(initial=0.0)) > 0:
         warn(

@@ -1,6 +1,5 @@
 """The steady response to harmonic forces or ground motion."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array, read_only
+from dashpot._linalg.arrays import EPS, Array, read_only
 from dashpot._linalg.threads import threads_for_analysis
 from dashpot._linalg.tolerances import REDUCTION_GOAL
 from dashpot._messages import advice, argument, warn, warns_once
@@ -40,11 +39,12 @@ from dashpot._response.frequency.sweep import (
     sweep,
     sweep_cost,
 )
-from dashpot._table import Table, Tabular
+from dashpot._table import Table, Tabular, figure
 
 _CANCELLED = 1e-6
 _LINE_SLACK = 1e3  # times the goal for the peak: the error allowed on a line, of its own size
 _FORCE_SLACK, _LEAST_FORCE = 10, 1e-6  # the same for a transmitted force, and its floor
+_FORCES_NOTED = 5  # under a table, those that transmit the most
 _DIRECT_WORK = 3e7  # lines × entries of K, up to which solving each line is a fair way out
 
 
@@ -68,8 +68,7 @@ class FrequencyResponse(Tabular):
     _transmissibility: Array | None
     error_estimate: float = 0.0
     length_unit: str = "m"
-    _transmitted: Callable[[], Array] | None = None  # solves for the force transmissibility
-    _shows_transmitted: bool = False
+    _transmitted: "_Transmitted | None" = None
 
     _FIELDS = ("method", "backward_error", "error_estimate")
     _ROWS = "peaks"
@@ -110,7 +109,7 @@ class FrequencyResponse(Tabular):
                 "Force transmissibility is a response to forces, and this input is ground motion. "
                 "Name the loaded DOFs in inputs, or read transmissibility."
             )
-        return read_only(self._transmitted())
+        return read_only(self._transmitted.solve())
 
     def _table(self) -> Table:
         columns: dict[str, Any] = {
@@ -122,18 +121,30 @@ class FrequencyResponse(Tabular):
             size = np.abs(getattr(self, name)).reshape(-1, len(self.omega))
             columns[name] = size.max(axis=1)
             columns[f"{name}_hz"] = self.frequency_hz[size.argmax(axis=1)]
-        if self._shows_transmitted:
-            size, count = np.abs(self.force_transmissibility), len(self.outputs)
-            columns["force_transmissibility"] = np.tile(size.max(axis=1), count)
-            columns["force_transmissibility_hz"] = np.tile(
-                self.frequency_hz[size.argmax(axis=1)], count
-            )
         note = (
             f"{len(self.omega)} frequencies from {self.frequency_hz.min():.6g} to "
             f"{self.frequency_hz.max():.6g} Hz. Solver: {self.method}; "
             f"backward error {self.backward_error:.1e}.{error_note(self.error_estimate)}"
         )
-        return Table("Largest magnitudes, and their frequencies", columns, (note,))
+        forces = sorted(self._force_peaks(), key=lambda row: -row["peak"])[:_FORCES_NOTED]
+        notes = [
+            f"Force transmissibility from {row['input']}: at most {figure(row['peak'])}, at "
+            f"{figure(row['peak_hz'])} Hz."
+            for row in forces
+        ]
+        return Table("Largest magnitudes, and their frequencies", columns, (*notes, note))
+
+    def _force_peaks(self) -> list[dict[str, Any]]:
+        if not shows_force_transmissibility(self):
+            return []
+        size = np.abs(self.force_transmissibility)
+        peaks = {"peak": size.max(axis=1), "peak_hz": self.frequency_hz[size.argmax(axis=1)]}
+        return Table("", {"input": self.inputs} | peaks).records()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The peaks as JSON-ready data."""
+        forces = self._force_peaks()
+        return super().to_dict() | ({"force_transmissibility": forces} if forces else {})
 
 
 @public_analysis
@@ -200,46 +211,67 @@ def frequency_response(
     response = respond_at(system, lines, excitation, wanted, method, is_only_use=is_given)
     if is_shaken:
         return response
-    # On a large model it takes a reduction of its own, so it is shown only if asked for.
-    is_cheap = direction is None and not must_reduce(system)
     return replace(
-        response,
-        _transmitted=partial(_transmitted, system, lines, excitation.loads, direction, method),
-        _shows_transmitted=direction is not None
-        or (is_cheap and default_influence(full) is not None),
+        response, _transmitted=_Transmitted(system, lines, excitation.loads, direction, method)
     )
 
 
-def _transmitted(
-    system: System, omega: Array, forces: Outputs, direction: Array | None, method: str
-) -> Array:
-    """By reciprocity, the absolute motion of the loaded points when the ground moves.
+@dataclass(frozen=True, eq=False)
+class _Transmitted:
+    """The force on the ground. By reciprocity, it is the loaded points' motion when that moves.
 
-    That takes one load however many forces there are, and `_absolute` keeps its small values.
+    So it takes one load however many forces there are, and `_absolute` keeps its small values.
     """
-    view = law_view(system)
-    if direction is None and (direction := default_influence(view.full)) is None:
-        raise ModelError(
-            "Force transmissibility adds up the forces on the ground along one direction, and "
-            f"moving every DOF alike may be no translation of this model. Give "
-            f"{argument('influence')}: 'x', 'y' or 'z' for node:component labels, a weight for "
-            "each DOF, or 'all'."
-        )
-    if not (isinstance(view, ReducedView) and view.origin):
-        system = view.full  # a basis for the motion does not hold so small a remainder of forces
-        system = system if analysis(system).explicit.is_symmetric else transposed(system)
-    if _is_free_along(full_model(system), direction):
-        return np.zeros((len(forces), len(omega)), dtype=complex)
-    shaking = excitation_of(full_model(system), None, direction[:, None])
-    with warns_once(), threads_for_analysis(system.n_dofs):
-        found = respond_at(system, omega, shaking, forces, method, is_only_use=True, by_line=True)
-    return found.transmissibility[:, 0]
+
+    system: System
+    omega: Array
+    forces: Outputs
+    direction: Array | None  # if it was given
+    method: str
+
+    @property
+    def is_shown(self) -> bool:
+        """On a large model it takes a reduction of its own, so there it must be asked for."""
+        if self.direction is not None:
+            return True
+        return not must_reduce(self.system) and default_influence(self.system) is not None
+
+    def solve(self) -> Array:
+        """It comes as (input, frequency)."""
+        system, view = self.system, law_view(self.system)
+        direction = default_influence(view.full) if self.direction is None else self.direction
+        if direction is None:
+            raise ModelError(
+                "Force transmissibility adds up the forces on the ground along one direction, and "
+                "moving every DOF alike may be no translation of this model. Give "
+                f"{argument('influence')}: 'x', 'y' or 'z' for node:component labels, a weight for "
+                "each DOF, or 'all'."
+            )
+        # A basis for the motion does not hold so small a remainder of the forces.
+        if not (isinstance(view, ReducedView) and view.origin):
+            system = (
+                view.full if analysis(view.full).explicit.is_symmetric else transposed(view.full)
+            )
+        if _is_free_along(full_model(system), direction):
+            return np.zeros((len(self.forces), len(self.omega)), dtype=complex)
+        shaking = excitation_of(full_model(system), None, direction[:, None])
+        with warns_once(), threads_for_analysis(system.n_dofs):
+            found = respond_at(
+                system,
+                self.omega,
+                shaking,
+                self.forces,
+                self.method,
+                is_only_use=True,
+                by_line=True,
+            )
+        return found.transmissibility[:, 0]
 
 
 def _is_free_along(system: System, direction: Array) -> bool:
     """Whether no more than rounding ties the model to the ground that way."""
     solved = analysis(system)
-    pencil, level = solved.explicit, 16 * solved.rounding.level
+    pencil, level = solved.explicit, 64 * EPS
     if solved.damping.needs_modes or pencil.alpha:
         return False
     parts = [pencil.K, pencil.dampers.directions.T, *(term.K for term in pencil.materials)]
@@ -249,7 +281,7 @@ def _is_free_along(system: System, direction: Array) -> bool:
 
 def shows_force_transmissibility(response: FrequencyResponse) -> bool:
     """Whether it belongs in a table or a file of the response."""
-    return response._shows_transmitted
+    return response._transmitted is not None and response._transmitted.is_shown
 
 
 def transfer_names(response: FrequencyResponse) -> tuple[str, ...]:

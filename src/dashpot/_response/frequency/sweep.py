@@ -122,7 +122,8 @@ def material_sweep_cost(system: System, n_lines: int, sizes: Sizes) -> float:
     if has_few_terms(system):
         return sweep_cost(n_lines, replace(sizes, n_dampers=len(system.dampers)))
     n = sizes.n_dofs
-    if n < system.n_dofs or analysis(system).damping.needs_modes:
+    is_sparse = analysis(system).explicit.is_mostly_zeros and n == system.n_dofs
+    if not is_sparse or analysis(system).damping.needs_modes:
         return n_lines * factor_cost(n, is_sparse=False)
     # The work on a row grows as the square of its entries, of which a frame has about ten.
     fill = max(1.0, analysis(system).shifted.pencil.K.nnz / n / 20) ** 2

@@ -7,8 +7,7 @@ from dashpot._messages import collected_warnings, listed, warn
 from dashpot._model.materials.fit import FittedProny
 from dashpot._model.materials.tables import require_tables_cover, warn_of_modes_beyond_tables
 from dashpot._model.system import System, materials_of
-from dashpot._modes.complex import complex_modes
-from dashpot._response.frequency.grid import resolving_grid, without_tables
+from dashpot._response.frequency.grid import known_modes, resolving_grid
 from dashpot._response.frequency.response import respond_at
 from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._response.random.cross import FunctionCross
@@ -49,7 +48,7 @@ def require_tables_cover_load(system: System, problem: Problem) -> None:
         low, high = density.omega[[live[0], live[-1] + 1]]
     if not low:
         with collected_warnings():
-            poles = complex_modes(without_tables(view.system)).poles
+            poles = known_modes(view.system, None)[0].poles
         rates = np.sort(np.abs(poles[poles.imag > 0]))
         if np.isinf(high):
             # The fast poles of a reduction are not the model's.
@@ -98,7 +97,7 @@ def _batches(level: Array, width: int) -> list[Array]:
 def warn_of_missed_peaks(problem: Problem, omega: Array, densities: Array, rms: Array) -> None:
     """Say so if a resonance lies between the lines, and the area under the densities shows it."""
     with collected_warnings():
-        poles = complex_modes(without_tables(problem.view.system)).poles
+        poles = known_modes(problem.view.system, float(omega[-1]))[0].poles
     poles = poles[(poles.imag > np.maximum(omega[0], -poles.real)) & (poles.imag < omega[-1])]
     above = np.searchsorted(omega, poles.imag)
     is_missed = omega[above] - omega[above - 1] > -2 * poles.real  # its half-power width

@@ -50,7 +50,7 @@ from dashpot._response.realization.build import history_cost
 from dashpot._table import Table, Tabular, figure
 
 _PHASE_MATTERS = 0.01  # share of an RMS
-_MOST_VECTORS = 130  # with materials under a load with no end, where each one adds a peak
+_MOST_VECTORS = 180  # with materials under a load with no end, where each one adds a peak
 _STILL = 1e-4  # an RMS this far below the largest of its kind is judged against that
 
 
