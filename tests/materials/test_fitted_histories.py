@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 
 import dashpot as dp
+from dashpot._model.materials.series import as_series
+from dashpot._model.reduced_system import view_of
+from dashpot._response.realization.build import realization
 
 GUM = dp.Fractional(static=1, glassy=30, time=1e-3, order=0.55)
 VALUES = np.append(0, dp.example_record().values[100:700] * np.hanning(600) ** 0.3)
@@ -223,3 +226,18 @@ def test_a_mechanism_is_named():
     parts = [dp.Mass("a", m=1), dp.Spring("a", k=9), dp.Spring("b", "c", k=4, modulus=GUM)]
     with pytest.raises(dp.ModelError, match="mechanism with no mass: b, c"):
         dp.time_response(dp.assemble(parts), T, force={"a": SHOCK})
+
+
+@pytest.mark.parametrize("storey", [0, 2])
+def test_a_complex_stiffness_of_one_storey_stays_stable(storey):
+    """The diagonal shows half its loss factor, and a series may relax no more than the storey."""
+    frame, drift = building(None), np.eye(4)[storey] - np.eye(4, k=-1)[storey]
+    K = frame.K + 0.3e6j * np.outer(drift, drift)
+    t = np.linspace(0, 3, 301)
+    forces = np.outer([0, 0, 0, 1], np.sin(11 * t) * np.hanning(len(t)))
+    system = dp.System(M=frame.M, K=K, C=0.5 * frame.M, dofs=frame.dofs)
+    found = dp.time_response(system, t, force=forces)
+    expected = inverted(lambda s: (s**2 + s / 2) * frame.M + K, t, forces, is_causal=False)
+    assert error_of(found.displacement, expected) < found.error_estimate < 0.1
+    series = as_series(system, np.array([11.0, 31.0, 48.0])).system
+    assert realization(view_of(series).system).all_poles.real.max() < 0

@@ -91,7 +91,7 @@ class RelaxedSystem(System):
     def __init__(
         self, system: System, source: System, elastic: System | None, nodes: tuple[Nodes, ...]
     ) -> None:
-        vars(self).update(vars(system), source=source, elastic=elastic, nodes=nodes)
+        vars(self).update(system.__getstate__(), source=source, elastic=elastic, nodes=nodes)
 
     @property
     def terms(self) -> tuple[Matrix, Array, Array]:

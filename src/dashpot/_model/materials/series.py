@@ -1,21 +1,26 @@
 """Prony series in place of the laws that have no finite number of states."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+from scipy import sparse
 
-from dashpot._linalg.arrays import Array
+from dashpot._linalg.arrays import Array, unit_diagonal_scale
+from dashpot._linalg.factorising.lu import factorise_lu
 from dashpot._messages import collected_warnings
 from dashpot._model.materials.fit import passive_series
 from dashpot._model.materials.inner import StandIn
 from dashpot._model.materials.moduli import LossOnly, Modulus, Prony, at_rest
 from dashpot._model.reduced_system import ReducedSystem, full_model, law_view
-from dashpot._model.system import System, materials_of
+from dashpot._model.system import System, analysis, materials_of, stored
 from dashpot._model.view import ReducedView
 
 _LOSS_WEIGHT = 1.5  # an error in damping changes every peak, where one in frequency may not
 _SLIGHT = 0.02  # of the largest weight: a frequency with less is not named as part of the band
+_FOR_HISTORIES = partial(passive_series, least_loss=1 / _LOSS_WEIGHT)
+_ITERATIONS = 40
 
 
 @dataclass(frozen=True)
@@ -32,7 +37,11 @@ class Series:
 
 
 def as_series(
-    system: System, omega: Array, weights: Array | None = None, goal: float = 1e-4
+    system: System,
+    omega: Array,
+    weights: Array | None = None,
+    goal: float = 1e-4,
+    fitter: Callable[[Array, Array, Array, float], Prony] = _FOR_HISTORIES,
 ) -> Series:
     """Fit each law at these rad/s. `error` is the moduli's weighted root mean square error.
 
@@ -52,11 +61,11 @@ def as_series(
             continue
         own = row if row.any() else 1.0 * (omega > 0)
         at, own = omega[own > 0], own[own > 0]
-        # The real part of a complex K stays in K, so its loss is fitted with that 1 beside it.
-        offset = float(isinstance(law, LossOnly))
+        # The real part of a complex K stays in K, so its loss is fitted with a share of that.
+        offset = _real_share(full_model(system)) if isinstance(law, LossOnly) else 0.0
         values = law(1j * at) + offset
         allowed = goal * max(1.0, rows.max() / own.max())
-        fit = passive_series(at, values, own, allowed, least_loss=1 / _LOSS_WEIGHT)
+        fit = fitter(at, values, own, allowed)
         misfit = np.abs(fit(1j * at) / values - 1)
         errors.append(float(np.linalg.norm(own * misfit) / np.linalg.norm(own)))
         static = fit.static - offset
@@ -66,6 +75,23 @@ def as_series(
     count = max(len(fit.times) for fit in fits if isinstance(fit, StandIn))
     note = f"through a Prony series of {count} term{'s' * (count != 1)} fitted at {ends} Hz"
     return Series(with_laws(system, fits), max(errors), note * bool(count))
+
+
+@stored
+def _real_share(system: System) -> float:
+    """The most of a complex K's material that the real part holds. A series may relax no more."""
+    (loss,) = (one.K for one in system.materials if isinstance(one.modulus, LossOnly))
+    K = sparse.csr_array(system.K + system.K.T) / 2
+    diagonal = analysis(system).explicit.bounds[:, 2] + np.abs(loss.diagonal())
+    K = K + sparse.diags_array(np.where(diagonal > 0, 1e-12 * diagonal, 1.0))
+    solve, ratios = factorise_lu(K, unit_diagonal_scale(diagonal)), []
+    forces = loss @ np.random.default_rng(0).standard_normal((system.n_dofs, 1))
+    for _ in range(_ITERATIONS):
+        motion = solve(forces / np.abs(forces).max())
+        forces = loss @ motion
+        ratios.append(abs(np.vdot(motion, forces) / np.vdot(motion, K @ motion)))
+    # At worst the largest ratio is neared as one over the number of steps.
+    return float(1 / (ratios[-1] + _ITERATIONS * abs(ratios[-1] - ratios[-2])))
 
 
 def with_laws(system: System, laws: Sequence[Modulus]) -> System:
