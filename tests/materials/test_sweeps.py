@@ -225,3 +225,14 @@ def test_the_command_gives_force_transmissibility(tmp_path):
     assert "force_transmissibility" in out.read_text().splitlines()[0]
     top = dp.plot.bode(response, quantity="force_transmissibility")[0]
     assert top.lines[0].get_ydata().max() == pytest.approx(peak)
+
+
+def test_force_transmissibility_of_a_large_viscous_model_far_above_resonance():
+    n, omega = 2500, np.geomspace(1, 4000, 40)
+    k = np.where(np.arange(n) % 1250, 1e10, 1e3)  # two stiff bodies, each on a soft spring
+    M, K = sparse.eye_array(n).tocsr() / 100, chain_matrix(k)
+    system = dp.System(M=M, K=K, dampers=[dp.Damper(0, c=2)])
+    found = dp.frequency_response(system, omega=omega, inputs=n - 1, outputs=0)
+    motion = solved(M, K, [], omega, 1.0 * (np.arange(n) == n - 1), system.C)[0]
+    assert abs(found.force_transmissibility[0, -1]) < 1e-8
+    np.testing.assert_allclose(found.force_transmissibility[0], (1e3 + 2j * omega) * motion, 1e-3)

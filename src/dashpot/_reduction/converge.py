@@ -20,7 +20,6 @@ from dashpot._model.dofs import finite_number
 from dashpot._model.elements import acts_on, direction_matrix
 from dashpot._model.excitation import Excitation
 from dashpot._model.materials.inner import (
-    MOST_NODES,
     most_coordinates,
     n_coordinates,
     n_nodes,
@@ -55,6 +54,7 @@ _CHEAP_BASIS = 10**6  # entries
 _FEW_LOADS = 16
 _WITNESSES = 16
 _MANY_NODES, _MANY_STATES = 300, 700  # of Prony series, from which a reduction is much the faster
+_MOST_STATES = 2200  # beyond these the whole model takes minutes
 _STILL = 1e-4  # an output this far below the motion elsewhere is judged against that motion
 
 
@@ -267,7 +267,7 @@ def converge(
             )
         return replace(found, view=solvable(view))
     has_many_nodes = not keeps_laws and _has_many_nodes(full)
-    is_too_large = analysis(full).is_large or (has_many_nodes and n_nodes(full) > MOST_NODES)
+    is_too_large = analysis(full).is_large or (has_many_nodes and n_states(full) > _MOST_STATES)
     budget = None if has_many_nodes else budget_of(full, cost)
     if is_too_large:
         _check_multipliers(full, outputs)

@@ -76,6 +76,7 @@ def reduce(
     >>> dp.reduce(tower, count=5, inputs="floor100").n_dofs
     6
     """
+    _require_own_damping(system)
     system, wanted = full_model(system), selected(count, max_omega, max_frequency_hz)
     named = [] if inputs is None else as_outputs(inputs)
     forces = [item for item in named if not (isinstance(item, str) and item == GROUND)]
@@ -89,6 +90,17 @@ def reduce(
         motions = ground_influence(system, influence)[:, None]
     loads = dense(direction_matrix(forces, dof_table(system)))
     return ReducedSystem(reduce_for(wanted, loads, motions, system))
+
+
+def _require_own_damping(system: System) -> None:
+    """An equivalent of a model with materials lies on the basis of an undamped one."""
+    view = law_view(system)
+    is_bare = not (view.full.damping or analysis(view.full).explicit.bounds[:, 1].any())
+    if isinstance(view, ReducedView) and view.origin and is_bare:
+        raise ModelError(
+            "reduce works on the full model, and this shortcut or equivalent has none of its own. "
+            "It is reduced already. For another count, start from the system that it was made from."
+        )
 
 
 def reduce_for(wanted: Selection, loads: Array, motions: Array, system: System) -> ReducedView:
