@@ -9,14 +9,15 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._messages import collected_warnings
 from dashpot._model.materials.elastic import elastic_at
-from dashpot._model.materials.fit import FittedProny
-from dashpot._model.materials.inner import is_rational, n_nodes
+from dashpot._model.materials.inner import RelaxedSystem, is_rational, n_nodes
 from dashpot._model.materials.moduli import Prony
 from dashpot._model.materials.series import Series, as_series
 from dashpot._model.materials.tables import warn_of_modes_beyond_tables
 from dashpot._model.reduced_system import viscous_view
-from dashpot._model.system import System, materials_of
+from dashpot._model.system import System, analysis, materials_of
 from dashpot._model.view import View
+from dashpot._modes.complex import ComplexModes
+from dashpot._modes.materials import has_tables
 from dashpot._modes.real import lowest_of_either
 
 GLASSY = 1e30  # rad/s
@@ -26,6 +27,7 @@ _AROUND = np.array([0.8, 1.0, 1.25])  # dampers and absorbers move a mode about 
 _FELT = 0.05  # of the largest weight: a mode that a table must reach
 _IDLE = 1e-3  # and one that a series need not
 _GOAL = 1e-3
+_CRITICAL = 0.999
 _USUAL_TERMS = 6
 _WHOLE_UP_TO = 200  # inner nodes
 _MOST_NODES = 700  # a trial then takes about a second, and a search some hundreds of them
@@ -58,23 +60,36 @@ def as_viscous(
 ) -> Viscous:
     """Any series is fitted at the modes, which `weigh` ranks from their omega and their shapes."""
     series = Series(view.system)
-    if not (laws := [one.modulus for one in materials_of(view.system)]):
-        return Viscous(view, series)
-    if not is_rational(view.system) or any(isinstance(law, FittedProny) for law in laws):
-        omega, shapes = storage_modes(view.system)
-        if not omega.any():
-            raise ModelError("The model has no mode that vibrates, so there is nothing to damp.")
-        weights = weigh(np.where(omega > 0, omega, omega.max()), shapes) * (omega > 0)
-        weights = weights / weights.max() if weights.any() else 1.0 * (omega > 0)
-        warn_of_modes_beyond_tables(view.full, omega * (weights >= _FELT))
-        lines = np.outer(omega[weights >= _IDLE], _AROUND).ravel()
-        series = as_series(view.system, lines, weights[weights >= _IDLE].repeat(len(_AROUND)), goal)
+    if not is_rational(view.system) or has_tables(view.system):
+        omega, weights = weighed_modes(view, weigh)
+        lines, weights = np.outer(omega, _AROUND).ravel(), weights.repeat(len(_AROUND))
+        series = as_series(view.system, lines, weights, goal, is_steady=True)
     if (count := n_nodes(series.system)) > _MOST_NODES:
         raise TooManyStatesError(
             f"The materials take {count:,} inner states on {view.system.n_dofs} coordinates, and a "
             f"search takes at most {_MOST_NODES}. {way_round}"
         )
     return Viscous(viscous_view(replace(view, system=series.system)), series)
+
+
+def weighed_modes(view: View, weigh: Callable[[Array, Array], Array]) -> tuple[Array, Array]:
+    """The omega and the weight of each mode that counts, with a warning of any beyond a table."""
+    omega, shapes = storage_modes(view.system)
+    if not omega.any():
+        raise ModelError("The model has no mode that vibrates, so there is nothing to damp.")
+    weights = weigh(np.where(omega > 0, omega, omega.max()), shapes) * (omega > 0)
+    weights = weights / weights.max() if weights.any() else 1.0 * (omega > 0)
+    warn_of_modes_beyond_tables(view.full, omega * (weights >= _FELT))
+    return omega[weights >= _IDLE], weights[weights >= _IDLE]
+
+
+def mode_rows(modes: ComplexModes, system: System) -> Array:
+    """The rows with two poles. Without symmetry, those of a material's relaxations may pair too."""
+    is_mode = modes.pole_index[:, 1] >= 0
+    relaxes = isinstance(system, RelaxedSystem) or materials_of(system)
+    if relaxes and not analysis(system).explicit.is_symmetric:
+        is_mode &= ~(modes.zeta > _CRITICAL)
+    return np.flatnonzero(is_mode)
 
 
 def storage_modes(system: System) -> tuple[Array, Array]:

@@ -20,7 +20,7 @@ from dashpot._design.absorber.response import MOTION, STROKE, Trial
 from dashpot._design.absorber.search import Tuning, polish, search
 from dashpot._design.added_parts import damping_without, stiffness_without
 from dashpot._design.large import has_materials, own_full_model, sound_count
-from dashpot._design.materials import TooManyStatesError, as_viscous, has_many_nodes
+from dashpot._design.materials import TooManyStatesError, as_viscous, has_many_nodes, mode_rows
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, bordered, dense
 from dashpot._linalg.tolerances import DESIGN_GOAL
@@ -379,13 +379,13 @@ def _band(band_hz: Any) -> Band:
 def _band_around(system: System, mode: int, has_relaxations: bool) -> Band:
     """Out to the geometric means with the neighbouring frequencies."""
     modes = complex_modes(system)
-    omega = modes.omega[modes.pole_index[:, 1] >= 0] if has_relaxations else modes.omega
+    omega = modes.omega[mode_rows(modes, system)] if has_relaxations else modes.omega
     if mode >= len(omega):
         raise ModelError(f"There is no mode {mode}: they run from 0 to {len(omega) - 1}.")
     own = omega[mode]
     if own == 0:
         raise ModelError(f"mode={mode} is a rigid-body mode, with no frequency to tune to.")
-    others = modes.omega[modes.kind != "first-order"]
+    others = omega if has_relaxations else omega[modes.kind != "first-order"]
     below, above = others[others < own * (1 - 1e-6)], others[others > own * (1 + 1e-6)]
     low = np.sqrt(own * (below.max() or own / 4)) if len(below) else 0.0
     return float(low), float(np.sqrt(own * above.min(initial=np.inf)))

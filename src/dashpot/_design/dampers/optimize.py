@@ -15,7 +15,7 @@ from dashpot._design.dampers.objectives.base import Objective
 from dashpot._design.dampers.request import Request, resolve_limits, whole_number
 from dashpot._design.dampers.result import DamperDesign
 from dashpot._design.dampers.search import Limits, Search
-from dashpot._design.materials import TooManyStatesError, as_viscous, has_many_nodes
+from dashpot._design.materials import TooManyStatesError, as_viscous, has_many_nodes, weighed_modes
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, dense, read_only
 from dashpot._linalg.threads import threads_for_search
@@ -41,6 +41,7 @@ from dashpot._model.system import (
 )
 from dashpot._model.view import ReducedView
 from dashpot._modes.complex import complex_modes
+from dashpot._modes.materials import has_tables
 from dashpot._modes.real import lowest_of_either
 from dashpot._modes.selection import selected
 from dashpot._reduction.choice import is_worth_reducing, sparse_sizes
@@ -52,6 +53,7 @@ _LOWEST_MODES = 10  # of a large model, where none are chosen
 _MOST_RESTARTS = 1000
 _SPARE_MODES = (10, 40, 100)
 _FEW_TRIALS = 2  # what a search costs beyond one on a reduction, at the least
+_BY_LAWS = ("resonance", "damping")  # the objectives that need no inner nodes
 _SPARE_WITH_MATERIALS = (2, 10, 30)  # each coordinate brings an inner state for every term
 
 
@@ -80,7 +82,8 @@ def optimize_dampers(
     """Size and place viscous dampers within a budget.
 
     The search runs from a uniform layout and from random ones. A loss factor or a fractional law
-    goes through a Prony series that is fitted at the modes that count; "resonance" needs none.
+    goes through a Prony series that is fitted at the modes that count, except for "resonance"
+    and "damping", which use the law itself.
 
     Parameters
     ----------
@@ -242,12 +245,14 @@ def _designed(
     earlier: DamperDesign | None = None,
 ) -> DamperDesign:
     uniform, series = limits.uniform, Series(candidates.small)
-    if request.objective != "resonance":
-        weigh = partial(request.importance, candidates)
+    weigh = partial(request.importance, candidates)
+    if request.objective == "damping" and has_tables(candidates.small):
+        weighed_modes(candidates.view, weigh)
+    if request.objective not in _BY_LAWS:
         found = as_viscous(candidates.view, weigh, _fewer_states(request))
         candidates, series = replace(candidates, view=found.view), found.series
-        if analysis(candidates.small).has_real_modes:
-            _ = analysis(candidates.small).basis  # solved once here, and handed on to every trial
+    if analysis(candidates.small).has_real_modes and not analysis(candidates.small).is_large:
+        _ = analysis(candidates.small).basis  # solved once here, and handed on to every trial
     objective = request.on(candidates, uniform)
     with collected_warnings():
         uniform_value = earlier.uniform_value if earlier else objective.baseline(uniform)
@@ -296,8 +301,8 @@ def _designed(
 def _fewer_states(request: Request) -> str:
     fewer = f"lower modes, with {advice('modes', '--modes N')}" if request.is_modal else "inputs"
     return (
-        f"Name fewer locations or {fewer}, or give a Prony series of fewer terms. The objective "
-        '"resonance" takes a model of any size.'
+        f"Name fewer locations or {fewer}, or give a Prony series of fewer terms. The objectives "
+        '"resonance" and "damping" need no states.'
     )
 
 
@@ -325,7 +330,7 @@ def _undamped_error(objective: Objective, c: Array, fault: str, remedy: str) -> 
 
 def _report(design: DamperDesign) -> None:
     """Say whatever stands between this design and its use."""
-    if not is_rational(design.system) and design.objective != "resonance":
+    if not is_rational(design.system) and design.objective not in _BY_LAWS:
         # No series follows a loss factor over a wide band, so some error is usual.
         if design.check_error > UNUSABLE:
             warn(

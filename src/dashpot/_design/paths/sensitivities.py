@@ -195,9 +195,9 @@ def _pole_rates(system: System, modes: ComplexModes, directions: Any) -> tuple[A
     left, poles = _left_modes(system, modes), modes.poles
     X, Y, solved = modes.vectors, left.vectors, analysis(system)
     pencil = solved.pencil if modes.n_infinite is None else solved.whole_pencil
-    inertia, viscous = _slope_terms(pencil, poles, X)
+    inertia, viscous = slope_terms(pencil, poles, X)
     slopes, size_x = 2 * poles * inertia + viscous, _size(poles, X, inertia, viscous)
-    size_y = size_x if left is modes else _size(left.poles, Y, *_slope_terms(pencil, left.poles, Y))
+    size_y = size_x if left is modes else _size(left.poles, Y, *slope_terms(pencil, left.poles, Y))
     strokes_x, strokes_y = (np.asarray(directions.T @ vectors) for vectors in (X, Y))
     weight = np.asarray(abs(directions).sum(axis=0)).reshape(-1, 1)
     is_still = np.abs(strokes_x) <= _NODE * weight * np.abs(X).max(axis=0)
@@ -238,7 +238,7 @@ def _pole_rates(system: System, modes: ComplexModes, directions: Any) -> tuple[A
     return rates, status
 
 
-def _slope_terms(pencil: Pencil, poles: Array, vectors: Array) -> tuple[Array, Array]:
+def slope_terms(pencil: Pencil, poles: Array, vectors: Array) -> tuple[Array, Array]:
     """M x, and the rest of Q'(s) x beside 2s M x."""
     inertia, viscous, _ = pencil.products(vectors)
     return inertia, sum((x.slope(poles) * (x.K @ vectors) for x in pencil.materials), viscous)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashpot._design.mac import mac
+from dashpot._design.materials import mode_rows
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense
 from dashpot._messages import collected_warnings
@@ -43,7 +44,7 @@ class Tracker:
         modes = complex_modes(system, count=None if relaxes else count)
         index = modes.pole_index
         if relaxes:  # its first-order rows are the material's, and no modes
-            index = index[index[:, 1] >= 0][:count]
+            index = index[mode_rows(modes, system)[:count]]
             if not len(index):
                 raise ModelError("The model has no mode to follow: all its poles are relaxations.")
         self._exists = index >= 0

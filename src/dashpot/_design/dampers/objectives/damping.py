@@ -4,24 +4,30 @@ import numpy as np
 
 from dashpot._design.dampers.candidates import Candidates, chosen_modes
 from dashpot._design.dampers.objectives.base import Objective
+from dashpot._design.materials import mode_rows
+from dashpot._design.paths.sensitivities import slope_terms
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, column_dots
 from dashpot._messages import collected_warnings
+from dashpot._model.materials.inner import n_nodes
 from dashpot._model.system import System, analysis, materials_of, transposed
 from dashpot._modes.chooser import SMALL
 from dashpot._modes.complex import ComplexModes, complex_modes
+from dashpot._modes.laws import needs_laws
+from dashpot._modes.selection import selected
 
 NO_DAMPING = 1e-12  # a ratio that rounding could have made
 _NEAR_DOUBLE = 1e-4  # two poles this close have derivatives that cancel or mix
 _NUDGE = 1e-6
 _SPARE_ROWS = 4
 _EDGE_TRIALS = 6000  # fewer where each costs more
+_SLOWER = 6  # a trial with materials
 _FRAGILE = 0.8  # of the value
 _QZ_UP_TO = 300  # DOFs
 
 
 class LeastDamping(Objective):
-    """The terms are −ζ, with ds/dc = −s (yᵀb)(bᵀx) / yᵀ(2 s M + C) x for each pole."""
+    """The terms are −ζ, with ds/dc = −s (yᵀb)(bᵀx) / yᵀQ'(s) x for each pole."""
 
     meaning = "smallest damping ratio"
     method = "pole sensitivities"
@@ -31,7 +37,7 @@ class LeastDamping(Objective):
     def __init__(self, candidates: Candidates, reference: Array, modes: Array | None) -> None:
         self.candidates = candidates
         table = _table(candidates.fitted_small(reference))
-        rows = np.flatnonzero(table.pole_index[:, 1] >= 0)
+        rows = mode_rows(table, candidates.small)
         is_rigid = table.omega[rows] == 0
         if np.isnan(table.zeta[rows[~is_rigid]]).any():
             raise ModelError("The model buckles or diverges, and no damper can hold it.")
@@ -39,10 +45,12 @@ class LeastDamping(Objective):
         self._nudges = _NUDGE * np.random.default_rng(0).uniform(0.5, 1.5, len(candidates))
         self._least = reference.max() * _NUDGE
         self.n_edge_trials = int(_EDGE_TRIALS / max(candidates.small.n_dofs / 16, 1) ** 2)
+        if materials_of(candidates.small):
+            self.n_edge_trials //= _SLOWER
 
     def _rows(self, table: ComplexModes) -> Array | None:
         """First-order rows come and go with the dampers, so they are not counted."""
-        rows = np.flatnonzero(table.pole_index[:, 1] >= 0)
+        rows = mode_rows(table, self.candidates.small)
         if len(rows) <= self.modes[-1] or np.isnan(table.zeta[rows[self.modes]]).any():
             return None
         return np.asarray(rows[self.modes])
@@ -70,7 +78,7 @@ class LeastDamping(Objective):
         index, b = table.pole_index[rows].ravel(), self.candidates.directions
         s, x = table.poles[index], table.vectors[:, index]
         y = x if analysis(system).pencil.is_symmetric else _left_vectors(system, s)
-        inertia, viscous, _ = analysis(system).pencil.products(x)
+        inertia, viscous = slope_terms(analysis(system).pencil, s, x)
         with np.errstate(all="ignore"):
             shares = -(b.T @ y) * (b.T @ x) / column_dots(y, 2 * s * inertia + viscous)  # ds/s
         shares = np.where(np.isfinite(shares), shares, 0.0)
@@ -90,11 +98,12 @@ class LeastDamping(Objective):
 
     def checked(self, c: Array) -> float:
         system = self.candidates.fitted(c)
-        if materials_of(system):
-            return self._by_laws(system, _table(self.candidates.fitted_small(c)))
+        count = self.modes[-1] + 1 + len(c) + _SPARE_ROWS
+        if not needs_laws(system, selected(count, None, None)):
+            count += n_nodes(system)  # each relaxation has a row
         with collected_warnings():
             if self.candidates.view.is_reduced:
-                table = complex_modes(system, count=self.modes[-1] + 1 + len(c) + _SPARE_ROWS)
+                table = complex_modes(system, count=count)
                 if table.pole_index.min() < 0 and not analysis(system).is_large:
                     table = complex_modes(system)  # a fast pole was not found
             else:
@@ -103,18 +112,6 @@ class LeastDamping(Objective):
                 )
         rows = self._rows(table)
         return np.nan if rows is None else float(table.zeta[rows].min())
-
-    def _by_laws(self, system: System, table: ComplexModes) -> float:
-        """A law and its series share the modes that oscillate, which are matched by their order."""
-        if (rows := self._rows(table)) is None:
-            return np.nan
-        oscillates = table.damped_omega > 0
-        zeta, places = table.zeta[rows], (oscillates.cumsum() - 1)[rows[oscillates[rows]]]
-        if len(places):
-            with collected_warnings():
-                true = complex_modes(system, count=int(places[-1]) + 1, oscillating=True).zeta
-            zeta = np.append(true[places[places < len(true)]], zeta[~oscillates[rows]])
-        return float(zeta.min(initial=np.inf if len(zeta) else table.zeta[rows].min()))
 
     def caution(self, c: Array) -> str | None:
         """An optimum may lie right at a jump, where no real damper is exact enough to hold it."""
