@@ -9,8 +9,9 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._messages import collected_warnings
 from dashpot._model.materials.elastic import elastic_at
+from dashpot._model.materials.fit import passive_series
 from dashpot._model.materials.inner import RelaxedSystem, is_rational, n_nodes
-from dashpot._model.materials.moduli import Prony
+from dashpot._model.materials.moduli import Fractional, Prony
 from dashpot._model.materials.series import Series, as_series
 from dashpot._model.materials.tables import warn_of_modes_beyond_tables
 from dashpot._model.reduced_system import viscous_view
@@ -27,6 +28,8 @@ _AROUND = np.array([0.8, 1.0, 1.25])  # dampers and absorbers move a mode about 
 _FELT = 0.05  # of the largest weight: a mode that a table must reach
 _IDLE = 1e-3  # and one that a series need not
 _GOAL = 1e-3
+_BELOW, _SLOW_WEIGHT = np.geomspace(1e-2, 0.5, 5), 0.1
+_FLOOR = 0.9  # of the lowest storage modulus, if the loss is slight
 _CRITICAL = 0.999
 _USUAL_TERMS = 6
 _WHOLE_UP_TO = 200  # inner nodes
@@ -56,20 +59,41 @@ def has_many_nodes(system: System) -> bool:
 
 
 def as_viscous(
-    view: View, weigh: Callable[[Array, Array], Array], way_round: str, goal: float = _GOAL
+    view: View,
+    weigh: Callable[[Array, Array], Array],
+    way_round: str,
+    goal: float = _GOAL,
+    *,
+    is_slow: bool = False,
 ) -> Viscous:
-    """Any series is fitted at the modes, which `weigh` ranks from their omega and their shapes."""
-    series = Series(view.system)
+    """Any series is fitted at the modes, which `weigh` ranks from their omega and their shapes.
+
+    If the load `is_slow`, the deflection below the lowest mode counts too.
+    """
+    series, laws = Series(view.system), [one.modulus for one in materials_of(view.system)]
     if not is_rational(view.system) or has_tables(view.system):
         omega, weights = weighed_modes(view, weigh)
         lines, weights = np.outer(omega, _AROUND).ravel(), weights.repeat(len(_AROUND))
-        series = as_series(view.system, lines, weights, goal, is_steady=True)
+        rows = np.tile(weights, (len(laws), 1))
+        if is_slow:  # a loss factor has no more to follow there, and cannot be followed
+            lines = np.append(lines, omega.min() * _BELOW)
+            creeps = [_SLOW_WEIGHT * isinstance(law, Fractional) for law in laws]
+            rows = np.hstack([rows, np.outer(creeps, np.ones(len(_BELOW)))])
+        series = as_series(view.system, lines, rows, goal, _solid_series)
     if (count := n_nodes(series.system)) > _MOST_NODES:
         raise TooManyStatesError(
             f"The materials take {count:,} inner states on {view.system.n_dofs} coordinates, and a "
             f"search takes at most {_MOST_NODES}. {way_round}"
         )
     return Viscous(viscous_view(replace(view, system=series.system)), series)
+
+
+def _solid_series(omega: Array, values: Array, weights: Array, goal: float) -> Prony:
+    """A free fit may leave next to no static modulus, and a steady load would feel that."""
+    lowest = values[omega.argmin()]
+    floor = _FLOOR * lowest.real * max(1 - lowest.imag / lowest.real, 0.25)
+    fit = passive_series(omega, values - floor, weights, goal)
+    return replace(fit, static=fit.static + floor)
 
 
 def weighed_modes(view: View, weigh: Callable[[Array, Array], Array]) -> tuple[Array, Array]:

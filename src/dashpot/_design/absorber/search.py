@@ -66,12 +66,6 @@ def search(tuning: Tuning) -> tuple[Array, bool]:
     return x, is_converged and not _is_limit(tuning, x, heights)
 
 
-def polish(tuning: Tuning, start: Array) -> tuple[Array, bool]:
-    """The best x near that of a similar host, and whether it is a minimum."""
-    x, _, is_converged = _descend(tuning, start, tuning.heights(start))
-    return x, is_converged
-
-
 def _is_limit(tuning: Tuning, x: Array, heights: Heights) -> bool:
     """On the way to k or c of 0 or ∞ the gradient fades too, but going further costs nothing."""
     top = heights.values.argmax()

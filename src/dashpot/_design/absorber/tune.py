@@ -1,5 +1,6 @@
 """The best spring and damper for a tuned mass."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import count as counting
@@ -17,7 +18,7 @@ from dashpot._design.absorber.host import (
 )
 from dashpot._design.absorber.law import by_laws
 from dashpot._design.absorber.response import MOTION, STROKE, Trial
-from dashpot._design.absorber.search import Tuning, polish, search
+from dashpot._design.absorber.search import Tuning, search
 from dashpot._design.added_parts import damping_without, stiffness_without
 from dashpot._design.large import has_materials, own_full_model, sound_count
 from dashpot._design.materials import TooManyStatesError, as_viscous, has_many_nodes, mode_rows
@@ -48,7 +49,7 @@ _WHOLE_UP_TO = 200  # DOFs
 _COUNTS = (20, 60)  # modes kept of a larger model, tried in turn
 _COUNTS_WITH_MATERIALS = (6, 20, 40)  # each brings an inner state for every term
 _OUTSIDE = 0.01  # the weight, in a fit, of a mode outside the band
-_SERIES_GOAL = 0.01  # it only has to start the search
+_SERIES_GOAL = 0.01  # it only places the lines and the starts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -229,11 +230,8 @@ class _Request:
     mode: int | None
     band: Band
 
-    def tuning(self, view: View, loads: Array, band: Band | None = None) -> Tuning:
+    def tuning(self, view: View, loads: Array, band: Band) -> Tuning:
         label, model = self.system.dofs[self.position], view.system
-        if band is None and self.mode is not None:
-            band = _band_around(model, self.mode, bool(materials_of(self.system)))
-        band = band or self.band
         host = host_of(model, view.project(loads), band, label)
         if not len(host.poles) or not (host.residues[:, 1].any() or self.carried):
             raise ModelError(
@@ -257,31 +255,34 @@ class _Request:
     def on_laws(self, tuning: Tuning, view: View, loads: Array) -> Tuning:
         """The same tuning, with the response of a view whose materials keep their laws."""
         loads, carried = dense(view.project(loads)), self.carried
-        if tuning.host.is_acceleration and self.objective == "rms" and self.band[1] == np.inf:
+        if (
+            tuning.host.is_acceleration
+            and self.objective == "rms"
+            and tuning.host.band[1] == np.inf
+        ):
             inertia = np.linalg.lstsq(dense(view.system.M), loads[:, 1], rcond=None)[0]
             carried = -float(loads[:, 0] @ inertia)  # as above, for a reduction's missing mass
         return replace(tuning, host=by_laws(tuning.host, view.system, loads, carried))
 
-    def _importance(self, loads: Array, omega: Array, shapes: Array) -> Array:
+    def _importance(self, loads: Array, band: Band, omega: Array, shapes: Array) -> Array:
         """Roughly each mode's peak, if all were damped alike."""
         peaks = np.abs(loads.T @ shapes).prod(axis=0)
         peaks = peaks / omega ** (2 * (self.quantity == "displacement"))
-        gaps = np.maximum(self.band[0] / omega, omega / self.band[1]).clip(1)
-        is_inside = gaps == gaps.min() if self.mode is None else np.arange(len(omega)) == self.mode
+        gaps = np.maximum(band[0] / omega, omega / band[1]).clip(1)
+        is_inside = gaps == gaps.min()
         top = peaks[is_inside].max(initial=0.0)
         return np.where(is_inside, peaks, _OUTSIDE * np.minimum(peaks, top))
 
     def solve(self, view: View, loads: Array) -> tuple[Absorber, Tuning]:
-        weigh = partial(self._importance, dense(view.project(loads)))
+        band = self.band if self.mode is None else _band_around(view.system, self.mode)
+        weigh = partial(self._importance, dense(view.project(loads)), band)
         fewer = "Give a lower count, or a Prony series of fewer terms."
-        tuning = self.tuning(as_viscous(view, weigh, fewer, _SERIES_GOAL).view, loads)
-        x, is_converged = search(tuning)
+        tuning = self.tuning(as_viscous(view, weigh, fewer, _SERIES_GOAL).view, loads, band)
         if not is_rational(view.system):
-            if tuning.host.band[0] == 0:
+            if band[0] == 0:
                 require_held(view.system, view.project(loads), self.system.dofs[self.position])
             tuning = self.on_laws(tuning, view, loads)
-            x, is_settled = polish(tuning, x)
-            is_converged &= is_settled
+        x, is_converged = search(tuning)
         return self._absorber(tuning, x, is_converged), tuning
 
     def _absorber(self, tuning: Tuning, x: Array, is_converged: bool) -> Absorber:
@@ -376,9 +377,11 @@ def _band(band_hz: Any) -> Band:
     return float(2 * np.pi * ends[0]), float(2 * np.pi * ends[1])
 
 
-def _band_around(system: System, mode: int, has_relaxations: bool) -> Band:
+def _band_around(system: System, mode: int) -> Band:
     """Out to the geometric means with the neighbouring frequencies."""
-    modes = complex_modes(system)
+    has_relaxations = bool(materials_of(system))
+    with collected_warnings() if has_relaxations else nullcontext():  # of modes outside the band
+        modes = complex_modes(system)
     omega = modes.omega[mode_rows(modes, system)] if has_relaxations else modes.omega
     if mode >= len(omega):
         raise ModelError(f"There is no mode {mode}: they run from 0 to {len(omega) - 1}.")

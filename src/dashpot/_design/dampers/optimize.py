@@ -53,6 +53,7 @@ _LOWEST_MODES = 10  # of a large model, where none are chosen
 _MOST_RESTARTS = 1000
 _SPARE_MODES = (10, 40, 100)
 _FEW_TRIALS = 2  # what a search costs beyond one on a reduction, at the least
+_ROUGH_SERIES = 0.2
 _BY_LAWS = ("resonance", "damping")  # the objectives that need no inner nodes
 _SPARE_WITH_MATERIALS = (2, 10, 30)  # each coordinate brings an inner state for every term
 
@@ -218,7 +219,8 @@ def _through_reduction(
         notes = (f"The model is large, so only its lowest {_LOWEST_MODES} modes count.",)
         warn(f"{notes[0]} Choose others with {advice('modes', '--modes N or --mode N')}.")
     needed = _LOWEST_MODES if request.modes is None else int(request.modes[-1]) + 1
-    goal, earlier, best = DESIGN_GOAL if _must_reduce(system) else EXACT_GOAL, None, None
+    goal = DESIGN_GOAL if _must_reduce(system) else EXACT_GOAL
+    earlier, best, error = None, None, np.inf
     for view in _reductions(candidates.view.full, needed, loads, along):
         try:
             design = _designed(replace(candidates, view=view), request, limits, starts, earlier)
@@ -226,8 +228,10 @@ def _through_reduction(
             if best is None:
                 raise
             break
-        best = view
-        if design.check_error <= max(goal, design._series_error):
+        # No basis cures what is left of a series' error.
+        has_stalled = design._series_error > 0 and design.check_error > error / 2
+        best, error = view, design.check_error
+        if error <= max(goal, design._series_error) or has_stalled:
             break
         # The other objectives take their baselines from the full model, so those stand.
         earlier = None if request.objective == "energy" else design
@@ -249,7 +253,8 @@ def _designed(
     if request.objective == "damping" and has_tables(candidates.small):
         weighed_modes(candidates.view, weigh)
     if request.objective not in _BY_LAWS:
-        found = as_viscous(candidates.view, weigh, _fewer_states(request))
+        is_slow = request.objective == "rms" and request.quantity == "displacement"
+        found = as_viscous(candidates.view, weigh, _fewer_states(request), is_slow=is_slow)
         candidates, series = replace(candidates, view=found.view), found.series
     if analysis(candidates.small).has_real_modes and not analysis(candidates.small).is_large:
         _ = analysis(candidates.small).basis  # solved once here, and handed on to every trial
@@ -331,12 +336,12 @@ def _undamped_error(objective: Objective, c: Array, fault: str, remedy: str) -> 
 def _report(design: DamperDesign) -> None:
     """Say whatever stands between this design and its use."""
     if not is_rational(design.system) and design.objective not in _BY_LAWS:
-        # No series follows a loss factor over a wide band, so some error is usual.
-        if design.check_error > UNUSABLE:
+        # The other values come from the check, and a design is flat around its optimum.
+        if design.check_error > (UNUSABLE if design.objective == "energy" else _ROUGH_SERIES):
             warn(
                 f"The search's model is off by {design.check_error:.0%} ({design.method}), so "
-                "better designs may exist. A loss factor holds over a narrow band only: count "
-                "fewer modes, or give the modulus against frequency."
+                "better designs may exist. No series follows this law over so wide a band. The "
+                'objectives "damping" and "resonance" use the law itself.'
             )
     elif design.check_error > DESIGN_GOAL:
         message = (

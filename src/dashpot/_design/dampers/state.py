@@ -12,7 +12,7 @@ from dashpot._linalg.arrays import EPS, Array, dense
 from dashpot._linalg.dense.modal_form import ModalForm
 from dashpot._model.excitation import Excitation
 from dashpot._model.outputs import Outputs
-from dashpot._model.system import analysis
+from dashpot._model.system import analysis, materials_of
 
 _FLOOR = 1e-12  # of the highest frequency: just above what rounding does to a decay rate
 _TOUCHES = 1e-7
@@ -176,6 +176,8 @@ def _physical(
     system, b = candidates.small, candidates.directions
     M, n = dense(system.M), system.n_dofs
     root = np.sqrt(M.diagonal())
+    if materials_of(candidates.system) and not root.all():
+        raise ModelError('M or K is not symmetric, so with materials use the objective "damping".')
     if not root.all() or np.linalg.cond(M / root / root[:, None]) > 1e-4 / EPS:
         raise ModelError(
             "M or K is not symmetric, and M is singular. Give every DOF some mass, or use the "

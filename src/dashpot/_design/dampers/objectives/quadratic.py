@@ -15,7 +15,7 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._messages import argument, collected_warnings
 from dashpot._model.excitation import resolve_inputs
-from dashpot._model.materials.inner import RelaxedSystem
+from dashpot._model.materials.inner import RelaxedSystem, StandIn
 from dashpot._model.materials.series import with_laws
 from dashpot._model.outputs import resolve_outputs
 from dashpot._model.reduced_system import viscous_view
@@ -66,8 +66,11 @@ class Energy(_Quadratic):
 
     def _creeps(self, system: RelaxedSystem, c: Array) -> bool:
         """Whether a displaced start spends its time on slow relaxation, which no damper helps."""
+        if any(isinstance(one.modulus, StandIn) for one in materials_of(system.source)):
+            return True  # or would depend on a static modulus that is not the law's
         slowest = max(own.times.max(initial=0.0) for own in system.nodes)
-        if slowest**2 * analysis(system).basis.eigenvalues[self.modes[0]] < _SLOW**2:
+        omega = storage_modes(system.source)[0]
+        if slowest * omega[omega > 0].min() < _SLOW:
             return False
         displaced, struck = (
             SquareIntegral(self._model, starts).without_poles(c)
