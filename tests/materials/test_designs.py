@@ -121,6 +121,33 @@ def test_resonance_is_at_the_frequency_that_the_storage_modulus_gives(law):
     assert design.value == pytest.approx(np.abs(motion).sum(), rel=1e-7)
 
 
+@pytest.mark.parametrize("quantity", ["displacement", "acceleration"])
+def test_rms_on_a_reduction_is_that_of_the_returned_system(quantity):
+    tower = dp.shear_building(masses=[1] * 36, stiffnesses=[1e4] * 36).replace(damping=FRACTIONAL)
+    load = {"psd": 1.0, "inputs": "ground", "outputs": "floor36"}
+    design = dp.optimize_dampers(
+        tower,
+        ["floor9", "floor18"],
+        budget=9,
+        objective="rms",
+        quantity=quantity,
+        restarts=0,
+        **load,
+    )
+    check = dp.random_response(design.system, **load)
+    expected = (
+        check.rms_displacement if quantity == "displacement" else check.rms_absolute_acceleration
+    )
+    assert "reduced" in design.method and design.value == pytest.approx(expected[0], rel=1e-3)
+
+
+def test_a_high_loss_factor_gives_no_energy_of_its_series_creep():
+    system = frame(dp.LossFactor(eta=0.3))
+    design = dp.optimize_dampers(system, STOREYS, budget=1e-3, objective="energy", modes=0)
+    omega = np.sqrt(np.linalg.eigvals(K / MASSES[:, None]).min())
+    assert design.bare_value == pytest.approx(1 / (0.3 * omega), rel=0.15)
+
+
 def test_creep_does_not_decide_the_energy():
     slow = dp.Prony(static=0.3, moduli=[0.7], times=[1e3])
     design = dp.optimize_dampers(frame(slow), STOREYS[:1], budget=10, objective="energy")
@@ -250,7 +277,7 @@ def test_linearize_keeps_the_law_off_the_new_spring():
 
 def test_absorber_on_a_layered_plate():
     plate = layered_plate(4, 3).system(dp.LossFactor(eta=0.3))
-    corner = dp.real_modes(plate, count=1).shapes[:, 0].__abs__().argmax()
+    corner = np.abs(dp.real_modes(plate, count=1).shapes[:, 0]).argmax()
     found = dp.tune_absorber(plate, int(corner), mass=0.02, mode=0)
     assert "reduced" in found.method and found.value < found.bare_value / 2
     hz = found.frequency_hz * np.linspace(0.7, 1.4, 141)
@@ -263,8 +290,7 @@ def test_absorber_on_a_layered_plate():
 def test_a_search_with_too_many_states_is_refused_at_once():
     law = dp.Prony(static=1, moduli=[0.01] * 30, times=np.geomspace(1e-4, 1, 30))
     tower = dp.shear_building(masses=[1] * 60, stiffnesses=[1e4] * 60).replace(damping=law)
-    options = {"locations": tower.dofs[:30], "budget": 100}
-    options["locations"] = list(options["locations"])
+    options = {"locations": list(tower.dofs[:30]), "budget": 100}
     with pytest.raises(dp.ModelError, match=r"inner states.*resonance"):
         dp.optimize_dampers(tower, objective="rms", **options)
     design = dp.optimize_dampers(tower, objective="resonance", restarts=0, **options)

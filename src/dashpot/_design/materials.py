@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array
+from dashpot._linalg.arrays import Array, dense, unit_diagonal_scale
+from dashpot._linalg.pencil import Pencil, quadratic
 from dashpot._messages import collected_warnings
 from dashpot._model.materials.elastic import elastic_at
 from dashpot._model.materials.fit import passive_series
@@ -30,6 +31,7 @@ _IDLE = 1e-3  # and one that a series need not
 _GOAL = 1e-3
 _BELOW, _SLOW_WEIGHT = np.geomspace(1e-2, 0.5, 5), 0.1
 _FLOOR = 0.9  # of the lowest storage modulus, if the loss is slight
+_ENTRIES_AT_ONCE = 2**18
 _CRITICAL = 0.999
 _USUAL_TERMS = 6
 _WHOLE_UP_TO = 200  # inner nodes
@@ -114,6 +116,20 @@ def mode_rows(modes: ComplexModes, system: System) -> Array:
     if relaxes and not analysis(system).explicit.is_symmetric:
         is_mode &= ~(modes.zeta > _CRITICAL)
     return np.flatnonzero(is_mode)
+
+
+def transfer(pencil: Pencil, s: Array, outputs: Array, loads: Array) -> Array:
+    """(s, output, load) of a small, dense pencil whose materials keep their laws."""
+    found = []
+    for part in np.array_split(s, 1 + len(s) * pencil.size**2 // _ENTRIES_AT_ONCE):
+        z = part[:, None, None]
+        Q = quadratic(z, pencil.M, dense(pencil.C), pencil.K)
+        for term in pencil.materials:
+            Q += term.excess(z) * term.K
+        scale = unit_diagonal_scale(pencil.term_sizes(part.imag).T)[..., None]
+        Q *= scale * scale.swapaxes(1, 2)
+        found.append(outputs.T @ (scale * np.linalg.solve(Q, scale * loads)))
+    return np.concatenate(found)
 
 
 def storage_modes(system: System) -> tuple[Array, Array]:

@@ -10,9 +10,9 @@ from dashpot._design.dampers.candidates import Candidates, chosen_modes
 from dashpot._design.dampers.integrals import SquareIntegral, spectral_integral, state_integral
 from dashpot._design.dampers.objectives.base import READINGS, Objective, one_term
 from dashpot._design.dampers.state import StateModel, loaded_model, state_model
-from dashpot._design.materials import storage_modes
+from dashpot._design.materials import storage_modes, transfer
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array
+from dashpot._linalg.arrays import Array, dense
 from dashpot._messages import argument, collected_warnings
 from dashpot._model.excitation import resolve_inputs
 from dashpot._model.materials.inner import RelaxedSystem, StandIn
@@ -21,7 +21,9 @@ from dashpot._model.outputs import resolve_outputs
 from dashpot._model.reduced_system import viscous_view
 from dashpot._model.system import analysis, materials_of
 from dashpot._model.view import ReducedView
+from dashpot._modes.complex import complex_modes
 from dashpot._response.random.psd import Density, White
+from dashpot._response.random.quadrature import quadrature
 from dashpot._response.random.response import random_response
 
 _NO_SHARE = 1e-9  # of the terms of a sum that should cancel
@@ -140,6 +142,7 @@ class Rms(_Quadratic):
         wanted = resolve_outputs(system, request["outputs"])
         model = loaded_model(candidates, excitation, wanted, quantity)
         self.candidates, self._request, self._model = candidates, request, model
+        self._density, self._columns = density, (excitation.loads.weights, wanted.weights)
         self.integral: Any = partial(spectral_integral, model, density)
         self.method, self._level = "quadrature", 1.0
         if isinstance(density, White):
@@ -173,5 +176,23 @@ class Rms(_Quadratic):
     def checked(self, c: Array) -> float:
         if np.isinf(self.value(c)):
             return np.inf
+        view = self.candidates.view
+        if isinstance(view, ReducedView) and view.finer and materials_of(view.full):
+            return self._by_laws(replace(self.candidates, view=view.finer), c)
         response = random_response(self.candidates.fitted(c), **self._request)
         return float(np.linalg.norm(getattr(response, f"rms_{self._reading}")))
+
+    def _by_laws(self, finer: Candidates, c: Array) -> float:
+        """On a larger basis. A whole random response would need every mode that the load shakes."""
+        pencil, model = analysis(finer.fitted_small(c)).pencil.stored_as(dense), self._model
+        with collected_warnings():
+            poles = complex_modes(finer.fitted_small(c)).poles
+        real = np.linalg.eigvals(model.at(c).matrix)
+        omega, weights = quadrature(self._density, np.append(poles, real[real.imag == 0]))
+        loads, outputs = (finer.on_small(x) for x in self._columns)
+        values = transfer(pencil, 1j * omega, outputs, loads)
+        if (carried := model.carried) is not None:
+            if isinstance(self._density, White):  # what passes straight through is missing mass
+                carried = -outputs.T @ np.linalg.lstsq(pencil.M, loads, rcond=None)[0]
+            values = carried - omega[:, None, None] ** 2 * values
+        return float(np.sqrt(weights @ (np.abs(values) ** 2).sum(axis=(1, 2))))
