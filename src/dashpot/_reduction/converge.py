@@ -209,6 +209,7 @@ def converge(
     goal: float | None = None,
     keeps_laws: bool = False,
     band: Band | None = None,
+    is_too_large: bool = False,
 ) -> Converged:
     """The view on which to solve for a response: the model itself, or a reduction of it.
 
@@ -216,7 +217,8 @@ def converge(
     `start`. It grows until what `read` gives has stopped changing, or by `most` vectors.
 
     `cost` says what solving a model of given sizes takes. With it, any model is reduced while that
-    is the cheaper way, and is then solved whole. Without it, only a large one is reduced.
+    is the cheaper way, and is then solved whole. Without it, only a large one is reduced,
+    or one that `is_too_large` for this response.
     A `goal` for the error takes the place of the usual ones.
 
     Prony series become inner nodes, unless it `keeps_laws`. Such a response has nothing outside its
@@ -267,7 +269,7 @@ def converge(
             )
         return replace(found, view=solvable(view))
     has_many_nodes = not keeps_laws and _has_many_nodes(full)
-    is_too_large = analysis(full).is_large or (has_many_nodes and n_states(full) > _MOST_STATES)
+    is_too_large |= analysis(full).is_large or (has_many_nodes and n_states(full) > _MOST_STATES)
     budget = None if has_many_nodes else budget_of(full, cost)
     if is_too_large:
         _check_multipliers(full, outputs)

@@ -28,6 +28,7 @@ from dashpot._reduction.converge import (
     must_reduce,
     require_few,
 )
+from dashpot._response.frequency.materials import has_few_terms
 from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._response.random.cross import CrossLike, FunctionCross, TabulatedCross, resolve_cross
 from dashpot._response.random.densities import (
@@ -51,6 +52,7 @@ from dashpot._table import Table, Tabular, figure
 
 _PHASE_MATTERS = 0.01  # share of an RMS
 _MOST_VECTORS = 180  # with materials under a load with no end, where each one adds a peak
+_WHOLE_UP_TO = 300  # DOFs, under such a load
 _STILL = 1e-4  # an RMS this far below the largest of its kind is judged against that
 
 
@@ -228,7 +230,7 @@ def random_response(
     if must_reduce(system):
         require_few(len(excitation), "Name the inputs that you need.")
     cost = history_cost if isinstance(density, White) else lambda sizes: sizes.poles_cost
-    is_endless = not isinstance(density, Tabulated)
+    is_endless = bool(materials_of(full)) and not isinstance(density, Tabulated)
     # The sweeps of a large model are reduced themselves, so it cannot be solved whole.
     found = converge(
         system,
@@ -236,7 +238,9 @@ def random_response(
         wanted,
         read,
         cost=None if must_reduce(system) else cost,
-        most=_MOST_VECTORS if is_endless and materials_of(full) else np.inf,
+        most=_MOST_VECTORS if is_endless else np.inf,
+        # Every peak of the whole model would take hundreds of factorisations.
+        is_too_large=is_endless and full.n_dofs > _WHOLE_UP_TO and not has_few_terms(full),
         keeps_laws=True,
         band=(density.omega[0], density.omega[-1]) if isinstance(density, Tabulated) else None,
     )
