@@ -54,7 +54,7 @@ def has_many_nodes(system: System) -> bool:
     """Whether its materials are so large that a search needs a reduced model."""
     fitted = (one for one in materials_of(system) if not isinstance(one.modulus, Prony))
     directions = sum(
-        min(np.count_nonzero(one.K.diagonal()), len(getattr(one, "springs", system.dofs)))
+        min(int(np.count_nonzero(one.K.diagonal())), len(getattr(one, "springs", system.dofs)))
         for one in fitted
     )
     return bool(n_nodes(system) + _USUAL_TERMS * directions > _WHOLE_UP_TO)

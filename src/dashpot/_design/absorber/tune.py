@@ -271,7 +271,7 @@ class _Request:
         gaps = np.maximum(band[0] / omega, omega / band[1]).clip(1)
         is_inside = gaps == gaps.min()
         top = peaks[is_inside].max(initial=0.0)
-        return np.where(is_inside, peaks, _OUTSIDE * np.minimum(peaks, top))
+        return np.asarray(np.where(is_inside, peaks, _OUTSIDE * np.minimum(peaks, top)))
 
     def solve(self, view: View, loads: Array) -> tuple[Absorber, Tuning]:
         band = self.band if self.mode is None else _band_around(view.system, self.mode)

@@ -29,7 +29,7 @@ def _newton(pencil: Pencil, b: Array, c: float, s: complex, x: Array) -> complex
     b, matrix = b / size, np.zeros((n + 1, n + 1), dtype=complex)
     c, force = c * size**2, 0j
     for _ in range(_MOST_STEPS):
-        x, force = x / (norm := np.linalg.norm(x)), force / norm
+        x, force = x / (norm := np.linalg.norm(x)), force / float(norm)
         matrix[:n, :n] = scale[:, None] * dense(pencil.at(s)) * scale
         matrix[:n, n] = matrix[n, :n] = b * (c > 0)
         matrix[n, n] = -1 / c / s if c else 1.0

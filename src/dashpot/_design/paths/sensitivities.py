@@ -48,6 +48,7 @@ class PoleSensitivities(Tabular):
     status: Array
     damper_labels: tuple[str, ...]
     method: str
+    _has_materials: bool = False
 
     def _table(self) -> Table:
         modes, width = self.modes, len(self.damper_labels)
@@ -61,7 +62,7 @@ class PoleSensitivities(Tabular):
             "status": np.repeat(self.status[modes.pole_index[:, 0]], width),
         }
         notes = [f"Solver: {self.method}."]
-        if materials_of(modes._view.full):
+        if self._has_materials:
             notes.append("With materials, only the modes that oscillate are listed.")
         if (self.status == "repeated").any():
             notes.append("Repeated: each damper alone moves one mode of the set; rates do not add.")
@@ -134,6 +135,7 @@ def pole_sensitivities(
         status=read_only(status),
         damper_labels=strokes.labels,
         method=modes.method,
+        _has_materials=has_materials(system),
     )
 
 

@@ -81,7 +81,7 @@ class Energy(_Quadratic):
         return displaced > 2 * struck
 
     def _start_from_impulses(self) -> None:
-        self._starts = self._starts[len(self.modes) :]
+        self._starts = self._starts[len(self._starts) // 2 :]
         self.integral = SquareIntegral(self._model, self._starts)
         self.meaning = "time integral of the energy after an impulse, per unit initial energy"
 
