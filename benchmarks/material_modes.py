@@ -24,9 +24,10 @@ from dashpot._linalg.factorising import pardiso
 
 COUNT = 10
 AGREEMENT = 1e-6
-# The loosest tolerances, in steps of 100, at which NLEIGS has every pole to that agreement.
+# The fastest settings found that reach it. With tolerances ten times looser, NLEIGS misses it.
 NLEIGS = {
     "nep_tol": 1e-8,
+    "nep_ncv": 40,
     "nep_nleigs_interpolation_tol": 1e-12,
     "nep_nleigs_interpolation_degree": 60,
     "nep_nleigs_ksp_type": "preonly",

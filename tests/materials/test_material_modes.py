@@ -251,6 +251,16 @@ def test_an_overdamped_mode_is_not_listed_as_a_fast_one():
     assert "only creep back are not listed" in text(modes)
 
 
+def test_a_rotor_on_a_rubber_ring_is_free_to_slide_and_turn(data_dir):
+    rotor = io.loadmat(data_dir / "rotors" / "compressor.mat")
+    K, C = (rotor[name].ravel()[10] for name in ("K_at_speed", "C_at_speed"))
+    ring = np.diag(1e7 * np.isin(np.arange(336), [60, 61]))
+    system = model(rotor["M"], C + 1000 * rotor["G"], K, [(ring, RUBBER)])
+    modes = dp.complex_modes(system, count=6)
+    assert modes.kind.tolist() == ["rigid"] * 2 + ["underdamped"] * 4
+    assert "not confirmed" in text(modes)
+
+
 def test_a_loss_factor_on_a_long_chain_turns_every_mode_alike():
     n = 700
     system = dp.System(M=sparse.eye_array(n), K=1e6 * string(n), damping=LOSS)

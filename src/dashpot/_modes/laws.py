@@ -139,7 +139,8 @@ def _solve_dense(system: System, wanted: Selection) -> LawSolution:
 @stored
 def _solve_lowest(system: System, wanted: Selection) -> LawSolution:
     solved = analysis(system)
-    given = solved.pencil.stored_as(sparse.csr_array)
+    given = solved.pencil
+    given = given if sparse.issparse(given.M) else given.stored_as(sparse.csr_array)
     pencil, shifted = _held(system, given), solved.shifted
     if pencil is not given:
         plain = replace(pencil, materials=(), modal=None)

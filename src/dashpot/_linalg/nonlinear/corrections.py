@@ -12,7 +12,7 @@ from dashpot._linalg.sparse.subspace import Subspace
 
 _STIFFER = 12.0  # or softer than in the factor: a material for which another factor pays
 _MOST_FACTORS = 3
-_MOST_STEPS = 7
+_MOST_STEPS = 8
 _ENOUGH = 0.05  # of the load: the inertia, which is left out, spoils as much
 
 
@@ -46,26 +46,30 @@ class Corrections:
         solved = (self._factor or self._space.shifted.factor).solve(real)
         return np.ascontiguousarray(solved).view(complex)
 
-    def under(self, loads: Array, s: Array) -> Array:
-        """Roughly K(s)⁻¹ times each load."""
-        laws = self._pencil.materials
-        extra = [law.excess(s) - g for law, g in zip(laws, self._moduli, strict=True)]
+    def under(self, loads: Array, s: Array, shares: Array) -> Array:
+        """K(s)⁻¹ times each load, to within about these shares of it."""
+        laws, left = self._pencil.materials, np.arange(len(s))
         answer = direction = self._solve(loads)
         held, work = loads, column_dots(loads, answer)  # held is the factor's matrix × direction
-        goal, total = _ENOUGH**2 * np.abs(column_dots(loads.conj(), answer)), 0 * answer
-        for step in range(_MOST_STEPS):
-            added = (g * times(law.K, direction) for g, law in zip(extra, laws, strict=True))
-            force = sum(added, held)
+        goals = np.maximum(shares, _ENOUGH) ** 2 * np.abs(column_dots(loads.conj(), answer))
+        total = np.zeros_like(answer)
+        for _ in range(_MOST_STEPS):
+            force = held.copy()
+            for law, modulus in zip(laws, self._moduli, strict=True):
+                force += (law.excess(s[left]) - modulus) * times(law.K, direction)
             length = _ratio(work, column_dots(direction, force))
-            total, loads = total + length * direction, loads - length * force
-            if step == _MOST_STEPS - 1:
-                break
+            total[:, left] += length * direction
+            loads = loads - length * force
             answer = self._solve(loads)
-            if (np.abs(column_dots(loads.conj(), answer)) <= goal).mean() > 0.5:
-                return np.asarray(total + length * answer)
+            is_left = np.abs(column_dots(loads.conj(), answer)) > goals[left]
+            total[:, left[~is_left]] += (length * answer)[:, ~is_left]
+            if not is_left.any():
+                break
             turn = _ratio(new := column_dots(loads, answer), work)
-            direction, held, work = answer + turn * direction, loads + turn * held, new
-        return np.asarray(total)
+            columns = answer + turn * direction, loads + turn * held, loads
+            direction, held, loads = (part.compress(is_left, axis=1) for part in columns)
+            left, work = left[is_left], new[is_left]
+        return total
 
 
 def _ratio(top: Array, bottom: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import scipy.linalg
@@ -10,7 +11,7 @@ from dashpot._linalg.arrays import EPS, Array, dense, unit_diagonal_scale
 from dashpot._linalg.dense.staircase import equilibrate
 from dashpot._linalg.dense.undamped import UndampedBasis
 from dashpot._linalg.nonlinear.problem import Problem
-from dashpot._linalg.pencil import Pencil
+from dashpot._linalg.pencil import MaterialTerm, Pencil
 from dashpot._linalg.tolerances import rounding_level
 
 
@@ -41,7 +42,7 @@ def whole_frame(pencil: Pencil, basis: UndampedBasis | None) -> Frame:
     parts = [dense(term.K) for term in pencil.materials]
     if basis is None or basis.loose.size:
         matrices = np.array([dense(pencil.M), dense(pencil.C), dense(pencil.K), *parts])
-        return general_frame(pencil, matrices, lambda motions: motions)
+        return general_frame(pencil, matrices, *_null_motions_first(pencil, matrices), lambda x: x)
     Y = np.hstack([basis.shapes, basis.static])
     mass = np.diag(1.0 * (np.arange(pencil.size) < len(basis.eigenvalues)))
     stiffness = np.diag(np.append(basis.eigenvalues, basis.static_signs))
@@ -66,8 +67,8 @@ def modal_frame(
     return _frame(pencil, matrices, Y, expand, null, lowest, pencil.is_symmetric and k.min() >= 0)
 
 
-def general_frame(pencil: Pencil, matrices: Array, expand: Callable[[Array], Array]) -> Frame:
-    """From any matrices: unsymmetric, or with constraints, or with nodes on dampers alone."""
+def _null_motions_first(pencil: Pencil, matrices: Array) -> tuple[Array, int]:
+    """Scaled coordinates, and the number of them that no spring resists."""
     m, _, k = np.abs(np.einsum("jii->ji", matrices[:3]))
     both = (m > 0) & (k > 0)
     rate = np.sqrt(np.median(k[both] / m[both])) if both.any() else 1.0
@@ -81,11 +82,18 @@ def general_frame(pencil: Pencil, matrices: Array, expand: Callable[[Array], Arr
         motions = right[-n_null:]
         replaced = scipy.linalg.qr(motions, pivoting=True)[2][:n_null]
         Y = np.hstack([Y @ motions.T, np.delete(Y, replaced, axis=1)])
+    return Y, int(n_null)
+
+
+def general_frame(
+    pencil: Pencil, matrices: Array, Y: Array, n_null: int, expand: Callable[[Array], Array]
+) -> Frame:
+    """From any matrices: unsymmetric, or with constraints, or with nodes on dampers alone."""
     matrices, lowest = Y.T @ matrices @ Y, 0.0
     if matrices[0, n_null:, n_null:].any():
         M, _, K = matrices[:3, n_null:, n_null:]
         largest = np.abs(np.linalg.eigvals(np.linalg.lstsq(K, M, rcond=None)[0])).max()
-        lowest = largest**-0.5 if largest else rate
+        lowest = largest**-0.5 if largest else 0.0
     return _frame(pencil, matrices, Y, expand, np.arange(n_null), lowest, False)
 
 
@@ -144,12 +152,16 @@ def _is_semidefinite(C: Array) -> bool:
     return bool(np.linalg.eigvalsh(C * scale[:, None] * scale)[0] > -1e-9)
 
 
+def _less(term: MaterialTerm, modulus: float, s: Array | complex) -> Array:
+    return term.excess(s) - modulus
+
+
 def stiffened(pencil: Pencil, moduli: Array) -> Pencil:
     """The same Q(s), with these real moduli moved from the materials' terms into K."""
     if not moduli.any():
         return pencil
     pairs = list(zip(pencil.materials, moduli, strict=True))
-    terms = (replace(one, excess=lambda s, f=one.excess, g=g: f(s) - g) for one, g in pairs)
+    terms = (replace(one, excess=partial(_less, one, g)) for one, g in pairs)
     plain = pencil.plain
     if pencil.beta:
         plain = pencil.beta * pencil.K + (0 if plain is None else plain)

@@ -16,7 +16,7 @@ from dashpot._linalg.sparse.shifted import ShiftedPencil
 
 TIED = 1e-3  # relative gap that is too narrow for the outline of a count
 _MAX_ROUNDS = 80
-_GOAL = 4e-12  # backward error
+_GOAL = 6e-12  # backward error
 _PATIENCE = 3  # rounds with no gain, after which rounding is taken to be the limit
 _WIDEST_BLOCK = 32
 _STARTING_DAMPERS = 48
@@ -57,24 +57,23 @@ class LowestRoots:
             space.grow(1, loads=dense(dampers.directions[:, active]))
         self._project()
         history: list[float] = []
-        is_searched, n_kept = False, 0
+        is_searched, started_at = False, 0
         for _ in range(_MAX_ROUNDS):
             count = reach.count and max(reach.count - counts_rigid * len(self.frame.rigid), 1)
             wanted = replace(reach, count=count)
-            if len(self.roots.poles) < max(n_kept, 1) and not is_searched:
-                self._start(wanted)
-            n_wanted, n_watched = self._watched(wanted)
+            if started_at != space.size and self._start(wanted):
+                is_searched = False
+            started_at, (n_wanted, n_watched) = space.size, self._watched(wanted)
             is_wider = self._widen(wanted)
             if is_wider or self._correct(n_wanted, n_watched, history):
-                n_kept = min(n_watched, len(self.roots.poles))
-                self._follow(n_kept)
-                is_searched &= not is_wider and len(self.roots.poles) == n_kept
+                self._follow(n_watched)
+                is_searched &= not is_wider
                 if is_searched or is_wider or self._worst > _NEARLY:
                     continue
             elif is_searched:
                 break
             # Roots that no start led to may have come into the basis since.
-            self.roots.search(_with_guards(wanted, n_watched - n_wanted - 1))
+            self.roots.search(Reach(min(n_watched - 1, len(self.roots.poles)) or 1, np.inf))
             is_searched, history = True, history[-1:]
         s, y = self._with_real_roots(n_watched)
         return s, self._on_dofs(s, y)
@@ -91,11 +90,16 @@ class LowestRoots:
         is_kept = (np.arange(len(s)) < n_watched) | (s.imag == 0)
         return s[is_kept], y[:, is_kept]
 
-    def _start(self, wanted: Reach) -> None:
-        """The wanted roots and their guards, with no proof that they are all."""
-        roots = self.roots
+    def _start(self, wanted: Reach) -> bool:
+        """Seek roots if the wanted ones or their guards are too few, and say if any were found."""
+        roots, before = self.roots, len(self.roots.poles)
         solve = roots.solve_quadratic if roots.problem.is_quadratic else roots.climb
-        solve(_with_guards(wanted, GUARD))
+        if not before:
+            solve(replace(wanted, count=wanted.count and wanted.count + GUARD))
+        for _ in range(2):  # the new ones may be copies, and need guards of their own
+            if len(roots.poles) < (n_watched := self._watched(wanted)[1]):
+                solve(Reach(n_watched + GUARD, np.inf))
+        return len(roots.poles) > before
 
     def _on_dofs(self, s: Array, y: Array) -> Array:
         x = self.space.expanded(self.frame.motions(s, y))
@@ -131,26 +135,23 @@ class LowestRoots:
         moving = np.abs(s) ** 2 * (pencil.bounds[:, 0] @ squares) / column_dots(sizes, squares)
         self._worst = float((errors / np.sqrt(moving))[~is_guard].max(initial=0.0))
         # With symmetry, a pole's error is the square of its shape's.
-        goals = 3e-8 * np.sqrt(moving) if pencil.is_symmetric else 1e-7 * moving
-        goals = np.clip(goals, 20 * EPS, _GOAL) * np.where(is_guard, 1e5, 1)
+        goals = 2e-7 * np.sqrt(moving) if pencil.is_symmetric else 1e-7 * moving
+        goals = np.clip(goals, 20 * EPS, _GOAL) * (slack := np.where(is_guard, 1e5, 1))
         if not len(behind := np.flatnonzero(errors > goals)):
             return False
         history.append(float(np.log(np.maximum(errors / goals, 1)).sum()))
         is_stalled = len(history) > _PATIENCE and history[-1] > min(history[:-_PATIENCE]) - 0.7
-        if is_stalled and errors[~is_guard].max(initial=0.0) < _GOAL + 10 * pencil.precision:
+        if is_stalled and (errors < (_GOAL + 10 * pencil.precision) * slack).all():
             return False
         behind = behind[:_WIDEST_BLOCK]
         diagonals = np.abs(np.einsum("jii->ji", self.frame.problem.matrices[2:]))
         energies = diagonals[:, (self.frame.powers == 0) & (diagonals[0] > 0)]
         self._corrections.aim(float(np.median(np.abs(s[behind]))), energies)
-        motions, before = self._corrections.under(missed[:, behind], s[behind]), space.size
+        shares, before = 0.2 * goals[behind] / errors[behind], space.size
+        motions = self._corrections.under(missed[:, behind], s[behind], shares)
         motions /= np.sqrt(space.weights @ squared_modulus(motions))
         parts = np.ascontiguousarray(motions).view(float)
         # The corrections share a few directions, and only those need a place in the basis.
         values, rotation = np.linalg.eigh(parts.T @ (space.weights[:, None] * parts))
         space.include(parts @ rotation[:, values > 1e-6 * values[-1]])
         return space.size > before
-
-
-def _with_guards(wanted: Reach, count: int) -> Reach:
-    return replace(wanted, count=wanted.count and wanted.count + count, limit=1.1 * wanted.limit)

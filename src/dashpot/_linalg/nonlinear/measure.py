@@ -12,7 +12,9 @@ from dashpot._linalg.certify import normalised
 from dashpot._linalg.nonlinear.problem import rayleigh_roots, slopes_at, weights_at
 from dashpot._linalg.pencil import Pencil
 
-_BLURRED = 1e-9  # relative effect of rounding on a pole, from which extended precision pays
+_BLURRED = (
+    3e-8  # the worst relative effect of rounding on a pole, from which extended precision pays
+)
 _MOST_PRODUCTS = 10**8  # in extended precision, which has no BLAS
 _MENDABLE = 1e-4  # from further away, Newton's method might go to another root
 _NEARLY_UNDAMPED = 1e-9

@@ -61,7 +61,7 @@ class Problem:
 
     @cached_property
     def _diagonals(self) -> Array:
-        return np.abs(np.einsum("jii->ji", self.matrices))
+        return np.abs(self.matrices.diagonal(axis1=1, axis2=2))
 
     @cached_property
     def highest(self) -> float:
@@ -164,8 +164,8 @@ class Problem:
             LU, order, _ = lapack.zgetrf(Q.T, overwrite_a=1)
             pivots = np.einsum("ii->i", LU)
             pivots[pivots == 0] = EPS
-            load = scale * (slopes_at(self.laws, s) @ (self.matrices @ (scale * y).real))
-            load += 1j * scale * (slopes_at(self.laws, s) @ (self.matrices @ (scale * y).imag))
+            forces = times(self.matrices.reshape(-1, self.size), (scale * y)[:, None])
+            load = scale * (slopes_at(self.laws, s) @ forces.reshape(-1, self.size))
             u = lapack.zgetrs(LU, order, load, trans=1)[0]
             with np.errstate(all="ignore"):
                 step = 1 / np.vdot(y, u)

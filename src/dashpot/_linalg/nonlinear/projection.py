@@ -5,6 +5,7 @@ import numpy as np
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.nonlinear.frame import Frame, general_frame, modal_frame
 from dashpot._linalg.pencil import LowRank, Pencil
+from dashpot._linalg.sparse.rigid_motions import rigid_motions_first
 from dashpot._linalg.sparse.shifted import ShiftedPencil
 from dashpot._linalg.sparse.subspace import Subspace
 
@@ -25,7 +26,11 @@ class Projection:
             for part, term in zip(self._parts, self.pencil.materials, strict=True):
                 part[:, old:] = space.projected(term.K @ new)
                 part[old:, :old] = part[:old, old:].T
-        C = own.alpha * space.M + own.beta * space.K + (0 if own.plain is None else space.plain)
+        C = (
+            own.alpha * space.M
+            + own.beta * space.K
+            + (0 if (plain := space.plain) is None else plain)
+        )
         for terms in (own.dampers, self.pencil.modal):
             if terms is not None and len(terms):
                 C += LowRank(space.projected(terms.directions), terms.coefficients).matrix()
@@ -39,5 +44,6 @@ class Projection:
         """The small problem, whose motions are coordinates on the basis."""
         space = self.space
         if not self.pencil.has_real_modes:
-            return general_frame(self.pencil, self.matrices(), space.expanded)
+            Y, rigid = rigid_motions_first(space)
+            return general_frame(self.pencil, self.matrices(), Y, len(rigid), space.expanded)
         return modal_frame(self.pencil, self.matrices(), space.ritz().coordinates, space.expanded)

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dashpot._linalg.arrays import EPS, Array, dense, unit_diagonal_scale
+from dashpot._linalg.arrays import Array, dense, unit_diagonal_scale
 from dashpot._linalg.pencil import LowRank, Pencil
+from dashpot._linalg.sparse.rigid_motions import rigid_motions_first
 from dashpot._linalg.sparse.subspace import Subspace
 from dashpot._linalg.tolerances import rounding_level
 from dashpot._messages import collected_warnings
@@ -15,7 +16,6 @@ from dashpot._model.origin import COMPUTED
 from dashpot._model.system import System, analysis, system_from
 
 FEW_DAMPERS = 32
-_SOLVED = 1e3  # roundings: how well a basis that was solved for holds a rigid motion
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def project(
         Y, M, K = ritz.coordinates, np.diag(ritz.mass), np.diag(ritz.stiffness)
         rigid = np.flatnonzero(ritz.stiffness == 0)
     else:
-        Y, rigid = _rigid_motions_first(space)
+        Y, rigid = rigid_motions_first(space)
         M, K = Y.T @ space.M @ Y, Y.T @ space.K @ Y
         K[:, rigid] = 0.0
     terms = pencil.dampers[first_damper:]
@@ -96,23 +96,6 @@ def project(
             length_unit=system.length_unit,
         )
     return Projection(small, Y, pencil, rigid_noise)
-
-
-def _rigid_motions_first(space: Subspace) -> tuple[Array, Array]:
-    """Orthogonal coordinates, and those of them that the full K resists only by its rounding."""
-    K, level = space.pencil.K, 8 * rounding_level(space.pencil.precision / 8)
-    _, singular, right = np.linalg.svd(space.K)
-    motions = right[singular <= 10 * level].T
-    if motions.size:
-        shapes, root = space.expanded(motions), np.sqrt(space.weights)[:, None]
-        forces = np.linalg.norm(K @ shapes / root, axis=0)
-        rounding = level * np.linalg.norm(abs(K) @ np.abs(shapes) / root, axis=0)
-        by_mass = np.linalg.eigh(shapes.T @ (space.pencil.bounds[:, :1] * shapes))[1]
-        space.shifted.refuse_mechanism(shapes @ by_mass)
-        motions = motions[:, forces <= np.maximum(rounding, _SOLVED * EPS)]
-    if not motions.size:
-        return np.eye(space.size), np.zeros(0, dtype=int)
-    return np.linalg.qr(motions, mode="complete")[0], np.arange(motions.shape[1])
 
 
 def _classical_part(
