@@ -17,6 +17,7 @@ from dashpot._linalg.sparse.shifted import ShiftedPencil
 TIED = 1e-3  # relative gap that is too narrow for the outline of a count
 _MAX_ROUNDS = 80
 _GOAL = 6e-12  # backward error
+_HEAVY = 0.25  # a damping ratio
 _PATIENCE = 3  # rounds with no gain, after which rounding is taken to be the limit
 _WIDEST_BLOCK = 32
 _STARTING_DAMPERS = 48
@@ -57,7 +58,7 @@ class LowestRoots:
             space.grow(1, loads=dense(dampers.directions[:, active]))
         self._project()
         history: list[float] = []
-        is_searched, started_at = False, 0
+        is_searched, started_at, searched_at = False, 0, 0
         for _ in range(_MAX_ROUNDS):
             count = reach.count and max(reach.count - counts_rigid * len(self.frame.rigid), 1)
             wanted = replace(reach, count=count)
@@ -70,13 +71,22 @@ class LowestRoots:
                 is_searched &= not is_wider
                 if is_searched or is_wider or self._worst > _NEARLY:
                     continue
-            elif is_searched:
+            elif is_searched and (searched_at == space.size or not self._may_hide_roots()):
                 break
             # Roots that no start led to may have come into the basis since.
-            self.roots.search(Reach(min(n_watched - 1, len(self.roots.poles)) or 1, np.inf))
-            is_searched, history = True, history[-1:]
+            radius = wanted.radius(self.roots.poles, np.inf)
+            guard = np.abs(self.roots.poles[: n_watched - 1]).max(initial=0.0)
+            self.roots.search(Reach(None, max(radius, 1.01 * float(guard))))
+            is_searched, searched_at, history = True, space.size, history[-1:]
         s, y = self._with_real_roots(n_watched)
         return s, self._on_dofs(s, y)
+
+    def _may_hide_roots(self) -> bool:
+        """Whether corrections are apt to bring in roots of their own: copies, or heavy ones."""
+        s = self.roots.poles
+        is_repeated = np.abs(np.diff(s)) <= TIED * np.abs(s[1:])
+        is_heavy = -s.real > _HEAVY * np.abs(s)
+        return bool(is_repeated.any() or is_heavy.any() or not self.frame.problem.is_passive)
 
     def _watched(self, wanted: Reach) -> tuple[int, int]:
         """How many roots are wanted, and how many to follow: copies of the last, and the guards."""

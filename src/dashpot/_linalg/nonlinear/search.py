@@ -73,8 +73,9 @@ class Roots:
         problem = self.problem
         top = min(reach.limit, problem.highest / 30 if reach.count is None else 0.0)
         s, x = problem.tangent_roots(1j * np.sqrt(problem.lowest * max(top, problem.lowest)))
-        kept = np.flatnonzero(self._admits(s) & (np.abs(s) <= 1.001 * reach.limit))
-        kept = kept[np.argsort(np.abs(s[kept]), kind="stable")][: reach.count]
+        kept = np.flatnonzero(self._admits(s))
+        kept = kept[np.argsort(np.abs(s[kept]), kind="stable")]
+        kept = kept[np.abs(s[kept]) <= 1.001 * reach.radius(s[kept], np.inf)]
         is_done = problem.errors(s[kept], x[:, kept]) < 10 * SETTLED
         self.poles, self.vectors = s[kept[is_done]], x[:, kept[is_done]]
         self.add(s[kept[~is_done]], x[:, kept[~is_done]])
