@@ -14,6 +14,8 @@ GROUPS = (
     "files",
     "large_modes",
     "large_sweep",
+    "material_modes",
+    "material_sweep",
     "cliffs",
     "scaling",
     "study",

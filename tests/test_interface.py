@@ -25,6 +25,9 @@ RUNS = [
     "analyze --example two-masses-rayleigh",
     "analyze {energies} --symbolic",
     "analyze --example lead-rubber --ground {record} --unit g",
+    "analyze --example rubber-mounts",
+    "equivalent --example rubber-mounts",
+    "frf --example rubber-mounts --input machine",
     "respond --example tuned-mass --energy",
     "frf --example tuned-mass",
     "frf --example tuned-mass --input deck",
@@ -70,6 +73,7 @@ def class_lines(name, kind):
 CONSTRUCTED = (
     *(dp.System, dp.Mass, dp.Spring, dp.Damper, dp.YieldingSpring, dp.Gap, dp.Record),
     *(dp.GroundMotion, dp.DesignSpectrum),
+    *(dp.Material, dp.LossFactor, dp.Prony, dp.Fractional),
     *(dp.Rayleigh, dp.Caughey, dp.ModalDamping, dp.KanaiTajimi),
 )
 
@@ -99,7 +103,7 @@ def flag_lines():
 
 def key_paths(value, path=""):
     if isinstance(value, dict):
-        for key, item in value.items():
+        for key, item in value.items() if not path.endswith("[].shares") else ():  # users' names
             yield f"{path}.{key}"
             yield from key_paths(item, f"{path}.{key}")
     elif isinstance(value, list) and value and isinstance(value[0], dict):
@@ -135,6 +139,7 @@ def result_key_lines():
         *(call(system) for call in (dp.decouple, dp.equivalent, dp.pole_sensitivities)),
         *(free, free.peaks, free.energy, dp.invariant(system).drift(free)),
         *(comparison, comparison.drift),
+        dp.complex_modes(dp.load_example("rubber-mounts")),
         dp.frequency_response(system),
         dp.random_response(system, psd=1, inputs="ground"),
         dp.peak_responses(system, [record]),

@@ -254,4 +254,5 @@ def test_the_manual_prints_the_table_of_which_analysis_takes_which_model():
     )
     for scope in SCOPES:
         names = ", ".join(f"`{name}`" for name in scope.functions)
-        assert f"| {names} | {scope.braced} | {scope.nonlinear} |" in page
+        rules = scope.braced, scope.nonlinear, scope.prony, scope.other_laws
+        assert f"| {names} | {' | '.join(rules)} |" in page

@@ -10,7 +10,7 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.tolerances import REDUCTION_GOAL
 from dashpot._messages import collected_warnings, warn
-from dashpot._model.reduced_system import ReducedSystem, full_model, law_view
+from dashpot._model.reduced_system import ReducedSystem, full_model, law_view, own_full_model
 from dashpot._model.system import System, analysis, dof_table, materials_of, with_dampers
 from dashpot._model.view import ReducedView, View
 from dashpot._modes.complex import ComplexModes, complex_modes
@@ -91,16 +91,6 @@ def sound_count(system: System, *, oscillating: bool = False) -> int | None:
     with collected_warnings():  # they are given for the modes that are then used
         omega = complex_modes(view.system, oscillating=oscillating).omega
     return max(int(np.count_nonzero(omega <= view.band)), 1)
-
-
-def own_full_model(system: System, caller: str) -> System:
-    """The full model, for work that must not take the original's equations for this system's."""
-    if isinstance(view := law_view(system), ReducedView) and view.origin is not None:
-        raise ModelError(
-            f"{caller} works on the full model, and this shortcut or equivalent of a reduced "
-            "model has none of its own. Give the system that it was made from."
-        )
-    return full_model(system)
 
 
 def on_basis_of(view: ReducedView, small: System) -> ReducedSystem:

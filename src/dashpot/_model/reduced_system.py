@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, padded, read_only
 from dashpot._model.devices.braces import with_inner_nodes
 from dashpot._model.devices.labels import kept_names
@@ -126,3 +127,13 @@ def viscous_view(view: View) -> View:
 def full_model(system: System) -> System:
     """The model whose DOFs label the loads and the results."""
     return system._view.full if isinstance(system, ReducedSystem) else system
+
+
+def own_full_model(system: System, caller: str) -> System:
+    """The full model, for work that must not take the original's equations for this system's."""
+    if isinstance(view := law_view(system), ReducedView) and view.origin is not None:
+        raise ModelError(
+            f"{caller} works on the full model, and this shortcut or equivalent of a reduced "
+            "model has none of its own. Give the system that it was made from."
+        )
+    return full_model(system)

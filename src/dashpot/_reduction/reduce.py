@@ -17,7 +17,12 @@ from dashpot._model.excitation import ground_influence
 from dashpot._model.materials.elastic import elastic_at
 from dashpot._model.materials.inner import is_rational
 from dashpot._model.outputs import as_outputs
-from dashpot._model.reduced_system import ReducedSystem, full_model, law_view, viscous_view
+from dashpot._model.reduced_system import (
+    ReducedSystem,
+    law_view,
+    own_full_model,
+    viscous_view,
+)
 from dashpot._model.system import System, analysis, dof_table
 from dashpot._model.view import ReducedView
 from dashpot._modes.complex import complex_modes
@@ -76,8 +81,8 @@ def reduce(
     >>> dp.reduce(tower, count=5, inputs="floor100").n_dofs
     6
     """
-    _require_own_damping(system)
-    system, wanted = full_model(system), selected(count, max_omega, max_frequency_hz)
+    system = own_full_model(system, "reduce")
+    wanted = selected(count, max_omega, max_frequency_hz)
     named = [] if inputs is None else as_outputs(inputs)
     forces = [item for item in named if not (isinstance(item, str) and item == GROUND)]
     if len(forces) > MOST_LOADS:
@@ -90,17 +95,6 @@ def reduce(
         motions = ground_influence(system, influence)[:, None]
     loads = dense(direction_matrix(forces, dof_table(system)))
     return ReducedSystem(reduce_for(wanted, loads, motions, system))
-
-
-def _require_own_damping(system: System) -> None:
-    """An equivalent of a model with materials lies on the basis of an undamped one."""
-    view = law_view(system)
-    is_bare = not (view.full.damping or analysis(view.full).explicit.bounds[:, 1].any())
-    if isinstance(view, ReducedView) and view.origin and is_bare:
-        raise ModelError(
-            "reduce works on the full model, and this shortcut or equivalent has none of its own. "
-            "It is reduced already. For another count, start from the system that it was made from."
-        )
 
 
 def reduce_for(wanted: Selection, loads: Array, motions: Array, system: System) -> ReducedView:

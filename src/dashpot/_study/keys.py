@@ -28,6 +28,7 @@ from dashpot._model.elements import (
 from dashpot._model.ground.motion import Motion
 from dashpot._model.ground.record import Record
 from dashpot._model.materials.fit import FittedProny
+from dashpot._model.materials.inner import is_rational
 from dashpot._model.materials.moduli import Fractional, LossFactor, Modulus, at_rest
 from dashpot._model.reduced_system import full_model, law_view
 from dashpot._model.system import System, dof_table, origin_of, plain_damping
@@ -44,7 +45,8 @@ def design_key(
     if storeys := origin_of(full_model(system)).storeys:
         asked += [b"storeys", _floats(storeys)]
     # Only where it has a say, so that a linear case is reused whatever it is.
-    if has_nonlinear_devices(system) or (linear_goal(tolerance) and may_reduce(system)):
+    is_inexact = has_nonlinear_devices(system) or not is_rational(full_model(system))
+    if is_inexact or (linear_goal(tolerance) and may_reduce(system)):
         asked += [b"tolerance", _floats(tolerance)]
     return _digest([*_system(system), *asked])
 

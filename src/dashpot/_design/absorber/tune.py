@@ -20,7 +20,7 @@ from dashpot._design.absorber.law import by_laws
 from dashpot._design.absorber.response import MOTION, STROKE, Trial
 from dashpot._design.absorber.search import Tuning, search
 from dashpot._design.added_parts import damping_without, stiffness_without
-from dashpot._design.large import has_materials, own_full_model, sound_count
+from dashpot._design.large import has_materials, sound_count
 from dashpot._design.materials import TooManyStatesError, as_viscous, has_many_nodes, mode_rows
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, bordered, dense
@@ -31,7 +31,7 @@ from dashpot._model.elements import Damper, Mass, Spring, direction_matrix
 from dashpot._model.entry import public_analysis
 from dashpot._model.excitation import ground_influence
 from dashpot._model.materials.inner import is_rational
-from dashpot._model.reduced_system import law_view
+from dashpot._model.reduced_system import law_view, own_full_model
 from dashpot._model.system import (
     System,
     dof_table,

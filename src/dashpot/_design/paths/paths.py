@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dashpot._design.large import has_materials, own_full_model, sound_count
+from dashpot._design.large import has_materials, sound_count
 from dashpot._design.locations import resolve_locations, with_places
 from dashpot._design.materials import as_viscous, has_many_nodes
 from dashpot._design.paths.refine import refined
@@ -25,7 +25,7 @@ from dashpot._model.elements import (
 )
 from dashpot._model.entry import public_analysis
 from dashpot._model.materials.inner import is_rational
-from dashpot._model.reduced_system import law_view
+from dashpot._model.reduced_system import law_view, own_full_model
 from dashpot._model.system import (
     System,
     analysis,

@@ -38,13 +38,8 @@ SCOPES = (
     Scope(("frequency_response", "random_response"), YES, _LINEARIZE, YES, YES),
     Scope(("spectrum_response",), YES, _LINEARIZE, YES, _SERIES),
     Scope(("state_space",), YES, _LINEARIZE, YES, NO),
-    Scope(
-        ("optimize_dampers", "pole_paths", "pole_sensitivities", "tune_absorber"),
-        YES,
-        _LINEARIZE,
-        YES,
-        _SERIES,
-    ),
+    Scope(("tune_absorber", "pole_sensitivities"), YES, _LINEARIZE, YES, YES),
+    Scope(("optimize_dampers", "pole_paths"), YES, _LINEARIZE, YES, _SERIES),
     Scope(("equivalent", "classical_approximation"), _BY_MODES, _LINEARIZE, _BY_MODES, _BY_MODES),
     Scope(("decouple", "lagrangian", "invariant", "write_matrices"), NO, NO, NO, NO),
 )
