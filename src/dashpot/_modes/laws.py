@@ -214,10 +214,13 @@ def _certified(
     rows += [(at, at + 1 if two else -1) for at, two in zip(firsts, counts == 2, strict=True)]
     s, x = np.append(s, np.zeros(counts.sum())), np.hstack([x, rigid.repeat(counts, axis=1)])
     moduli = [at_rest(one.modulus) for one in materials_of(system)]
-    tolerance = accepted_error(system.precision)
-    polished(pencil, s, x, measured(pencil, s, x, frame.problem.lowest), tolerance)
-    s, x = finished(pencil, s, x, own_stiffness(system), moduli)
+    own, tolerance = own_stiffness(system), accepted_error(system.precision)
+    s, x = finished(pencil, s, x, own, moduli)
     errors = measured(pencil, s, x, frame.problem.lowest)
+    if (errors > tolerance).any():
+        polished(pencil, s, x, errors, tolerance)
+        s, x = finished(pencil, s, x, own, moduli)
+        errors = measured(pencil, s, x, frame.problem.lowest)
     worst = errors.max(initial=0.0)
     failures = [f"{method}: backward error {worst:.1e}, above {tolerance:.0e}"]
     solution = Certified(Eigenpairs(s, x), errors, method, None, rows)

@@ -12,8 +12,8 @@ from dashpot._linalg.sparse.subspace import Subspace
 
 _STIFFER = 12.0  # or softer than in the factor: a material for which another factor pays
 _MOST_FACTORS = 3
-_MOST_STEPS = 8
-_ENOUGH = 0.05  # of the load: the inertia, which is left out, spoils as much
+_MOST_STEPS = 9
+_ENOUGH = 0.015  # of the load: the inertia, which is left out, spoils as much
 
 
 class Corrections:

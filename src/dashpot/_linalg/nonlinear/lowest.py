@@ -13,16 +13,17 @@ from dashpot._linalg.nonlinear.search import Reach, Roots, with_growing_real_roo
 from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.sparse.lowest_modes import GUARD, Refinement
 from dashpot._linalg.sparse.shifted import ShiftedPencil
+from dashpot._linalg.tolerances import BACKWARD_ERROR
 
 TIED = 1e-3  # relative gap that is too narrow for the outline of a count
 _MAX_ROUNDS = 80
-_GOAL = 6e-12  # backward error
+_GOAL = 0.9 * BACKWARD_ERROR
 _HEAVY = 0.25  # a damping ratio
 _PATIENCE = 3  # rounds with no gain, after which rounding is taken to be the limit
 _WIDEST_BLOCK = 32
 _STARTING_DAMPERS = 48
 _NEARLY = 1e-3  # error of the shapes from which the basis is searched, while it is still small
-_FIRST_BLOCK = 8
+_FIRST_BLOCK = 12
 
 
 class LowestRoots:
@@ -145,7 +146,7 @@ class LowestRoots:
         moving = np.abs(s) ** 2 * (pencil.bounds[:, 0] @ squares) / column_dots(sizes, squares)
         self._worst = float((errors / np.sqrt(moving))[~is_guard].max(initial=0.0))
         # With symmetry, a pole's error is the square of its shape's.
-        goals = 2e-7 * np.sqrt(moving) if pencil.is_symmetric else 1e-7 * moving
+        goals = 5e-7 * np.sqrt(moving) if pencil.is_symmetric else 1e-7 * moving
         goals = np.clip(goals, 20 * EPS, _GOAL) * (slack := np.where(is_guard, 1e5, 1))
         if not len(behind := np.flatnonzero(errors > goals)):
             return False
