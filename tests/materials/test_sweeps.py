@@ -14,6 +14,8 @@ import dashpot as dp
 import dashpot.plot
 from benchmarks.layered_plate import CORE, layered_plate
 from dashpot._cli import app
+from dashpot._model.system import analysis
+from dashpot._response.frequency.direct import DirectSolver
 
 SERIES = dp.Prony(static=1, moduli=[0.5, 2], times=[0.3, 0.004])
 LAWS = dp.LossFactor(eta=0.2), SERIES, dp.Fractional(static=1, glassy=30, time=1e-3, order=0.6)
@@ -236,3 +238,22 @@ def test_force_transmissibility_of_a_large_viscous_model_far_above_resonance():
     motion = solved(M, K, [], omega, 1.0 * (np.arange(n) == n - 1), system.C)[0]
     assert abs(found.force_transmissibility[0, -1]) < 1e-8
     np.testing.assert_allclose(found.force_transmissibility[0], (1e3 + 2j * omega) * motion, 1e-3)
+
+
+@pytest.mark.parametrize("is_free", [False, True])
+def test_a_narrow_band_is_found_in_any_order_of_the_dofs(is_free):
+    rng, n = np.random.default_rng(0), 120
+    order, omega = rng.permutation(n), np.geomspace(1, 300, 9)
+    springs = rng.uniform(1e3, 1e4, (2, n)) * (np.arange(n) >= is_free)
+    K, core = (chain_matrix(k)[order][:, order] for k in springs)
+    M = sparse.diags_array(rng.uniform(1, 2, n) * (np.arange(n) % 7 > 0)).tocsr()
+    system = dp.System(M=M, K=K, materials=[dp.Material(K=core, modulus=LAWS[2])])
+    assert DirectSolver(analysis(system).pencil).band.width == 1
+    found = dp.frequency_response(system, omega=[1e-5, *omega], inputs=5)
+    exact = solved(M, K, [(core, LAWS[2])], omega, np.eye(n)[:, 5])
+    assert (abs(found.receptance[:, 0, 1:] - exact) < 1e-10 * abs(exact).max(axis=0)).all()
+    if is_free:
+        assert found.method == "modal + direct"
+        np.testing.assert_allclose(found.accelerance[:, 0, 0], 1 / M.sum(), rtol=1e-9)
+        with pytest.raises(dp.ModelError, match="At 0 Hz"):
+            dp.frequency_response(system, omega=0, inputs=5, method="direct")

@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from dashpot._linalg.arrays import EPS, Array, dense, unit_diagonal_scale
+from dashpot._linalg.arrays import EPS, Array, Matrix, dense, unit_diagonal_scale
 from dashpot._linalg.pencil import Pencil, quadratic
+from dashpot._response.frequency.banded import Banded, banded
 
 # A computed natural frequency is known to about this share of its square.
 FREQUENCY_ROUNDING = 1e-12
@@ -31,6 +32,10 @@ def solve_each(matrices: Array, loads: Array) -> Array:
         return np.concatenate([solve_each(matrices[part], loads[part]) for part in parts])
 
 
+def _matrices(pencil: Pencil) -> list[Matrix]:
+    return [pencil.M, pencil.C, pencil.K, *(term.K for term in pencil.materials)]
+
+
 class DirectSolver:
     """Solves Q(iω) x = f with the diagonal scaled to one."""
 
@@ -51,6 +56,14 @@ class DirectSolver:
         """The pencil, stored in the way that it is solved."""
         return self._given.stored_as(sparse.csr_array if self.is_sparse else dense)
 
+    @cached_property
+    def band(self) -> Banded | None:
+        """Only for materials: a viscous model has faster solvers than this one."""
+        pencil = self._given
+        if not pencil.materials or pencil.size <= _SPARSE_ABOVE:
+            return None
+        return None if pencil.is_large or pencil.modal is not None else banded(_matrices(pencil))
+
     def solve(self, omega: Array, loads: Array) -> tuple[Array, Array]:
         """x as (dof, input, line), and the share of each line that rounding may decide."""
         n = self.pencil.size
@@ -59,7 +72,10 @@ class DirectSolver:
         inertia = omega[:, None] ** 2 * self.pencil.bounds[:, 0] * scale**2
         rounding = np.sqrt(4 * EPS + FREQUENCY_ROUNDING * inertia)
         right = np.dstack([scale[:, :, None] * loads, rounding * probe(n)])
-        if self.is_sparse:
+        if self.band:
+            for line, factors in enumerate(self._factors(1j * omega[:, None])):
+                right[line] = self.band.solve(factors, scale[line], right[line])
+        elif self.is_sparse:
             for line, (w, t) in enumerate(zip(omega, scale[:, :, None], strict=True)):
                 right[line] = self._solve_sparse(complex(0, w), right[line] / t) / t
         else:
@@ -72,18 +88,19 @@ class DirectSolver:
 
     @cached_property
     def _terms(self) -> Array:
-        """M, C, K and each material's K, one to a row."""
-        pencil = self.pencil
-        matrices = pencil.M, pencil.C, pencil.K, *(term.K for term in pencil.materials)
-        return np.array(matrices, dtype=complex).reshape(len(matrices), -1)
+        """The matrices, one to a row."""
+        return np.array(_matrices(self.pencil), dtype=complex).reshape(-1, self.pencil.size**2)
+
+    def _factors(self, s: Array) -> Array:
+        """What multiplies each of the matrices, with a row for each row of s."""
+        return np.hstack([s * s, s, 1 + 0 * s, *(term.excess(s) for term in self._given.materials)])
 
     def _matrices_at(self, s: Array) -> Array:
         """With materials, one product takes the place of many passes over the stack."""
         pencil = self.pencil
         if not pencil.materials:
             return np.asarray(pencil.at(s))
-        factors = np.hstack([s * s, s, 1 + 0 * s, *(term.excess(s) for term in pencil.materials)])
-        return np.asarray(factors[:, :, 0] @ self._terms).reshape(len(s), *pencil.M.shape)
+        return np.asarray(self._factors(s[:, 0]) @ self._terms).reshape(len(s), *pencil.M.shape)
 
     def _solve_dense(self, omega: Array, scale: Array, right: Array) -> Array:
         M, C, K = self.pencil.M, self.pencil.C, self.pencil.K

@@ -82,11 +82,11 @@ def sweep(
     with progress("Frequency response", len(omega)) as advance, np.errstate(all="ignore"):
         solvers = _fast_solvers(system, run.direct, len(omega), is_reduced)
         for solver in solvers if method == "auto" else []:
-            rejected = []
-            for lines in run.batches(left, at_least=run.lines_to_sample):
+            rejected, is_own = [], omega[left] <= _highest_line(solver, run.direct)
+            for lines in run.batches(left[is_own], at_least=run.lines_to_sample):
                 rejected.append(run.try_fast(solver, lines))
                 advance(len(lines) - len(rejected[-1]))
-            left = np.concatenate([left[:0], *rejected])
+            left = np.concatenate([*rejected, left[~is_own]])
         for lines in run.batches(left, at_most=max(1, 20_000 // n)):
             run.solve_directly(lines)
             advance(len(lines))
@@ -122,8 +122,11 @@ def material_sweep_cost(system: System, n_lines: int, sizes: Sizes) -> float:
     if has_few_terms(system):
         return sweep_cost(n_lines, replace(sizes, n_dampers=len(system.dampers)))
     n = sizes.n_dofs
-    is_sparse = analysis(system).explicit.is_mostly_zeros and n == system.n_dofs
-    if not is_sparse or analysis(system).damping.needs_modes:
+    whole = DirectSolver(analysis(system).explicit)
+    is_whole = n == system.n_dofs and not analysis(system).damping.needs_modes
+    if is_whole and whole.band:
+        return undamped_cost(n) + n_lines * whole.band.cost
+    if not (is_whole and whole.is_sparse):
         return n_lines * factor_cost(n, is_sparse=False)
     # The work on a row grows as the square of its entries, of which a frame has about ten.
     fill = max(1.0, analysis(system).shifted.pencil.K.nnz / n / 20) ** 2
@@ -178,9 +181,21 @@ def _fast_solvers(
 def _needs_modes(form: ModalForm) -> bool:
     # Rounding gives a free body's K false springs, which only the modal form takes out.
     is_free = not form.stiffness.all()
-    # Added into C, a nearly locked damper would round the rest of the damping away.
-    is_locked = (form.coupling**4).max(initial=0.0) > 1e8 * np.abs(form.stiffness).min()
-    return bool(is_free or is_locked)
+    return is_free or _is_locked(form, np.abs(form.stiffness).min())
+
+
+def _is_locked(form: ModalForm, square: float) -> bool:
+    """Added into C, a nearly locked damper would round the rest of the damping away."""
+    return bool((form.coupling**4).max(initial=0.0) > 1e8 * square)
+
+
+def _highest_line(solver: _FastSolver, direct: DirectSolver) -> float:
+    """Above a free body's first mode, a banded solve is as exact as a full modal one."""
+    if not (direct.band and isinstance(solver, ModalSolver)) or solver.is_bordered:
+        return np.inf
+    form = solver.form
+    square = np.abs(form.stiffness[form.stiffness * form.mass != 0]).min(initial=np.inf)
+    return np.inf if _is_locked(form, square) else float(np.sqrt(square))
 
 
 def _material_solvers(system: System, is_reduced: bool) -> Iterator[ModalSolver]:
