@@ -6,12 +6,14 @@ from typing import Literal
 import numpy as np
 
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array
+from dashpot._linalg.arrays import Array, Matrix
 from dashpot._messages import advice, warn
 from dashpot._model.devices.scope import has_nonlinear_devices
 from dashpot._model.elements import Damper, acts_on, direction_matrix, is_dashpot, link_label
 from dashpot._model.excitation import Excitation, ground_influence
 from dashpot._model.materials.material import SpringMaterial
+from dashpot._model.materials.moduli import LossOnly
+from dashpot._model.origin import links_of
 from dashpot._model.outputs import Outputs, damper_outputs, stroke_outputs
 from dashpot._model.springs import has_storeys, spring_places, springs_of
 from dashpot._model.storeys import (
@@ -99,7 +101,19 @@ def _of_springs(system: System) -> Probe:
     parts = [(at, rows.scaled(1.0 * (owners == at)).weights) for at in np.unique(owners).tolist()]
     through = tuple(part for part in parts if part[0] < len(materials))
     plain = rows.scaled(1.0 * (owners == len(materials))) if through else rows
-    return Probe(0, plain.weights, through=through)
+    losses = tuple(
+        (at, rows.scaled(_shares_of_springs(system, one.K)).weights)
+        for at, one in enumerate(materials)
+        if isinstance(one.modulus, LossOnly)
+    )
+    return Probe(0, plain.weights, through=through + losses)
+
+
+def _shares_of_springs(system: System, loss: Matrix) -> Array:
+    """For each spring of a complex K's real part, this part of K between its ends over its k."""
+    links = {(a, b): k for a, b, k in links_of(loss, system.dofs, system.precision or 0.0)}
+    places = [(str(one.a), str(one.b), one.k) for one in springs_of(system) or ()]
+    return np.array([links.get((a, b), links.get((b, a), 0.0)) / (k or 1.0) for a, b, k in places])
 
 
 @stored
