@@ -94,6 +94,12 @@ def test_a_table_must_cover_the_band_that_matters():
         assert found.rms_velocity == pytest.approx(exact.rms_velocity, rel=0.01)
     with pytest.raises(dp.ModelError, match="too narrow"):
         dp.random_response(system, psd=[1, 1], frequency_hz=[20, 2000], inputs="m")
+    with pytest.raises(dp.ModelError, match="too narrow"):
+        dp.random_response(system, psd=1, output_frequency_hz=[20, 2000], inputs="m")
+    slow = dp.KanaiTajimi(intensity=1, zeta=0.6, omega=1)
+    with pytest.warns(dp.DashpotWarning, match="starts at 0.159"):
+        found = dp.random_response(system, psd=slow, inputs="ground")
+    assert found.frequency_hz[0] > 0.5  # and the load's pole is not taken for a mode
 
 
 @pytest.mark.parametrize(

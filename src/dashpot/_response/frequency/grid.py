@@ -57,7 +57,8 @@ def resolving_grid(
     if high is None:
         rates = np.abs(leading) if materials_of(system) else np.append(modes.omega, np.abs(also))
         high = 3 * max(rates.max(initial=0.0), slowest, low)
-    low, high = _within_tables(system, np.sort(np.abs(leading)), asked, low, high)
+    own = np.sort(np.abs(modes.poles[modes.poles.imag > 0]))
+    low, high = _within_tables(system, own, asked, low, high)
     if not 0 < low < high:
         raise ModelError("An automatic grid needs a range that starts above 0 and rises.")
     is_undamped = np.abs(poles.real) <= UNDAMPED * np.abs(poles)

@@ -36,8 +36,11 @@ def automatic_grid(system: System, problem: Problem) -> Array:
         return resolving_grid(problem.view.system, low or None, high, through=edges[edges > 0])
 
 
-def require_tables_cover_load(system: System, problem: Problem) -> None:
-    """Where a load has no end, or starts at 0 Hz, the modes mark the band that matters."""
+def require_tables_cover_load(system: System, problem: Problem, lines: Array | None) -> None:
+    """Where a load has no end, or starts at 0 Hz, the modes mark the band that matters.
+
+    So do the load's own peak, and the `lines` on which the densities are wanted.
+    """
     if not any(isinstance(one.modulus, FittedProny) for one in materials_of(system)):
         return
     density, view = problem.density, problem.view
@@ -54,8 +57,12 @@ def require_tables_cover_load(system: System, problem: Problem) -> None:
             # The fast poles of a reduction are not the model's.
             count = len(rates) if view.is_complete else 1 + len(rates) // 4
             warn_of_modes_beyond_tables(system, rates[:count])
-            return
-        low = rates.min(initial=high)
+            marks = np.abs(np.append(density._poles, [] if lines is None else lines[lines > 0]))
+            if not len(marks):
+                return
+            low, high = marks.min(), np.append(marks, rates[:1]).max()
+        else:
+            low = rates.min(initial=high)
     require_tables_cover(system, low, high)
 
 

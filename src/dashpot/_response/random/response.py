@@ -245,7 +245,7 @@ def random_response(
         band=(density.omega[0], density.omega[-1]) if isinstance(density, Tabulated) else None,
     )
     problem = replace(problem, view=found.view)
-    require_tables_cover_load(system, problem)
+    require_tables_cover_load(system, problem, lines)
     rms, method, error = root_mean_squares(problem, len(wanted))
     _warn_of_turning_phase(problem, rms, len(wanted))
     response = RandomResponse(
