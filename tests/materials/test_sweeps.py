@@ -208,6 +208,47 @@ def test_force_transmissibility_needs_a_force_and_a_direction():
         _ = dp.frequency_response(mount(SERIES), omega=1, inputs="ground").force_transmissibility
 
 
+def test_a_table_shows_force_transmissibility_unasked_only_for_a_mount_with_materials():
+    viscous = dp.System(M=1, C=0.1, K=1)
+    free = dp.System(M=np.eye(2), K=[[1, -1], [-1, 1]], damping=LAWS[0])
+    for system, influence, is_shown in (
+        (viscous, None, False),
+        (viscous, "all", True),
+        (free, None, False),
+        (mount(SERIES), None, True),
+    ):
+        found = dp.frequency_response(system, omega=2, inputs=0, influence=influence)
+        assert ("force_transmissibility" in found.to_dict()) == is_shown
+        assert ("force_transmissibility" in vars(found)) == is_shown  # whether it was solved for
+
+
+def test_a_free_body_rounded_in_print_sends_no_force_to_the_ground():
+    K = chain_matrix(np.array([0, 1 / 3, 1 / 7, 1 / 11]) * 1e9).toarray().round(-2)
+    system = dp.System(M=np.eye(4), K=K, damping=LAWS[0], precision=1e-6)
+    found = dp.frequency_response(system, omega=[1, 1e4], inputs=0, influence="all")
+    assert K.sum(axis=1).any() and not found.force_transmissibility.any()
+
+
+def test_a_complex_stiffness_gives_the_spring_forces_of_its_loss_factor():
+    K, t = chain_matrix(np.array([100.0, 60])).toarray(), np.linspace(0, 10, 1000)
+    given = {"K": K * (1 + 0.2j)}, {"K": K, "damping": LAWS[0]}
+    ours, theirs = (
+        dp.time_response(dp.System(M=np.eye(2), **one), t=t, force={1: np.sin(6 * t)}).spring_force
+        for one in given
+    )
+    np.testing.assert_allclose(ours, theirs, atol=1e-6 * abs(theirs).max())
+
+
+@pytest.mark.parametrize(
+    "stand_in", [dp.classical_approximation, lambda x: dp.equivalent(x).system]
+)
+def test_the_shortcut_or_equivalent_of_a_reduced_model_is_not_reduced_again(stand_in):
+    K, pad = chain_matrix(np.full(30, 1e4)), chain_matrix(3e3 * (np.arange(30) == 4))
+    system = dp.System(M=np.eye(30), K=K, materials=[dp.Material(K=pad, modulus=LAWS[0])])
+    with pytest.raises(dp.ModelError, match="none of its own"):
+        dp.reduce(stand_in(dp.reduce(system, count=3)), count=2)
+
+
 def test_a_table_must_cover_the_lines_but_not_the_modes():
     hz = np.geomspace(20, 500, 8)
     g = LAWS[2](2j * np.pi * hz)

@@ -231,10 +231,14 @@ class _Transmitted:
 
     @property
     def is_shown(self) -> bool:
-        """On a large model it takes a reduction of its own, so there it must be asked for."""
+        """It takes a sweep of its own, so unasked it is only for a small chain with materials."""
+        system = self.system
         if self.direction is not None:
             return True
-        return not must_reduce(self.system) and default_influence(self.system) is not None
+        if must_reduce(system) or not materials_of(system):
+            return False
+        direction = default_influence(system)
+        return direction is not None and not _is_free_along(system, direction)
 
     def solve(self) -> Array:
         """It comes as (input, frequency)."""
@@ -271,7 +275,7 @@ class _Transmitted:
 def _is_free_along(system: System, direction: Array) -> bool:
     """Whether no more than rounding ties the model to the ground that way."""
     solved = analysis(system)
-    pencil, level = solved.explicit, 64 * EPS
+    pencil, level = solved.explicit, 64 * EPS + (system.precision or 0.0)
     if solved.damping.needs_modes or pencil.alpha:
         return False
     parts = [pencil.K, pencil.dampers.directions.T, *(term.K for term in pencil.materials)]
