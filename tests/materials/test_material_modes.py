@@ -378,3 +378,25 @@ def test_real_modes_are_those_at_rest():
     with pytest.warns(dp.DashpotWarning, match="twice or more"):
         dp.real_modes(dp.System(M=1, K=1, damping=dp.Prony(static=0, moduli=[1], times=[1])))
     assert dp.real_modes(dp.System(M=1, K=1e-4, damping=SERIES)).omega == pytest.approx([0.01])
+
+
+@pytest.mark.parametrize(
+    ("c", "k", "n_real"), [(0, -1010, 1), (0, -1100, 1), (-300, 0, 2), (-300, -1010, 3)]
+)
+@pytest.mark.parametrize("time", [1e-3, 0.1])
+def test_growth_without_oscillation_is_found_at_any_rate(c, k, n_real, time):
+    law = dp.Fractional(static=1, glassy=20, time=time, order=0.6)
+    modes = dp.complex_modes(model(1, c, k, [(1000, law)]))
+    rates = np.geomspace(1e-5, 1e4, 10**5)
+    crossings = np.diff(rates * (rates + c) + k + 1000 * law(rates).real > 0)
+    assert crossings.sum() == n_real
+    assert modes.poles[modes.poles.imag == 0] == pytest.approx(rates[1:][crossings], rel=1e-3)
+    assert modes.is_count_confirmed
+
+
+def test_a_model_that_buckles_over_years_is_not_called_stable():
+    law = dp.Fractional(static=1, glassy=100, time=1e-3, order=0.25)
+    with pytest.warns(dp.DashpotWarning, match="the model buckles"):
+        modes = dp.complex_modes(model(1, 0, -1010, [(1000, law)]))
+    assert not modes.is_count_confirmed
+    assert "No mode of the model is unstable" not in text(modes)

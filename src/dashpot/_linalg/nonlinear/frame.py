@@ -23,6 +23,7 @@ class Frame:
     coordinates: Array
     powers: Array  # the zero roots of each coordinate
     rigid: Array  # the coordinates that are rigid-body modes
+    n_buckled: int = 0  # modes at rest that are known to be unstable
 
     def motions(self, s: Array, y: Array) -> Array:
         """The roots' vectors, in the coordinates that the frame was made from."""
@@ -64,7 +65,9 @@ def modal_frame(
     null, flexible = np.flatnonzero(k == 0), (k != 0) & (m > 0)
     matrices[3:, null] = 0.0
     lowest = np.sqrt(np.abs(k[flexible]).min()) if flexible.any() else 0.0
-    return _frame(pencil, matrices, Y, expand, null, lowest, pencil.is_symmetric and k.min() >= 0)
+    is_positive, n_buckled = k.min() >= 0, int(np.count_nonzero(k[flexible] < 0))
+    frame = _frame(pencil, matrices, Y, expand, null, lowest, pencil.is_symmetric and is_positive)
+    return replace(frame, n_buckled=n_buckled * pencil.is_symmetric)
 
 
 def _null_motions_first(pencil: Pencil, matrices: Array) -> tuple[Array, int]:

@@ -97,7 +97,7 @@ class LowestRoots:
         return n_wanted, min(int(n_tied), n_wanted + _WIDEST_BLOCK) + GUARD
 
     def _with_real_roots(self, n_watched: int) -> tuple[Array, Array]:
-        s, y = with_growing_real_roots(self.roots)
+        s, y, _ = with_growing_real_roots(self.roots)
         is_kept = (np.arange(len(s)) < n_watched) | (s.imag == 0)
         return s[is_kept], y[:, is_kept]
 

@@ -7,12 +7,11 @@ import numpy as np
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.eigenpairs import nearest_real_turn
 from dashpot._linalg.nonlinear.problem import SETTLED, Problem, is_constant
-from dashpot._linalg.nonlinear.winding import Sector, Winding
+from dashpot._linalg.nonlinear.winding import REAL, Sector, Winding
 
 # Radians from the negative axis, within which a root only creeps back: its zeta is above 99.98%.
 # Relaxations crowd that axis, and any law turns an overdamped mode's fast pole a little off it.
 EDGE = 0.02
-_REAL = 1e-6  # radians from the positive axis, within which growth does not oscillate
 _ZERO = 1e-6  # of the lowest frequency: a slower root is the rounding of a zero one
 _BAND = 3.0  # ratio of frequencies over which one tangent stands for a law
 _SAME = 1e-7
@@ -32,23 +31,20 @@ class Reach:
             return min(self.limit, highest)
         return min(self.limit, 1.01 * float(np.sort(np.abs(poles))[: self.count].max(initial=0.0)))
 
-    def sector(self, lowest: float, radius: float) -> Sector:
-        """Where roots are counted."""
-        inner = np.log(_ZERO * min(lowest, radius))
-        return Sector(complex(inner, _REAL), complex(np.log(radius), np.pi - EDGE))
-
 
 class Roots:
-    """Distinct roots, slowest first. A repeated one is there once for each independent vector."""
+    """Distinct roots, slowest first. A repeated one is there once for each independent vector.
+
+    They are those of the upper half plane or, if `is_real`, those of the positive real axis.
+    """
 
     def __init__(self, problem: Problem, *, is_real: bool = False) -> None:
         self.problem, self._is_real = problem, is_real
+        self._angles = (-REAL, REAL) if is_real else (REAL, np.pi - EDGE)
         self.poles, self.vectors = np.zeros(0, complex), np.zeros((problem.size, 0), complex)
 
     def _admits(self, s: Array) -> Array:
-        angle = np.angle(s)
-        is_upper = (angle > _REAL) & (angle < np.pi - EDGE)
-        is_placed = np.abs(angle) <= _REAL if self._is_real else is_upper
+        is_placed = (np.angle(s) > self._angles[0]) & (np.angle(s) < self._angles[1])
         return np.asarray(is_placed & (np.abs(s) > _ZERO * self.problem.lowest))
 
     def _is_new(self, s: complex, x: Array) -> bool:
@@ -102,7 +98,8 @@ class Roots:
         problem, winding = self.problem, Winding(self.problem)
         if not (radius := reach.radius(self.poles, problem.highest)):
             return True
-        pending = [reach.sector(problem.lowest, radius)]
+        radii = np.log([_ZERO * min(problem.lowest, radius), radius])
+        pending = [Sector(*map(complex, radii, self._angles))]
         for _ in range(_MOST_REPAIRS + 8 * problem.size):
             # The slowest first, since each root that is found may bring the radius in.
             radius = reach.radius(self.poles, problem.highest)
@@ -138,21 +135,19 @@ class Roots:
         return self.complete(reach)
 
 
-def growing_real_roots(problem: Problem) -> tuple[Array, Array]:
-    """The roots on the positive real axis, as of a model that buckles."""
-    if problem.is_passive:
-        return np.zeros(0, complex), np.zeros((problem.size, 0), complex)
-    roots = Roots(problem.on_real_axis(), is_real=True)
-    (roots.solve_quadratic if roots.problem.is_quadratic else roots.climb)(Reach(None, np.inf))
-    return roots.poles.real + 0j, nearest_real_turn(roots.vectors).real + 0j
+def with_growing_real_roots(roots: Roots) -> tuple[Array, Array, bool]:
+    """Add those of the positive real axis, as of buckling, and say whether they are surely all.
 
-
-def with_growing_real_roots(roots: Roots) -> tuple[Array, Array]:
-    """A loss factor turns such a root off the axis, up or down. The real one stands for both."""
-    s, x = growing_real_roots(roots.problem)
+    A loss factor turns such a root off the axis, up or down. The real one stands for both.
+    """
+    if roots.problem.is_passive:
+        return roots.poles, roots.vectors, True
+    real = Roots(roots.problem.on_real_axis(), is_real=True)
+    is_sure = real.search(Reach(None, np.inf))
+    s, x = real.poles.real + 0j, nearest_real_turn(real.vectors).real + 0j
     is_kept, angles = np.ones(len(roots.poles), dtype=bool), np.angle(roots.poles)
     for pole in s if any(map(is_constant, roots.problem.laws)) else ():
         gaps = np.where(is_kept & (angles < np.pi / 4), np.abs(roots.poles / pole - 1), np.inf)
         if gaps.min(initial=np.inf) < 0.5:
             is_kept[gaps.argmin()] = False
-    return np.append(roots.poles[is_kept], s), np.hstack([roots.vectors[:, is_kept], x])
+    return np.append(roots.poles[is_kept], s), np.hstack([roots.vectors[:, is_kept], x]), is_sure

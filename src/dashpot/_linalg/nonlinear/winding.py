@@ -1,7 +1,7 @@
 """Count the roots that are not yet known, by the argument principle.
 
-Regions are rectangles in z = log s, so they span any number of decades and stay off the real axis,
-where the laws have their poles and cuts.
+Regions are rectangles in z = log s, so they span any number of decades and stay off the negative
+axis, where the laws have their poles and cuts.
 """
 
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ import numpy as np
 from dashpot._linalg.arrays import Array
 from dashpot._linalg.nonlinear.problem import Problem
 
+REAL = 1e-6  # radians from the positive axis, within which growth does not oscillate
 _LONGEST_STEP = 2.0
 _SHORTEST_STEP = 1e-9
 _BEND = 1.5  # a root beside the middle of a step changes slope × step by 4
@@ -58,7 +59,7 @@ class Winding:
         if z not in self._seen:
             self._seen[z] = self._problem.log_determinant(s)
         value, slope = self._seen[z]
-        gaps = s - np.append(known, known.conj())
+        gaps = s - np.append(known, known[np.angle(known) > REAL].conj())
         with np.errstate(all="ignore"):
             return value - np.log(gaps).sum(), s * (slope - (1 / gaps).sum())
 
