@@ -260,6 +260,21 @@ def test_sized_dampers_meet_their_limit_on_the_returned_system(law):
     assert sizing.system.damping is law
     assert 0.99 * limit < dp.peak_responses(sizing.system, record).drift.max() <= limit
     assert ("Prony series" in sizing.method) == (law is LOSS)
+    assert ("Estimated error" in " ".join(str(sizing).split())) == (law is LOSS)
+
+
+def test_a_series_error_does_not_disqualify_the_cheapest_sizes():
+    floors = ["f0", "f1", "f2", "f3"]
+    storeys = list(zip(floors, ["ground", *floors], strict=False))
+    parts = [dp.Mass(floor, m=2e5) for floor in floors]
+    parts += [dp.Spring(*ends, k=1.5e8) for ends in storeys]
+    parts += [dp.Spring(*ends, k=6e7, modulus=dp.LossFactor(eta=0.1)) for ends in storeys[:2]]
+    system, values = dp.assemble(parts), np.append(0, dp.example_record().values[100:1100])
+    record = dp.Record(values=values, dt=0.01, unit="g")
+    limit = 0.7 * dp.peak_responses(system, record).drift.max()
+    sizing = dp.size_dampers(system, storeys, records=record, max_drift=limit)
+    assert sizing.is_converged
+    assert sizing.cost < 0.95 * sizing.uniform_cost
 
 
 @pytest.mark.filterwarnings("ignore:The equivalent linear system is off")

@@ -24,6 +24,7 @@ from dashpot._response.time.peaks import PeakResponses, peak_responses
 from dashpot._response.time.start import resolve_start
 
 AIM = 0.9985  # of each limit, which leaves room for the error of the check
+_MOST_ERROR = 1e-3  # allowed for in a check; a search that ends just past its aim must still pass
 _CLOSE = 0.997  # a design that uses less of every limit is larger than it need be
 _MOST_CHECKS = 8
 _SETTLED = 1e-3  # change in the correction, below which another search would end at the same place
@@ -52,7 +53,7 @@ class Layout:
     @property
     def is_within(self) -> bool:
         """Whether it meets the limits, even if its peaks are too low by their estimated error."""
-        return bool(self.shares.max() * (1 + min(self.peaks.error_estimate, 1 - AIM)) <= 1)
+        return bool(self.shares.max() * (1 + min(self.peaks.error_estimate, _MOST_ERROR)) <= 1)
 
     @property
     def rank(self) -> tuple[bool, float]:

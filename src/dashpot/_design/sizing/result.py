@@ -8,7 +8,10 @@ import numpy as np
 
 from dashpot._design.sizing.limits import Limit
 from dashpot._linalg.arrays import Array
+from dashpot._model.materials.inner import is_rational
+from dashpot._model.reduced_system import full_model
 from dashpot._model.system import System
+from dashpot._reduction.converge import error_note
 from dashpot._response.time.peaks import PeakResponses
 from dashpot._table import Table, Tabular, figure
 
@@ -77,6 +80,8 @@ class DamperSizing(Tabular):
             f"Under {count} record{'s' * (count > 1)}, {limit.summary(self.peaks)}."
             for limit in known.limits
         ]
+        if not is_rational(full_model(self.system)):  # the limits leave no room for that error
+            notes[-1] += error_note(self.peaks.error_estimate)
         return Table("Dampers to add", columns, notes)
 
     def _limit_tables(self) -> Iterator[Table]:
