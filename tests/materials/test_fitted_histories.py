@@ -82,6 +82,19 @@ def test_free_decay_has_the_loss_factors_pole():
     assert found.acceleration[0, 0] == pytest.approx(-4e3)
 
 
+def test_the_fast_modes_of_a_plucked_chain_do_not_detune_the_first():
+    n, law, t = 30, dp.LossFactor(eta=0.01), np.linspace(0, 2, 2001)
+    B = np.diff(np.eye(n + 2, n, k=-2), 2, axis=0)  # the curvatures of a cantilever
+    beam = dp.System(M=np.eye(n), K=200 * n**4 * B.T @ B, damping=law)
+    squares, shapes = np.linalg.eigh(beam.K)
+    q0 = shapes @ (shapes[-1] / squares)
+    found = dp.time_response(beam, t, q0=q0, outputs=n - 1)
+    poles = 1j * np.sqrt(squares * (1 + 0.01j))
+    expected = (shapes[-1] ** 2 / squares @ np.exp(np.outer(poles, t))).real
+    assert error_of(found.displacement[0], expected) < 0.08
+    assert "% in displacement" in " ".join(str(found).split())
+
+
 def test_a_load_that_lasts_draws_a_warning():
     with pytest.warns(dp.DashpotWarning, match="differs by about .* load that lasts"):
         found = dp.time_response(mount(dp.LossFactor(eta=0.2)), T, force=np.ones(len(T)))

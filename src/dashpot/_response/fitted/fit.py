@@ -7,7 +7,7 @@ import numpy as np
 
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array
-from dashpot._messages import advice, collected_warnings, warn
+from dashpot._messages import advice, collected_warnings, listed, warn
 from dashpot._model.excitation import Excitation
 from dashpot._model.materials.fit import FittedProny
 from dashpot._model.materials.inner import is_rational
@@ -21,7 +21,7 @@ from dashpot._model.view import View
 from dashpot._reduction.reduce import sampled
 from dashpot._reduction.reducer import Reducer
 from dashpot._response.fitted.survey import Survey
-from dashpot._response.quantities import Quantities
+from dashpot._response.quantities import MOTIONS, Quantities
 from dashpot._response.time.steppers.base import Probe
 
 _ROWS = 12  # of each quantity
@@ -83,7 +83,7 @@ def series_for(system: System, found: Survey, tolerance: float) -> Series:
     """With as few terms as leave the response within the tolerance, if any can."""
     steps = np.floor(_BINS_PER_DECADE * np.log10(found.omega / found.omega[0]))
     bins = np.unique(steps, return_inverse=True)[1]
-    squares = found.weights**2 + np.finfo(float).tiny
+    squares = found.priorities**2 + np.finfo(float).tiny
     total = squares.sum(axis=0)
     omega = np.bincount(bins, total * found.omega) / np.bincount(bins, total)
     weights = np.sqrt([np.bincount(bins, row) for row in squares])
@@ -100,6 +100,7 @@ class SeriesError:
     error: float = 0.0
     change: float = 0.0  # in a peak that is not small
     quantity: str = ""  # whose peak that is
+    parts: tuple[tuple[str, float], ...] = ()  # the error in each quantity
 
     @classmethod
     def of(
@@ -109,9 +110,21 @@ class SeriesError:
         names = np.repeat(list(probes), [*map(len, probes.values())])
         largest = np.array([peaks[names == name].max() for name in names])
         largest[largest == 0] = np.inf
-        error = (errors / np.maximum(peaks, _STILL * largest)).max()
+        shares = errors / np.maximum(peaks, _STILL * largest)
+        parts = tuple((name, float(shares[names == name].max())) for name in probes)
         felt = changes / np.maximum(peaks, _SMALL * largest)
-        return cls(float(error), float(felt.max()), str(names[felt.argmax()]))
+        return cls(float(shares.max()), float(felt.max()), str(names[felt.argmax()]), parts)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """For the table of a history, in which one large figure would say too little."""
+        if self.error <= _WARN_ABOVE:
+            return ()
+        parts = listed([f"{x:.0%} in {name}" for name, x in self.parts if name in MOTIONS])
+        return (
+            f"That is at the worst time, and includes any drift of phase: {parts}. The peaks "
+            f"themselves differ by up to about {self.change:.0%}.",
+        )
 
     def report(self, system: System) -> None:
         """Warn if an engineer would mind."""

@@ -19,6 +19,7 @@ _PER_DECADE = 12
 _CURVED = 0.03  # the share of its value by which a sample may miss the line between its neighbours
 _IDLE = 1e-6  # the share of all squared sensitivity below which a gap is left as it is
 _HALVINGS, _MOST_SAMPLES = 12, 1500
+_PER_DERIVATIVE = 0.1  # how much a velocity counts beside a displacement, where both cannot be met
 _STILL = 1e-4  # of the terms of a row
 _SMALL = 0.1  # of its quantity's largest; a smaller row is judged against that
 
@@ -124,11 +125,12 @@ class Survey:
     """Frequencies that resolve the response, and each material's `weights` at them.
 
     A weight is the share by which the response changes, in root mean square, for a unit relative
-    change of the modulus near that frequency.
+    change of the modulus near that frequency. The `priorities` are the weights for a fit.
     """
 
     omega: Array
     weights: Array  # (material, frequency)
+    priorities: Array
     motion: Array  # the root sum of squares of the largest displacement, velocity and acceleration
 
     def band(self, material: int, felt: float) -> tuple[float, float] | None:
@@ -175,7 +177,13 @@ def survey(
         omega, values = np.insert(omega, at + 1, middles), np.insert(values, at + 1, new, axis=0)
         is_open = np.insert(is_open, at + 1, is_open[at])
     scale, motion = _scale(values, omega, below, rows)
-    return Survey(omega, np.sqrt(_squares(values[:, 1:], scale)).T, motion)
+    # A series for a loss factor has the right stiffness at one frequency only. The fast modes of an
+    # acceleration lose their phase wherever that is, so they must not detune the slow ones.
+    orders = np.repeat([probe.order for probe in rows], [*map(len, rows)])[:, None]
+    every, slow = (_squares(values[:, 1:], scale * x) for x in (1, _PER_DERIVATIVE**orders))
+    slow *= every.sum(axis=0) / slow.sum(axis=0).clip(np.finfo(float).tiny)
+    priorities = np.where([isinstance(law, LossFactor) for law in laws], slow, every)
+    return Survey(omega, np.sqrt(every).T, np.sqrt(priorities).T, motion)
 
 
 def standing_still(probes: Sequence[Probe], motion: Array) -> Array:

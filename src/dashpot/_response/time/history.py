@@ -87,6 +87,7 @@ class TimeResponse(Tabular):
     _stepper: Stepper
     _quantities: Quantities
     error_estimate: float = 0.0
+    _notes: tuple[str, ...] = ()
 
     def _history(self, name: str) -> Array:
         probe = self._quantities.probe(name, self._stepper.loads.excitation)
@@ -214,7 +215,8 @@ class TimeResponse(Tabular):
         columns, peaks = self.peaks._rows(names)
         columns |= {"peak": peaks, "time": self.peak_times._rows(names)[1]}
         note = f"{len(self.t)} times from {self.t[0]:g} to {self.t[-1]:g}. Method: {self.method}."
-        return Table("Peak response", columns, (note + error_note(self.error_estimate),))
+        note += error_note(self.error_estimate)
+        return Table("Peak response", columns, (note, *self._notes))
 
     def to_dict(self) -> dict[str, Any]:
         """The histories that the model has, their labels and the peaks, as JSON-ready data."""
@@ -306,10 +308,12 @@ def time_response(
         probes = [quantities.probe(name, stepper.loads.excitation) for name in MOTIONS]
         q, v, a = stepper.histories(probes)
         labels = quantities.outputs.labels
-        if fit is not None:
-            (own := fit.error(stepper, is_history=True)).report(full)
-            method, error = fit.series.method(method), error + own.error
-        return TimeResponse(read_only(times), labels, q, v, a, method, stepper, quantities, error)
+        found = TimeResponse(read_only(times), labels, q, v, a, method, stepper, quantities, error)
+        if fit is None:
+            return found
+        (own := fit.error(stepper, is_history=True)).report(full)
+        method, error = fit.series.method(method), error + own.error
+        return replace(found, method=method, error_estimate=error, _notes=own.notes)
 
     if not has_nonlinear_devices(system):
         goal = linear_goal(tolerance) if fit is None else fit.goal
