@@ -1,6 +1,7 @@
 """Loss factors and fractional laws in time, against transforms of the laws themselves."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -177,14 +178,38 @@ def test_beside_nonlinear_devices():
     assert found.method.startswith("radau") and "Prony series" in found.method
 
 
-def test_a_table_must_cover_only_the_band_that_counts():
-    def table(low, high):
-        hz = np.geomspace(low, high, 9)
-        return mount(dp.fit_prony(frequency_hz=hz, storage=(hz / 10) ** 0.06, loss_factor=0.095))
+def table(low, high):
+    hz = np.geomspace(low, high, 9)
+    return dp.fit_prony(frequency_hz=hz, storage=(hz / 10) ** 0.06, loss_factor=0.095)
 
-    assert dp.time_response(table(3, 30), T, force=SHOCK).method == "exact"
+
+def test_a_table_must_cover_only_the_band_that_counts():
+    assert dp.time_response(mount(table(3, 30)), T, force=SHOCK).method == "exact"
     with pytest.raises(dp.ModelError, match="too narrow"):
-        dp.time_response(table(0.1, 2), T, force=SHOCK)
+        dp.time_response(mount(table(0.1, 2)), T, force=SHOCK)
+
+
+def test_each_table_has_a_band_of_its_own():
+    parts = [dp.Mass("a", m=100), dp.Spring("a", k=1e5, modulus=table(1, 30))]
+    parts += [dp.Mass("b", m=1), dp.Spring("b", "a", k=4e6, modulus=table(50, 2000))]
+    assert dp.time_response(dp.assemble(parts), T / 5, force={"b": SHOCK}).method == "exact"
+
+
+def test_a_study_reuses_no_case_of_another_material_or_tolerance(tmp_path):
+    def reused(law, tolerance=1e-3, stiffness=4e4):
+        pad = dp.Material(K=[[stiffness]], modulus=law)
+        system = dp.System(M=10, K=1e3, materials=[pad])
+        return dp.study(system, RECORD, folder=tmp_path, tolerance=tolerance).n_reused
+
+    loss, wide = dp.LossFactor(eta=0.1), table(0.1, 100)
+    exact = dp.Prony(static=wide.static, moduli=wide.moduli, times=wide.times)
+    laws = [loss, GUM, exact, wide, replace(loss, eta=0.11)]
+    laws += [replace(GUM, **{key: 0.9 * getattr(GUM, key)}) for key in vars(GUM)]
+    laws += [replace(exact, **{key: 0.9 * np.array(getattr(exact, key))}) for key in vars(exact)]
+    assert not any(map(reused, laws))
+    assert all(map(reused, laws[:4]))
+    assert not reused(loss, stiffness=5e4)
+    assert [reused(law, tolerance=1e-2) for law in laws[:4]] == [0, 0, 1, 1]
 
 
 @pytest.mark.parametrize(

@@ -33,10 +33,15 @@ def _way_round() -> str:
     )
 
 
-def require_tables_cover(system: System, low: float, high: float) -> None:
-    """Refuse a band, in rad/s, that a table is too narrow for. One that only starts lower warns."""
+def require_tables_cover(system: System, low: float, high: float, only: int | None = None) -> None:
+    """Refuse a band, in rad/s, that a table is too narrow for. One that only starts lower warns.
+
+    The band may be that of `only` one material.
+    """
     band = " to ".join(dict.fromkeys(f"{end / (2 * np.pi):.4g}" for end in (low, high)))
-    for _, opening, lowest, highest in _tables(system):
+    for at, opening, lowest, highest in _tables(system):
+        if only not in (None, at):
+            continue
         if high > highest or high < lowest:
             raise ModelError(
                 f"{opening}, which is too narrow: this analysis needs {band} Hz. {_way_round()}"

@@ -73,10 +73,9 @@ def of_every_dof(quantities: Quantities) -> Quantities:
 
 def check_tables(system: System, found: Survey) -> None:
     """Refuse a table that is too narrow for the band that the response depends on."""
-    materials = enumerate(materials_of(full_model(system)))
-    bands = [found.band(at, _FELT) for at, one in materials if isinstance(one.modulus, FittedProny)]
-    if ends := [end for band in bands for end in band or ()]:
-        require_tables_cover(system, min(ends), max(ends))
+    for at in range(len(found.weights)):
+        if band := found.band(at, _FELT):
+            require_tables_cover(system, *band, only=at)
 
 
 def series_for(system: System, found: Survey, tolerance: float) -> Series:
