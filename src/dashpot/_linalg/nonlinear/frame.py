@@ -65,9 +65,9 @@ def modal_frame(
     null, flexible = np.flatnonzero(k == 0), (k != 0) & (m > 0)
     matrices[3:, null] = 0.0
     lowest = np.sqrt(np.abs(k[flexible]).min()) if flexible.any() else 0.0
-    is_positive, n_buckled = k.min() >= 0, int(np.count_nonzero(k[flexible] < 0))
-    frame = _frame(pencil, matrices, Y, expand, null, lowest, pencil.is_symmetric and is_positive)
-    return replace(frame, n_buckled=n_buckled * pencil.is_symmetric)
+    n_buckled = int(np.count_nonzero(k[flexible] < 0)) * pencil.is_symmetric
+    frame = _frame(pencil, matrices, Y, expand, null, lowest, k.min() >= 0)
+    return replace(frame, n_buckled=n_buckled)
 
 
 def _null_motions_first(pencil: Pencil, matrices: Array) -> tuple[Array, int]:
@@ -107,7 +107,7 @@ def _frame(
     expand: Callable[[Array], Array],
     null: Array,
     lowest: float,
-    may_be_passive: bool,
+    has_positive_stiffness: bool,
 ) -> Frame:
     """A column that no spring holds is divided by s, and once more if no damper does."""
     Y, powers, rigid = Y.copy(), np.zeros(len(Y.T), dtype=int), null[:0]
@@ -138,21 +138,23 @@ def _frame(
         powers[null] = 1 + is_free
         if pencil.is_symmetric:
             C[null[is_free]] = 0.0
-    is_passive = may_be_passive and _is_semidefinite(C)
+    is_dissipative = has_positive_stiffness and _is_semidefinite(C)
     lowest = float(lowest or np.abs(C[np.ix_(rigid, rigid)]).max(initial=0.0) or 1.0)
     for power in (1, 2):
         divided = np.flatnonzero(powers >= power)
         matrices[1:3, :, divided] = lowest * matrices[:2, :, divided]
         matrices[0, :, divided] = 0.0
-    return Frame(Problem(matrices, pencil.materials, lowest, is_passive), Y, powers, rigid)
+    problem = Problem(matrices, pencil.materials, lowest, pencil.is_symmetric, is_dissipative)
+    return Frame(problem, Y, powers, rigid)
 
 
 def _is_semidefinite(C: Array) -> bool:
     if not C.any():
         return True
     sizes = np.abs(C.diagonal())
-    scale = unit_diagonal_scale(np.maximum(sizes, 1e-6 * sizes.max()))
-    return bool(np.linalg.eigvalsh(C * scale[:, None] * scale)[0] > -1e-9)
+    least = 1e-6 * sizes.max() + 1e-3 * np.abs(C - C.T).max()  # gyroscopic terms leave rounding
+    scale = unit_diagonal_scale(np.maximum(sizes, least))
+    return bool(np.linalg.eigvalsh((C + C.T) / 2 * scale[:, None] * scale)[0] > -1e-9)
 
 
 def _less(term: MaterialTerm, modulus: float, s: Array | complex) -> Array:

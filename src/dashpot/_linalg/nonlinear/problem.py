@@ -47,12 +47,18 @@ class Problem:
     matrices: Array  # M, C, K and each material's
     laws: tuple[MaterialTerm, ...]
     lowest: float  # about the lowest undamped frequency
-    is_passive: bool
+    is_symmetric: bool
+    is_dissipative: bool  # K is positive and C feeds in no energy, though it may be gyroscopic
 
     @property
     def size(self) -> int:
         """The number of coordinates."""
         return int(self.matrices.shape[1])
+
+    @property
+    def is_passive(self) -> bool:
+        """Whether M, C and K are all symmetric and semidefinite."""
+        return self.is_symmetric and self.is_dissipative
 
     @cached_property
     def is_quadratic(self) -> bool:

@@ -140,7 +140,7 @@ def with_growing_real_roots(roots: Roots) -> tuple[Array, Array, bool]:
 
     A loss factor turns such a root off the axis, up or down. The real one stands for both.
     """
-    if roots.problem.is_passive:
+    if roots.problem.is_dissipative:
         return roots.poles, roots.vectors, True
     real = Roots(roots.problem.on_real_axis(), is_real=True)
     is_sure = real.search(Reach(None, np.inf))
