@@ -400,3 +400,12 @@ def test_a_model_that_buckles_over_years_is_not_called_stable():
         modes = dp.complex_modes(model(1, 0, -1010, [(1000, law)]))
     assert not modes.is_count_confirmed
     assert "No mode of the model is unstable" not in text(modes)
+
+
+@pytest.mark.parametrize("law", [LOSS, RUBBER, SERIES])
+@pytest.mark.parametrize("method", ["auto", "sparse"])
+def test_a_mount_that_a_negative_spring_cancels_at_rest_still_vibrates(law, method):
+    K, mount = 50 * springs(np.random.default_rng(0), 12, is_free=True), np.diag(np.eye(12)[0])
+    given = np.eye(12), 0 * K, K - 9 * mount, [(9 * mount, law)]
+    modes = dp.complex_modes(model(*given), count=3, method=method, oscillating=True)
+    assert_same(upper(modes), exact_poles(*given)[:3], 1e-7)

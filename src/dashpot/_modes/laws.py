@@ -29,6 +29,7 @@ from dashpot._linalg.tolerances import accepted_error
 from dashpot._messages import advice, argument, collected_warnings, warn
 from dashpot._model.materials.elastic import own_stiffness
 from dashpot._model.materials.inner import MOST_NODES, is_rational, n_nodes
+from dashpot._model.materials.material import is_strained
 from dashpot._model.materials.moduli import LossFactor, at_rest
 from dashpot._model.system import System, analysis, materials_of, stored
 from dashpot._modes.passivity import is_passive
@@ -38,6 +39,8 @@ from dashpot._progress import progress
 _DENSE_UP_TO = 100  # DOFs, where only some modes are wanted
 _CHECKED_UP_TO = 300  # DOFs, up to which the dense solver takes over from an unproven count
 _SEARCHED_UP_TO = 600  # DOFs: every root takes its own factorisations, so the time grows as n⁴
+
+_Flags = tuple[bool, ...]  # one for each material
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,17 @@ def solve_with_laws(system: System, wanted: Selection, method: str) -> LawSoluti
             f"method={method!r} needs constant M, C and K, and this model's materials depend on "
             "frequency. Use method='auto'."
         )
+    materials = materials_of(system)
+    slack = tuple(not (at_rest(x.modulus) or isinstance(x.modulus, LossFactor)) for x in materials)
+    found = _solve(system, wanted, method, slack)
+    # A motion that is free at rest still vibrates if it strains a material.
+    pairs = found.solution.pairs
+    free = pairs.pole_vectors(np.flatnonzero(pairs.poles == 0)).real
+    held = tuple(x or is_strained(one, free) for x, one in zip(slack, materials, strict=True))
+    return found if held == slack else _solve(system, wanted, method, held)
+
+
+def _solve(system: System, wanted: Selection, method: str, slack: _Flags) -> LawSolution:
     n = system.n_dofs
     if method != "auto":
         is_sparse = wanted.suits_sparse(system, method)
@@ -72,26 +86,24 @@ def solve_with_laws(system: System, wanted: Selection, method: str) -> LawSoluti
         is_few = n > _DENSE_UP_TO and (wanted.count or 0) <= n / 8
         is_sparse = not wanted.is_all and (is_few or n > _SEARCHED_UP_TO)
     if is_sparse:
-        found = _solve_lowest(system, wanted)
+        found = _solve_lowest(system, wanted, slack)
         if method != "auto" or n > _CHECKED_UP_TO:
             return found
         if not found.failures and found.proven_zeta() == 1:
             return found
-    return _solve_dense(system, wanted)
+    return _solve_dense(system, wanted, slack)
 
 
-def _held(system: System, pencil: Pencil) -> Pencil:
+def _held(pencil: Pencil, slack: _Flags) -> Pencil:
     """With some of each material that is slack at rest in K, so that only rigid modes are free."""
-    laws = [one.modulus for one in materials_of(system)]
-    is_slack = np.array([not at_rest(x) and not isinstance(x, LossFactor) for x in laws])
-    if not is_slack.any():
+    if not any(slack):
         return pencil
     m, rate = pencil.bounds[:, 0], 1.0
     for _ in range(20):
         k = pencil.term_sizes(rate) - rate * (rate * m + pencil.bounds[:, 1])
         both = (m > 0) & (k > 0)
         rate = float(np.sqrt((k[both] / m[both]).min() / len(m))) if both.any() else rate
-    return stiffened(pencil, is_slack * np.abs([x.excess(1j * rate) for x in pencil.materials]))
+    return stiffened(pencil, np.abs([x.excess(1j * rate) for x in pencil.materials]) * slack)
 
 
 def _rounding(system: System, pencil: Pencil) -> StiffnessRounding:
@@ -99,9 +111,9 @@ def _rounding(system: System, pencil: Pencil) -> StiffnessRounding:
 
 
 @stored
-def _whole_frame(system: System) -> Frame:
+def _whole_frame(system: System, slack: _Flags) -> Frame:
     solved = analysis(system)
-    pencil = _held(system, solved.whole_pencil)
+    pencil = _held(solved.whole_pencil, slack)
     if not solved.has_real_modes:
         return whole_frame(pencil, None)
     if pencil is solved.whole_pencil:
@@ -111,7 +123,7 @@ def _whole_frame(system: System) -> Frame:
 
 
 @stored
-def _solve_dense(system: System, wanted: Selection) -> LawSolution:
+def _solve_dense(system: System, wanted: Selection, slack: _Flags) -> LawSolution:
     is_constant = all(isinstance(one.modulus, LossFactor) for one in materials_of(system))
     if system.n_dofs > _SEARCHED_UP_TO and not is_constant:
         raise ModelError(
@@ -121,7 +133,7 @@ def _solve_dense(system: System, wanted: Selection) -> LawSolution:
         )
     require_dense_solve(system.n_dofs, 64)
     with progress("Damped modes", 2) as advance, threads_for_search(system.n_dofs):
-        frame = _whole_frame(system)
+        frame = _whole_frame(system, slack)
         advance(1)
         # Only a passive model is sure to have no unstable mode beyond those that are wanted.
         is_whole = wanted.is_all or not (frame.problem.is_passive or system.n_dofs > _DENSE_UP_TO)
@@ -149,11 +161,11 @@ def _has_buckled_poles(s: Array, n_buckled: int) -> bool:
 
 
 @stored
-def _solve_lowest(system: System, wanted: Selection) -> LawSolution:
+def _solve_lowest(system: System, wanted: Selection, slack: _Flags) -> LawSolution:
     solved = analysis(system)
     given = solved.pencil
     given = given if sparse.issparse(given.M) else given.stored_as(sparse.csr_array)
-    pencil, shifted = _held(system, given), solved.shifted
+    pencil, shifted = _held(given, slack), solved.shifted
     if pencil is not given:
         plain = replace(pencil, materials=(), modal=None)
         shifted = ShiftedPencil(plain, _rounding(system, pencil))

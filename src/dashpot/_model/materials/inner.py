@@ -23,6 +23,7 @@ from dashpot._model.materials.elastic import own_stiffness
 from dashpot._model.materials.material import (
     Material,
     SpringMaterial,
+    is_strained,
     material_labels,
     stiffness_at,
 )
@@ -205,7 +206,7 @@ def _free_of_rigid_motions(system: System, material: Material) -> Matrix:
     if is_exact or solved.is_large or not solved.has_real_modes:
         return L
     rigid = solved.basis.shapes[:, solved.basis.eigenvalues == 0]
-    if not rigid.size:
+    if not rigid.size or is_strained(material, rigid):
         return L
     strains = dense(L) - (system.M @ rigid) @ (L.T @ rigid).T
     # A direction that was only the rounding of such a motion has nothing left.

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array, Matrix, dense, is_symmetric, read_only
+from dashpot._linalg.arrays import EPS, Array, Matrix, column_dots, dense, is_symmetric, read_only
 from dashpot._linalg.pencil import LowRank, MaterialTerm
 from dashpot._messages import listed
 from dashpot._model.checks import matrices as checks
@@ -167,6 +167,16 @@ def _require_passive(K: Matrix, name: str, precision: float) -> None:
             f"{name} gives some motion a negative strain energy, so its damping is not passive. "
             "Check its sign, and that it is the stiffness of the damped part alone."
         )
+
+
+def is_strained(material: Material, motions: Array) -> bool:
+    """Whether any of these motions strains it beyond all rounding.
+
+    One that is free at rest may, if a negative spring cancels the material's static modulus.
+    """
+    sizes, squares = material.K.diagonal(), motions**2
+    noise = (_PRINTED * sizes + EPS * sizes.max()) @ squares
+    return bool((column_dots(motions, material.K @ motions) > noise).any())
 
 
 def stiffness_at(K: Matrix, materials: Sequence[Material], moduli: Iterable[float]) -> Matrix:
