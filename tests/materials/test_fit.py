@@ -53,7 +53,7 @@ def test_a_row_at_rest_sets_the_static_modulus():
 
 
 def test_a_table_that_no_passive_law_follows_warns():
-    with pytest.warns(dp.DashpotWarning, match="No passive law"):
+    with pytest.warns(dp.DashpotWarning, match="at a typical row. Unless that is scatter"):
         dp.fit_prony(frequency_hz=[1, 10, 100], storage=[3, 2, 1], loss_factor=0.1)
 
 

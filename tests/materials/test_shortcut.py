@@ -231,3 +231,23 @@ def test_a_study_s_report_repeats_the_fitted_series(tmp_path):
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
     assert "A constant loss factor of 0.2" in page
     assert "stood in for it. Method: exact, through a Prony series" in page
+
+
+def test_relaxations_do_not_use_up_the_count_of_analyze(tmp_path):
+    free = chain([0, 4e5, 9e5, 5e5])
+    slow = dp.Prony(static=1, moduli=[0.3, 0.2], times=[1, 0.1])
+    system = dp.System(M=30 * np.eye(4), K=free, damping=slow)
+    dp.save(system, tmp_path / "model.toml")
+    found = json.loads(run("analyze", tmp_path / "model.toml", "--modes", "3", "--json"))
+    kinds = [mode["kind"] for mode in found["modes"] if mode["kind"] != "first-order"]
+    assert kinds == ["rigid", "underdamped", "underdamped"]
+    assert "oscillating=True" in str(dp.complex_modes(dp.System(M=1, K=1e4, damping=slow), count=2))
+
+
+@pytest.mark.parametrize("law", [LOSS, RUBBER, GEL])
+@pytest.mark.parametrize(("c", "k"), [(0, -2000), (-300, 0)])
+def test_a_stable_equivalent_of_an_unstable_model_warns(law, c, k):
+    pads = [dp.Material(K=1000 * np.eye(2), modulus=law)]
+    system = dp.System(M=np.eye(2), C=np.diag([c, 0]), K=np.diag([k, 1e4]), materials=pads)
+    with pytest.warns(dp.DashpotWarning, match="unstable in a mode"):
+        dp.equivalent(system)

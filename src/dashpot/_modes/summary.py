@@ -29,16 +29,15 @@ def shown_rows(modes: ComplexModes) -> Array:
 def relaxation_note(modes: ComplexModes) -> str:
     """A sentence on the rows that are not listed, which only creep back; "" if there are none."""
     rest = np.setdiff1d(np.arange(len(modes.omega)), shown_rows(modes))
+    flag = advice("oscillating=True", "dashpot analyze --oscillating")
+    way = f"To count only the modes that vibrate, use {flag}."
     if not len(rest):
-        return ""
+        is_creep = len(modes.kind) and (modes.kind == "first-order").all()
+        return f"These only relax. {way}" if is_creep and materials_of(modes._view.full) else ""
     kinds = " and ".join(f"{n:,} {kind}" for kind, n in Counter(modes.kind[rest]).most_common())
     times = 1 / np.abs(modes.poles[modes.pole_index[rest, 0]])
     span = " to ".join(dict.fromkeys(f"{time:.3g}" for time in (times.min(), times.max())))
-    flag = advice("oscillating=True", "dashpot analyze --oscillating")
-    return (
-        f"Not listed: {kinds} mode{'s' * (len(rest) > 1)}, which only relax, in {span} s. "
-        f"To count only the modes that vibrate, use {flag}."
-    )
+    return f"Not listed: {kinds} mode{'s' * (len(rest) > 1)}, which only relax, in {span} s. " + way
 
 
 def stability_note(modes: ComplexModes) -> str:

@@ -105,14 +105,26 @@ def _paired(system: System, true: ModeRows, shortcut: ModeRows) -> Table:
     return Table("", columns)
 
 
-def modes_to_show(system: System, *, oscillating: bool = False, **limits: Any) -> ComplexModes:
-    """`complex_modes`, less the many rows in which materials only relax, if no other is lost."""
-    modes = complex_modes(system, oscillating=oscillating, **limits)
-    is_plain = not materials_of(system) or (modes.damped_omega > 0).all()
-    if is_plain or np.isin(modes.kind, ("rigid", "unstable")).any():
+def modes_to_show(
+    system: System, *, count: int | None, oscillating: bool = False, **limits: Any
+) -> ComplexModes:
+    """`complex_modes`, in which the many rows where materials only relax use up no count.
+
+    They are left out, unless a rigid or a growing mode would go with them.
+    """
+    modes = complex_modes(system, count=count, oscillating=oscillating, **limits)
+    is_kept = np.isin(modes.kind, ("rigid", "unstable")) & (modes.damped_omega == 0)
+    if not materials_of(system) or (is_kept | (modes.damped_omega > 0)).all():
         return modes
-    swinging = complex_modes(system, oscillating=True, **limits)
-    return swinging if len(swinging.omega) else modes
+    if is_kept.any() and count is None:
+        return modes
+    count = count and count - int(is_kept.sum())
+    swinging = complex_modes(system, count=count, oscillating=True, **limits)
+    if not len(swinging.omega):
+        return modes
+    if is_kept.any():
+        return complex_modes(system, max_omega=(1 + 1e-6) * swinging.omega.max())
+    return swinging
 
 
 def shares_table(system: System, modes: ComplexModes) -> Table:

@@ -21,7 +21,7 @@ from dashpot._model.entry import public_analysis
 from dashpot._model.reduced_system import ReducedSystem, full_model, law_view, view_of
 from dashpot._model.system import System, analysis, origin_of
 from dashpot._model.view import ReducedView
-from dashpot._modes.complex import ComplexModes, complex_modes
+from dashpot._modes.complex import ComplexModes, complex_modes, unlisted_growth
 from dashpot._modes.selection import mode_count
 from dashpot._modes.verdict import classify_damping
 
@@ -155,6 +155,8 @@ def _of_materials(
     count: int | None,
 ) -> EquivalentStructure:
     original = complex_modes(full_model(system), count=count, oscillating=True)
+    if len(unlisted_growth(original)):
+        warn("The model is unstable in a mode that the equivalent structure does not match.")
     given = original.shapes, original.omega, original.zeta
     is_all = count is None or len(original.omega) < count
     found = stand_in(system, *given, is_all=is_all, is_reduced=count is not None)

@@ -118,9 +118,10 @@ def fit_prony(
         column, row = np.unravel_index(np.argmax(fit._misfits), (2, len(hz)))
         warn(
             f"The Prony series misses the table's {('storage modulus', 'loss factor')[column]} by "
-            f"{fit.misfit:.0%} at {hz[row]:g} Hz. No passive law comes closer: its storage modulus "
-            "must rise with frequency, by about 1.5 times the loss factor in each decade. Check "
-            "the table there. For a constant modulus, use a LossFactor."
+            f"{fit.misfit:.0%} at {hz[row]:g} Hz, and by {np.median(fit._misfits[column]):.0%} at "
+            "a typical row. Unless that is scatter, check the table: a passive law's storage "
+            "modulus rises by about 1.5 times the loss factor in each decade. For a constant "
+            "modulus, use a LossFactor."
         )
     return fit
 

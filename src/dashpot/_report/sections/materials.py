@@ -38,7 +38,9 @@ def materials_blocks(system: System) -> Iterator[Block]:
     note = "A material's stiffness is its own matrix, or its springs' k, times its modulus. "
     if any(isinstance(one.modulus, FittedProny) for one in shown):
         columns["Misfit"] = [percent(getattr(one.modulus, "misfit", np.nan)) for one in shown]
-        note += "The misfit is the series' largest relative error in the table's complex modulus. "
+        note += (
+            "The misfit is the largest relative error of the storage modulus or the loss factor. "
+        )
     note += left_out(len(materials), MOST_ROWS)
     yield Grid("Materials", columns, list(columns)[:3], note.strip())
     yield Sheet([[partial(plot.modulus, system)]], 3.6, 7.4).picture(
