@@ -9,6 +9,7 @@ import pytest
 
 import dashpot as dp
 from dashpot._cli import COMMANDS
+from dashpot._design.comparison.shortcut import modes_to_show
 from dashpot._messages import warn
 
 EXAMPLES = [
@@ -36,9 +37,9 @@ def before_solving(monkeypatch):
     def install(action):
         def solve(system, **options):
             action()
-            return dp.complex_modes(system, **options)
+            return modes_to_show(system, **options)
 
-        monkeypatch.setattr(import_module("dashpot._cli.commands.analyze"), "complex_modes", solve)
+        monkeypatch.setattr(import_module("dashpot._cli.commands.analyze"), "modes_to_show", solve)
 
     return install
 
