@@ -288,7 +288,7 @@ def converge(
         with suppress(ModelError, AccuracyError, np.linalg.LinAlgError), collected_warnings():
             watch = Watch(outputs, excitation, is_strict=goal <= EXACT_GOAL and not outputs.is_all)
             if (reduced := grown(goal, watch)) and reduced.error <= goal:
-                return reduced
+                return replace(reduced, goal=goal)
     return Converged(solvable(view))
 
 
