@@ -2,6 +2,8 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -193,6 +195,23 @@ def test_each_table_has_a_band_of_its_own():
     parts = [dp.Mass("a", m=100), dp.Spring("a", k=1e5, modulus=table(1, 30))]
     parts += [dp.Mass("b", m=1), dp.Spring("b", "a", k=4e6, modulus=table(50, 2000))]
     assert dp.time_response(dp.assemble(parts), T / 5, force={"b": SHOCK}).method == "exact"
+
+
+@pytest.mark.parametrize("n", [30, 400])
+def test_one_machine_among_many_floors_is_not_overlooked(n):
+    def building_with(law):
+        floors = [f"floor{at}" for at in range(n)]
+        parts = [dp.Mass(name, m=6e6 / n) for name in floors]
+        parts += [dp.Spring(a, b, k=3e7 * n) for a, b in pairwise(["ground", *floors])]
+        parts.insert(2, dp.Mass("pump", m=100))
+        parts.insert(n + 3, dp.Spring("pump", floors[-1], k=3e5, modulus=law))
+        return dp.assemble(parts, damping=dp.Rayleigh(alpha=0.2, beta=0.002))
+
+    run = partial(dp.time_response, t=3 * T[::2], force={f"floor{n - 1}": SHOCK[:501]})
+    every, one = (run(building_with(GUM), outputs=rows) for rows in (None, "pump"))
+    assert one.error_estimate < 3 * every.error_estimate < 0.01
+    with pytest.raises(dp.ModelError, match="too narrow"):
+        run(building_with(table(0.1, 1)))
 
 
 def test_a_study_reuses_no_case_of_another_material_or_tolerance(tmp_path):

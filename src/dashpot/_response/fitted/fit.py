@@ -24,7 +24,7 @@ from dashpot._response.fitted.survey import Survey
 from dashpot._response.quantities import MOTIONS, Quantities
 from dashpot._response.time.steppers.base import Probe
 
-_ROWS = 12  # of each quantity
+_ROWS, _ROWS_ON_MATERIAL = 150, 20  # of each quantity
 _WHOLE_UP_TO = 60  # DOFs; a larger model is surveyed on about as many coordinates
 _BINS_PER_DECADE = 24
 _FELT = 0.2  # a weight at which a modulus that is a quarter off would change the response by 5%
@@ -61,9 +61,17 @@ def surveyed_view(system: System, excitation: Excitation, start: Array | None = 
 def some_rows(
     quantities: Quantities, excitation: Excitation, skipped: tuple[str, ...] = ()
 ) -> dict[str, Probe]:
-    """A few rows of each quantity."""
+    """The rows of each quantity or, of very many, a sample that has some on every material."""
     probes = {n: quantities.probe(n, excitation) for n in quantities.sure_names if n not in skipped}
-    return {n: probe.rows(sampled(len(probe), _ROWS)) for n, probe in probes.items() if len(probe)}
+    places = [one.K.diagonal() != 0 for one in materials_of(quantities.system)]
+
+    def thinned(probe: Probe) -> Probe:
+        sizes = sum(map(abs, (strains for _, strains in probe.through)), abs(probe.weights))
+        touching = (np.flatnonzero(sizes.T @ place) for place in places)
+        own = [rows[sampled(len(rows), _ROWS_ON_MATERIAL)] for rows in touching]
+        return probe.rows(np.unique(np.concatenate([sampled(len(probe), _ROWS), *own])))
+
+    return {name: thinned(probe) for name, probe in probes.items() if len(probe)}
 
 
 def of_every_dof(quantities: Quantities) -> Quantities:

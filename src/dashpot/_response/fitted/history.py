@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -24,7 +25,7 @@ from dashpot._response.fitted.fit import (
     some_rows,
     surveyed_view,
 )
-from dashpot._response.fitted.survey import Survey, Transfer, standing_still, survey
+from dashpot._response.fitted.survey import Survey, Transfer, standing_still, survey, telling_rows
 from dashpot._response.quantities import OF_DAMPERS, Quantities
 from dashpot._response.time.devices.laws import laws_of
 from dashpot._response.time.devices.solve import solve_with_devices
@@ -37,6 +38,7 @@ _DECAY = 5.0  # of the window over that period, which leaves 1% to wrap round
 _FEWEST, _MOST = 64, 2**16  # even steps
 _REACH = 100  # times the highest frequency of the samples: sudden loads ring above that
 _INPUTS = 8
+_RANKING_LINES = 200  # on which the rows to check are chosen
 _INDEPENDENT = 1e-7  # of the largest; a smaller combination of the load histories is left out
 _ROUGH = 0.03  # the tolerance of the run that nonlinear devices are linearized on
 _UNSEEN = 0.1  # of the difference: so much may lie above the frequencies of the transform
@@ -169,9 +171,14 @@ class HistoryFit:
         """That of the series' motion: in its peaks or, if it `is_history`, at any time."""
         if not self.series.note or not self._survey.weights.any():
             return SeriesError()
+        mixed, omega = self._rows(self._quantities), self._survey.omega
+        omega = omega[:: 1 + len(omega) // _RANKING_LINES]
+        both = partial(self._both, self._path(omega))
+        kept = telling_rows(mixed, both, omega, self._power_below)
         probes = some_rows(self._quantities, stepper.loads.excitation, self._skipped)
+        probes = {name: probe.rows(kept[name]) for name, probe in probes.items()}
         own = np.vstack(stepper.histories([*probes.values()]))
-        change, between, unseen = self._difference([*self._rows(self._quantities).values()])
+        change, between, unseen = self._difference([mixed[n].rows(kept[n]) for n in probes])
         peaks, largest = np.abs(own).max(axis=1), np.abs(change).max(axis=1)
         moved = np.abs(np.abs(own + change).max(axis=1) - peaks)
         errors = largest if is_history else np.maximum(moved, _OF_HISTORY * largest)
@@ -180,15 +187,16 @@ class HistoryFit:
         peaks = np.maximum(peaks, still)
         return SeriesError.of(probes, peaks, _SAFETY * errors + unseen * peaks, moved)
 
+    def _both(self, s: Array, probes: list[Probe]) -> tuple[Array, Array]:
+        """The series' response, and the laws' less that."""
+        transfer, fits = self._transfer, _laws(self.series)
+        own = transfer.of(probes, s, fits)
+        return own, transfer.of(probes, s, transfer.laws, fits=fits) - own
+
     def _difference(self, probes: list[Probe]) -> tuple[Array, Array, float]:
         """The laws' motion less the series', as (row, time); the rough peaks at any time; and the
         share of the difference that is too fast for the transform."""
         found, transfer, fits = self._survey, self._transfer, _laws(self.series)
-
-        def both(s: Array) -> tuple[Array, Array]:
-            own = transfer.of(probes, s, fits)
-            return transfer.of(probes, s, transfer.laws, fits=fits) - own, own
-
         s = self._path(found.omega)
         true, fitted = np.array([[law(s) for law in laws] for laws in (transfer.laws, fits)])
         offsets = np.array([[isinstance(law, LossOnly)] for law in transfer.laws])
@@ -199,7 +207,8 @@ class HistoryFit:
         times, shown = self._loads.times - self._loads.times[0], self._loads.shown
         times = times if shown is None else times[shown]
         omega, spectra, _ = self._spectra(count)
-        t, (change, own) = np.linspace(0, self._length, count + 1), both(s)
+        t = np.linspace(0, self._length, count + 1)
+        own, change = self._both(s, probes)
         rows = [np.interp(times, t, row) for row in self._inverted(change, omega, spectra, t)]
         peaks = [np.abs(row).max() for row in self._inverted(own, omega, spectra, t)]
         # A loss factor jumps across the real axis, so the path of the inversion goes round that.
@@ -207,7 +216,8 @@ class HistoryFit:
         x, weights = (nodes + 1) * 8 / self._period, weights * 8 / self._period
         t, values = self._even(self._count)
         loads = np.column_stack([np.exp(-np.outer(x, t)) @ values * t[1], x**0])
-        jumps = np.einsum("xri,xi->rx", both(x + 0j)[0].imag, loads[:, : spectra.shape[1]])
+        jumps = self._both(x + 0j, probes)[1].imag
+        jumps = np.einsum("xri,xi->rx", jumps, loads[:, : spectra.shape[1]])
         jumps *= weights / np.pi / (1 + np.exp((x - self._sigma) * np.pi / omega[0]))
         unseen = float(np.sqrt(np.interp(omega[-1], found.omega, above)))
         return np.array(rows) + jumps @ np.exp(np.outer(x, times)), np.array(peaks), unseen

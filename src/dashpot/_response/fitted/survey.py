@@ -1,7 +1,8 @@
 """A model's response in the frequency domain, and where it depends on each material's modulus."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,11 +12,13 @@ from dashpot._model.materials.inner import StandIn, held_shares, settled
 from dashpot._model.materials.moduli import LossFactor, LossOnly, Modulus, Prony, at_rest, excess
 from dashpot._model.system import analysis, materials_of
 from dashpot._model.view import View
+from dashpot._reduction.reduce import sampled
 from dashpot._response.time.steppers.base import Probe
 
 _ENTRIES_AT_ONCE = 2**20
 _NUDGE = 1e-3  # of a modulus; a smaller one would drown in the rounding of a fine mesh
 _PER_DECADE = 12
+_ROWS, _TELLING = 10, 6  # of each quantity: at random, and where it changes most
 _CURVED = 0.03  # the share of its value by which a sample may miss the line between its neighbours
 _IDLE = 1e-6  # the share of all squared sensitivity below which a gap is left as it is
 _HALVINGS, _MOST_SAMPLES = 12, 1500
@@ -146,6 +149,35 @@ def cell_powers(omega: Array, below: Callable[[Array], Array]) -> Array:
     return np.diff(below(edges), axis=0).clip(0)
 
 
+def telling_rows(
+    probes: Mapping[str, Probe],
+    responses: Callable[[list[Probe]], Iterable[Array]],
+    omega: Array,
+    below: Callable[[Array], Array],
+) -> dict[str, Array]:
+    """A few rows of each quantity, among which are those that change most in some decade.
+
+    A sample alone would miss one machine on its mounts in a building. `responses` gives the
+    response and then its changes, each as (frequency, row, input).
+    """
+    kept = {name: sampled(len(probe), _ROWS) for name, probe in probes.items()}
+    if not (many := {name: probe for name, probe in probes.items() if len(probe) > _ROWS}):
+        return kept
+    powers = cell_powers(omega, below)
+    decades = np.unique(np.floor(np.log10(omega / omega[0])), return_index=True)[1]
+    squares = [
+        np.add.reduceat(np.einsum("fri,fi->fr", np.abs(values) ** 2, powers), decades)
+        for values in responses([*many.values()])
+    ]
+    ends = np.cumsum([*map(len, many.values())])
+    for name, own in zip(many, np.dsplit(np.array(squares), ends[:-1]), strict=True):
+        sizes = own[0].sum(axis=0)
+        shares = np.vstack(own[1:]) / sizes.clip(_SMALL**2 * sizes.max() + np.finfo(float).tiny)
+        ranked = shares.argmax(axis=1)[np.argsort(-shares.max(axis=1), kind="stable")]
+        kept[name] = np.union1d(kept[name], [*dict.fromkeys(ranked)][:_TELLING])
+    return kept
+
+
 def survey(
     transfer: Transfer,
     probes: Mapping[str, Probe],
@@ -154,16 +186,21 @@ def survey(
     band: tuple[float, float],
 ) -> Survey:
     """Halve the gaps where the response curves. `path` gives the s at which to take each ω."""
-    rows, laws = list(probes.values()), transfer.laws
+    laws = transfer.laws
 
-    def sampled(omega: Array) -> Array:
-        """(frequency, the response and then its change with each modulus, row, input)."""
-        own = transfer.of(rows, path(omega), laws)
-        changes = (transfer.of(rows, path(omega), laws, nudged=at) - own for at in range(len(laws)))
-        return np.stack([own, *(change / _NUDGE for change in changes)], axis=1)
+    def responses(omega: Array, rows: list[Probe]) -> Iterator[Array]:
+        """The response, and then its change with each modulus."""
+        yield (own := transfer.of(rows, path(omega), laws))
+        for at in range(len(laws)):
+            yield (transfer.of(rows, path(omega), laws, nudged=at) - own) / _NUDGE
+
+    def solved(omega: Array) -> Array:
+        return np.stack([*responses(omega, rows)], axis=1)
 
     omega = np.geomspace(*band, 2 + int(_PER_DECADE * np.log10(band[1] / band[0])))
-    values, is_open = sampled(omega), np.ones(len(omega) - 1, bool)
+    kept = telling_rows(probes, partial(responses, omega), omega, below)
+    rows = [probe.rows(kept[name]) for name, probe in probes.items()]
+    values, is_open = solved(omega), np.ones(len(omega) - 1, bool)
     for _ in range(_HALVINGS):
         scale = _scale(values, omega, below, rows)[0]
         shares = _squares(values[:, 1:], scale).sum(axis=1)
@@ -171,7 +208,7 @@ def survey(
         if not len(at := np.flatnonzero(is_open)) or len(omega) > _MOST_SAMPLES:
             break
         middles = (omega[at] + omega[at + 1]) / 2
-        new, near = sampled(middles), scale[at] + scale[at + 1]
+        new, near = solved(middles), scale[at] + scale[at + 1]
         gaps = new - (values[at] + values[at + 1]) / 2
         is_open[at] = (_squares(gaps, near) > _CURVED**2 * _squares(new, near))[:, 1:].any(axis=1)
         omega, values = np.insert(omega, at + 1, middles), np.insert(values, at + 1, new, axis=0)
