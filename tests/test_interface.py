@@ -140,7 +140,7 @@ def result_key_lines():
         *(free, free.peaks, free.energy, dp.invariant(system).drift(free)),
         *(comparison, comparison.drift),
         dp.complex_modes(dp.load_example("rubber-mounts")),
-        dp.frequency_response(system),
+        dp.frequency_response(system, inputs=0, influence="all"),
         dp.random_response(system, psd=1, inputs="ground"),
         dp.peak_responses(system, [record]),
         dp.response_spectrum(record, period=[1.0]),

@@ -44,7 +44,7 @@ class Banded:
 def banded(matrices: list[Matrix]) -> Banded | None:
     """None unless their own order, or Cuthill and McKee's, gives a narrow band."""
     parts = [sparse.csr_array(matrix) for matrix in matrices]
-    pattern = sum(abs(part) + abs(part.T) for part in parts)
+    pattern: Matrix = sum(abs(part) + abs(part.T) for part in parts)
     rows, columns = pattern.nonzero()
     n = pattern.shape[0]
     found = []
