@@ -249,6 +249,24 @@ def test_the_shortcut_or_equivalent_of_a_reduced_model_is_not_reduced_again(stan
         dp.reduce(stand_in(dp.reduce(system, count=3)), count=2)
 
 
+@pytest.mark.parametrize("is_free", [False, True])
+def test_a_reduced_shortcut_is_judged_by_its_own_modes(is_free):
+    at = np.arange(60)
+    K, pad = chain_matrix(1e4 * (at >= is_free)), chain_matrix(3e3 * (at % 20 == 4))
+    materials = [dp.Material(K=pad, modulus=LAWS[2])]
+    system = dp.System(M=np.diag(1.0 * (at % 3 != 2)), K=K, materials=materials)
+    small = dp.classical_approximation(dp.reduce(system, count=6, inputs=58))
+    options = {"inputs": 58, "outputs": 58}
+    ours, theirs = (
+        dp.frequency_response(one, omega=np.linspace(1, 15, 600), **options)
+        for one in (small, dp.classical_approximation(system))
+    )
+    error = abs(ours.accelerance - theirs.accelerance).max() / abs(theirs.accelerance).max()
+    assert error < 2e-3 and 0 < ours.error_estimate < 2e-3
+    with pytest.warns(dp.DashpotWarning, match="too few modes"):
+        dp.random_response(small, psd=[1, 1], frequency_hz=[1, 25], **options)
+
+
 def test_a_table_must_cover_the_lines_but_not_the_modes():
     hz = np.geomspace(20, 500, 8)
     g = LAWS[2](2j * np.pi * hz)

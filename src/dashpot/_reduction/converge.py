@@ -36,6 +36,7 @@ from dashpot._reduction.reduce import MOST_LOADS, SAFETY, SAMPLED_ROWS, finer_re
 from dashpot._reduction.reducer import Reducer, first_motions
 from dashpot._reduction.residuals import Band
 from dashpot._reduction.series import Series
+from dashpot._reduction.stand_in import completed, is_stand_in
 
 # By quantity, the main one first: values as (..., row, sample), and the least peak of each row.
 Readings: TypeAlias = Mapping[str, tuple[Array, Array | float]]
@@ -260,9 +261,7 @@ def converge(
 
     if isinstance(view, ReducedView):
         _check_multipliers(full, outputs)
-        watch, origin = Watch(outputs, excitation), view.origin or view
-        # An equivalent differs from the full model by design: only its reduction is an error.
-        found = _judged(origin, loads, motions, start.shape[1], reader(watch))
+        found = _judged(view, loads, motions, start.shape[1], reader(Watch(outputs, excitation)))
         if not system.dampers:
             found = replace(
                 found, errors={n: e for n, e in found.errors.items() if "damper" not in n}
@@ -363,19 +362,23 @@ def _left(before: float, after: float, power: float) -> float:
 
 
 def _judged(
-    model: ReducedView,
+    view: ReducedView,
     loads: Array,
     motions: Array,
     n_starts: int,
     read: Callable[[View], Readings],
 ) -> Converged:
     """Measure the user's reduction against a finer one."""
+    # An equivalent differs from the full model by design: only its reduction is an error.
+    model = view.origin or view
     left = motions - model.expand(model.coordinates(motions))
     is_spanned = np.linalg.norm(left, axis=0) <= 1e-6 * np.linalg.norm(motions, axis=0)
     is_named = model.holds(loads) and bool(is_spanned.all())
     if (finer := model.finer) is None or not is_named:
         driving = np.hstack([loads, model.named])
         finer = finer_reduction(Reducer(model.full, model.basis, driving, motions, n_starts), model)
+    if is_stand_in(view):
+        model, finer = view, completed(view, finer)
     with collected_warnings():
         return Converged(model, changes(read(model), read(finer)), True, is_named)
 
