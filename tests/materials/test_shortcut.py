@@ -251,3 +251,28 @@ def test_a_stable_equivalent_of_an_unstable_model_warns(law, c, k):
     system = dp.System(M=np.eye(2), C=np.diag([c, 0]), K=np.diag([k, 1e4]), materials=pads)
     with pytest.warns(dp.DashpotWarning, match="unstable in a mode"):
         dp.equivalent(system)
+
+
+@pytest.mark.parametrize("spin", [30, 1500])
+def test_a_rotor_s_whirling_relaxations_are_not_modes(spin, tmp_path):
+    table = {"frequency_hz": [2, 10, 100], "storage": [1, 1.12, 1.3], "loss_factor": 0.1}
+    ring = dp.Material(K=1e5 * np.eye(2), modulus=dp.fit_prony(**table), name="ring")
+    C = [[0, spin], [-spin, 0]]
+    rotor = dp.System(M=10 * np.eye(2), C=C, K=np.zeros((2, 2)), materials=[ring])
+    every = dp.complex_modes(rotor)
+    whirls = every.omega[every.zeta < 0.5]
+    assert dp.complex_modes(rotor, count=2, oscillating=True).omega == pytest.approx(whirls)
+    assert dp.equivalent(rotor).pole_error < 1e-12
+    assert dp.classify_damping(rotor).shares == {"ring": pytest.approx([1, 1])}
+    dp.save(rotor, tmp_path / "model.toml")
+    found = json.loads(run("analyze", tmp_path / "model.toml", "--json"))
+    assert [mode["omega"] for mode in found["modes"]] == pytest.approx(whirls)
+
+
+def test_analyze_warns_of_a_mode_beyond_a_table_by_its_listed_number(tmp_path):
+    law = dp.fit_prony(frequency_hz=[2, 10, 100], storage=[1, 1.12, 1.3], loss_factor=0.1)
+    dp.save(dp.System(M=np.eye(2), K=np.diag([1e4, 1e8]), damping=law), tmp_path / "model.toml")
+    text = " ".join(
+        CliRunner().invoke(app, ["analyze", str(tmp_path / "model.toml")]).output.split()
+    )
+    assert text.count("extrapolated for") == text.count("extrapolated for mode 2,") == 1

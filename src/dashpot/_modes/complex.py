@@ -10,6 +10,7 @@ from dashpot._errors import AccuracyError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.certify import Certified
 from dashpot._linalg.eigenpairs import Eigenpairs
+from dashpot._linalg.nonlinear.search import WHIRLING_ZETA
 from dashpot._messages import collected_warnings
 from dashpot._model.checks.matrices import require_choice
 from dashpot._model.devices.braces import braced_dampers
@@ -190,8 +191,16 @@ def complex_modes(
         modes = _viscous_modes(viscous_view(view), wanted, method, analysis(system).is_large)
     view.warn_past_band(modes.poles, modes.pole_index)
     if has_tables(view.full):
-        check_tables(view.full, modes.omega * (modes.damped_omega > 0), modes.shapes)
+        check_tables(view.full, modes.omega * is_swinging(modes), modes.shapes)
     return modes
+
+
+def is_swinging(modes: ComplexModes) -> Array:
+    """Whether each row oscillates by more than the slow whirl of a rotor's relaxation."""
+    is_whirl = (modes.zeta > WHIRLING_ZETA) & (
+        not analysis(modes._view.system).explicit.is_symmetric
+    )
+    return np.asarray((modes.damped_omega > 0) & ~is_whirl)
 
 
 def _inaccurate(failures: list[str], modes: ComplexModes | None) -> AccuracyError:

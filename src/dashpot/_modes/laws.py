@@ -57,6 +57,9 @@ def needs_laws(system: System, wanted: Selection) -> bool:
     """Whether inner nodes cannot stand for the materials, or would be too many."""
     if not is_rational(system):
         return True
+    if wanted.oscillating and n_nodes(system) and not analysis(system).explicit.is_symmetric:
+        # A rotor's relaxations whirl slowly, and inner nodes would pass them off as modes.
+        return not wanted.is_all or system.n_dofs <= _SEARCHED_UP_TO
     is_faster = wanted.is_all and system.n_dofs > _CHECKED_UP_TO and not analysis(system).is_large
     return n_nodes(system) > (MOST_NODES if is_faster else FEW_NODES)
 

@@ -219,7 +219,8 @@ def damping_shares(system: System, modes: ComplexModes) -> dict[str, Array]:
     terms = [one.modulus(s).imag * column_dots(x.conj(), times(one.K, x)).real for one in materials]
     names = list(material_labels(materials))
     inertia, forces, elastic = analysis(system).pencil.products(x)
-    viscous = (s * column_dots(x.conj(), forces)).imag
+    work = column_dots(x.conj(), forces)  # its imaginary part is gyroscopic, and dissipates nothing
+    viscous = s.imag * work.real * (np.abs(work.real) > _UNDAMPED * np.abs(work))
     for damper, stroke in zip(braced_dampers(system), _strokes(system, x), strict=True):
         viscous += (s * series_damping(damper, s)).imag * np.abs(stroke) ** 2
     if viscous.any():

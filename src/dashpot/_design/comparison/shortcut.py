@@ -1,6 +1,7 @@
 """How far off the classical shortcut is, from the modes alone and in plain words."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from dashpot._design.comparison.approximation import shortcut_modes, shortcut_ra
 from dashpot._design.comparison.modes import ModeRows, pair_by_shape, rows_with_mass
 from dashpot._errors import DashpotError
 from dashpot._linalg.arrays import Array
+from dashpot._messages import collected_warnings
 from dashpot._model.system import System, analysis, materials_of
-from dashpot._modes.complex import ComplexModes, complex_modes
+from dashpot._modes.complex import ComplexModes, complex_modes, is_swinging
 from dashpot._modes.sparse.damping import SPARE_MODES, lowest_damping
 from dashpot._modes.strain_energy import (
     StrainEnergyModes,
@@ -112,19 +114,18 @@ def modes_to_show(
 
     They are left out, unless a rigid or a growing mode would go with them.
     """
-    modes = complex_modes(system, count=count, oscillating=oscillating, **limits)
-    is_kept = np.isin(modes.kind, ("rigid", "unstable")) & (modes.damped_omega == 0)
-    if not materials_of(system) or (is_kept | (modes.damped_omega > 0)).all():
-        return modes
-    if is_kept.any() and count is None:
-        return modes
-    count = count and count - int(is_kept.sum())
-    swinging = complex_modes(system, count=count, oscillating=True, **limits)
-    if not len(swinging.omega):
-        return modes
-    if is_kept.any():
-        return complex_modes(system, max_omega=(1 + 1e-6) * swinging.omega.max())
-    return swinging
+    solve = partial(complex_modes, system, count=count, oscillating=oscillating, **limits)
+    if not materials_of(system):
+        return solve()
+    with collected_warnings():  # they name rows, so only those of the table shown may be given
+        modes = solve()
+        is_kept = np.isin(modes.kind, ("rigid", "unstable")) & (modes.damped_omega == 0)
+        if not (is_kept | is_swinging(modes)).all() and (count or not is_kept.any()):
+            swinging = partial(solve, count=count and count - int(is_kept.sum()), oscillating=True)
+            if top := swinging().omega.max(initial=0.0):
+                every = partial(complex_modes, system, max_omega=(1 + 1e-6) * top)
+                solve = every if is_kept.any() else swinging
+    return solve()
 
 
 def shares_table(system: System, modes: ComplexModes) -> Table:

@@ -12,6 +12,7 @@ from dashpot._linalg.nonlinear.winding import REAL, Sector, Winding
 # Radians from the negative axis, within which a root only creeps back: its zeta is above 99.98%.
 # Relaxations crowd that axis, and any law turns an overdamped mode's fast pole a little off it.
 EDGE = 0.02
+WHIRLING_ZETA = 0.99  # the same where gyroscopic forces turn the relaxations off that axis
 _ZERO = 1e-6  # of the lowest frequency: a slower root is the rounding of a zero one
 _BAND = 3.0  # ratio of frequencies over which one tangent stands for a law
 _SAME = 1e-7
@@ -40,7 +41,8 @@ class Roots:
 
     def __init__(self, problem: Problem, *, is_real: bool = False) -> None:
         self.problem, self._is_real = problem, is_real
-        self._angles = (-REAL, REAL) if is_real else (REAL, np.pi - EDGE)
+        edge = EDGE if problem.is_symmetric else np.arccos(WHIRLING_ZETA)
+        self._angles = (-REAL, REAL) if is_real else (REAL, np.pi - edge)
         self.poles, self.vectors = np.zeros(0, complex), np.zeros((problem.size, 0), complex)
 
     def _admits(self, s: Array) -> Array:
