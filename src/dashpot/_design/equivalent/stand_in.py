@@ -66,8 +66,9 @@ def stand_in(
     is_elastic = basis.eigenvalues != 0
     if basis.loose.size or len(omega) > is_elastic.sum():
         raise ModelError(
-            "Constraints or damped DOFs without mass give this model motions that no masses on "
-            "springs can have. Eliminate the constraints, or give those DOFs a small mass."
+            "Constraints, damped DOFs without mass or the spin of a free body give this model "
+            "motions that no masses on springs can have. Eliminate the constraints, give those "
+            "DOFs a small mass, or put the body on soft springs."
         )
     elastic, rigid = basis.shapes[:, is_elastic], basis.shapes[:, ~is_elastic]
     held = modal.banded_orthonormal(elastic.T @ (frame.M @ shapes), omega)
