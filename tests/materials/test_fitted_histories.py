@@ -61,6 +61,20 @@ def test_a_fractional_mount(force):
     assert error_of(closer.displacement, expected) < closer.error_estimate < 2e-4
 
 
+@pytest.mark.parametrize("is_even", [False, True])
+def test_a_load_far_faster_than_its_history_is_long(is_even):
+    """A brief pulse among uneven times, or a long tone, on a mount at 1 kHz."""
+    t = np.append(np.linspace(0, 0.01, 2001), np.linspace(0.02, 100, 200))
+    force = np.sin(np.pi * t / 2e-4) * (t < 2e-4)
+    if is_even:
+        t = 1e-4 * np.arange(6 * 2**16 + 1)
+        force = np.sin(2e4 / 6 * np.pi * t)  # every sixth sample is 0
+    system = dp.System(M=1, K=2e6, damping=GUM)
+    found = dp.time_response(system, t, force=force)
+    expected = inverted(lambda s: s**2 + 2e6 * GUM(s), t[:2001], force[:2001])
+    assert error_of(found.displacement[:, :2001], expected) < found.error_estimate < 5e-3
+
+
 def test_a_fractional_mount_is_released_from_rest():
     """That is a step of the static force, the other way."""
     found = dp.time_response(mount(GUM), T, q0=[1])

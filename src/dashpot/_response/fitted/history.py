@@ -35,7 +35,10 @@ from dashpot._response.time.steppers.base import Probe, Stepper
 
 _PERIOD = 2.5  # of the transform, in lengths of the history
 _DECAY = 5.0  # of the window over that period, which leaves 1% to wrap round
-_FEWEST, _MOST = 64, 2**16  # even steps
+_FEWEST, _MOST = 64, 2**16  # even steps of the inversion
+_FINEST = 2**20  # and of the loads, unless they have more samples
+_USUAL = 2**12  # steps; a run with more is fitted more closely
+_MISSED = 0.02  # of a load's peak: even steps that miss more are halved
 _REACH = 100  # times the highest frequency of the samples: sudden loads ring above that
 _INPUTS = 8
 _RANKING_LINES = 200  # on which the rows to check are chosen
@@ -72,8 +75,11 @@ class HistoryFit:
             patterns, histories = np.hstack([patterns, -links[0]]), np.hstack([histories, left])
         self._survey = self._surveyed(patterns, histories, links)
         check_tables(system, self._survey)
+        # The weights are of mean squares, in which a brief event counts less the longer the run.
+        share = float(np.clip((_USUAL / (self._count * self._parts)) ** 0.5, 0.1, 1.0))
         # Each term costs a state for each coordinate, so a model that needs many gets fewer.
-        self.series = self._fitted(tolerance * (_SPARING if self._transfer.view.is_reduced else 1))
+        share = _SPARING if self._transfer.view.is_reduced else share
+        self.series = self._fitted(tolerance * share)
         self.goal = linear_goal(tolerance)
         if self.series.note:  # a reduction need not be much closer than the series is
             expected = self.series.error * float(np.linalg.norm(self._survey.weights))
@@ -96,7 +102,8 @@ class HistoryFit:
         rows.pop("base_shear", None)  # its rows depend on the directions of a suite's other records
         count = self._length / loads.steps.min(initial=self._length)
         self._count = int(np.clip(round(count), _FEWEST, _MOST))
-        band = np.pi / self._period, _REACH * np.pi * self._count / self._length
+        self._parts = self._parts_needed(count)
+        band = np.pi / self._period, _REACH * np.pi * self._count * self._parts / self._length
         omega, spectra, self._tails = self._spectra(self._count)
         sums = np.cumsum(np.abs(spectra) ** 2 * 2 * omega[0], axis=0)
         self._sums = np.append(0.0, omega + omega[0]), np.pad(sums, ((1, 0), (0, 0)))
@@ -113,13 +120,28 @@ class HistoryFit:
     def _path(self, omega: Array) -> Array:
         return np.asarray(self._sigma + 1j * omega)
 
+    def _parts_needed(self, count: float) -> int:
+        """Of each even step, to follow a long record, or a brief pulse among uneven times."""
+        times, parts = self._loads.times - self._loads.times[0], 1
+        while self._count * parts < min(round(count), max(_FINEST, len(times))):
+            t, values = self._even(self._count * parts)
+            pairs = zip(values.T, self._histories.T, strict=True)
+            if all(
+                np.abs(np.interp(times, t, even) - own).max() <= _MISSED * np.abs(own).max()
+                for even, own in pairs
+            ):
+                break
+            parts *= 2
+        return parts
+
     def _even(self, count: int) -> tuple[Array, Array]:
         """So many even steps from 0 and the histories at them, and then as many more.
 
         In those the loads fade, since a loss factor would feel a sudden end coming.
         """
         t, times = np.linspace(0, 2 * self._length, 2 * count + 1), self._loads.times
-        columns = [np.interp(t, times - times[0], own) for own in self._histories.T]
+        sample = _means if t[1] > 2 * self._loads.steps.min(initial=np.inf) else np.interp
+        columns = [sample(t, times - times[0], own) for own in self._histories.T]
         values = np.reshape(columns, (len(columns), len(t))).T
         level = values[count - count // 10 : count + 1].mean(axis=0)
         values[count + 1 :] = np.linspace(1, 0, count + 1)[1:, None] * level
@@ -132,8 +154,8 @@ class HistoryFit:
         """
         from scipy.fft import next_fast_len
 
-        t, values = self._even(count)
-        step, size = t[1], 2 * next_fast_len(round(_PERIOD * count / 2))
+        t, values = self._even(count * self._parts)
+        step, size = t[1], 2 * self._parts * next_fast_len(round(_PERIOD * count / 2))
         omega = np.pi / (size * step) * (2 * np.arange(size // 2) + 1)
         s, damped = self._path(omega)[:, None], values * np.exp(-self._sigma * t)[:, None]
         sums = np.fft.fft(damped * np.exp(-1j * omega[0] * t)[:, None], size, axis=0)[: len(s)]
@@ -185,7 +207,7 @@ class HistoryFit:
         peaks = np.maximum(peaks, between / 2)  # a few times may all miss the motion
         still = standing_still([*probes.values()], self._survey.motion / np.sqrt(self._length))
         peaks = np.maximum(peaks, still)
-        return SeriesError.of(probes, peaks, _SAFETY * errors + unseen * peaks, moved)
+        return SeriesError.of(probes, peaks, _SAFETY * (errors + unseen * peaks), moved)
 
     def _both(self, s: Array, probes: list[Probe]) -> tuple[Array, Array]:
         """The series' response, and the laws' less that."""
@@ -206,7 +228,7 @@ class HistoryFit:
         count = self._count * int(np.ceil(min(needed, _MOST / 4) / self._count))
         times, shown = self._loads.times - self._loads.times[0], self._loads.shown
         times = times if shown is None else times[shown]
-        omega, spectra, _ = self._spectra(count)
+        omega, spectra = (x[: len(x) // self._parts] for x in self._spectra(count)[:2])
         t = np.linspace(0, self._length, count + 1)
         own, change = self._both(s, probes)
         rows = [np.interp(times, t, row) for row in self._inverted(change, omega, spectra, t)]
@@ -230,6 +252,15 @@ class HistoryFit:
         for row in values.swapaxes(0, 1):
             spectrum = (((1 - right) * row[left] + right * row[left + 1]) * spectra).sum(axis=1)
             yield (np.fft.ifft(spectrum, 2 * len(omega))[: len(t)] * turn).real
+
+
+def _means(t: Array, times: Array, values: Array) -> Array:
+    """Over the step around each even time, so that no impulse falls between them."""
+    edges = np.append(t[0], t + t[1] / 2)
+    at = np.searchsorted(times, edges, "right") - 1
+    areas = np.append(0.0, np.cumsum(np.diff(times) * (values[1:] + values[:-1]) / 2))[at]
+    areas += (edges - times[at]) * (values[at] + np.interp(edges, times, values)) / 2
+    return np.asarray(np.diff(areas) / np.diff(edges))
 
 
 def _few_inputs(patterns: Array, histories: Array) -> tuple[Array, Array]:
