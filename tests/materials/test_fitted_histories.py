@@ -99,6 +99,13 @@ def test_free_decay_has_the_loss_factors_pole():
     assert found.acceleration[0, 0] == pytest.approx(-4e3)
 
 
+def test_a_decay_is_right_at_samples_that_are_many_periods_apart():
+    t = np.linspace(0, 1e4, 101)
+    found = dp.time_response(mount(dp.LossFactor(eta=1e-5)), t, q0=[1])
+    expected = np.exp(1j * np.sqrt(4e3 * (1 + 1e-5j)) * t).real
+    assert error_of(found.displacement[0], expected) < 1e-3
+
+
 def test_the_fast_modes_of_a_plucked_chain_do_not_detune_the_first():
     n, law, t = 30, dp.LossFactor(eta=0.01), np.linspace(0, 2, 2001)
     B = np.diff(np.eye(n + 2, n, k=-2), 2, axis=0)  # the curvatures of a cantilever

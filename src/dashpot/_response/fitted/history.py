@@ -39,7 +39,7 @@ _FEWEST, _MOST = 64, 2**16  # even steps of the inversion
 _FINEST = 2**20  # and of the loads, unless they have more samples
 _USUAL = 2**12  # steps; a run with more is fitted more closely
 _MISSED = 0.02  # of a load's peak: even steps that miss more are halved
-_REACH = 100  # times the highest frequency of the samples: sudden loads ring above that
+_REACH = 100  # times the samples' highest frequency, or the first mode's: sudden loads ring
 _INPUTS = 8
 _RANKING_LINES = 200  # on which the rows to check are chosen
 _INDEPENDENT = 1e-7  # of the largest; a smaller combination of the load histories is left out
@@ -103,7 +103,8 @@ class HistoryFit:
         count = self._length / loads.steps.min(initial=self._length)
         self._count = int(np.clip(round(count), _FEWEST, _MOST))
         self._parts = self._parts_needed(count)
-        band = np.pi / self._period, _REACH * np.pi * self._count * self._parts / self._length
+        lowest, highest = np.pi / self._period, np.pi * self._count * self._parts / self._length
+        band = lowest, _REACH * max(highest, self._transfer.first_mode(lowest))
         omega, spectra, self._tails = self._spectra(self._count)
         sums = np.cumsum(np.abs(spectra) ** 2 * 2 * omega[0], axis=0)
         self._sums = np.append(0.0, omega + omega[0]), np.pad(sums, ((1, 0), (0, 0)))

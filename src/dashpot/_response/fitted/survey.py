@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import scipy.linalg
 
 from dashpot._linalg.arrays import Array, dense, unit_diagonal_scale
 from dashpot._linalg.pencil import quadratic
@@ -54,6 +55,12 @@ class Transfer:
         if self._start is not None:
             self._start[0] = q = settled(view.system, self._start[0])
             self._rate = np.sqrt(abs(q @ self._K @ q) / (q @ self._M @ q or np.inf))
+
+    def first_mode(self, above: float) -> float:
+        """Rad/s: the lowest undamped frequency at rest above this one, or else 0."""
+        squares = scipy.linalg.eigvals(self._K, self._M).real
+        squares = squares[np.isfinite(squares) & (squares > above**2)]
+        return float(np.sqrt(squares.min())) if len(squares) else 0.0
 
     def of(
         self,
@@ -172,7 +179,9 @@ def telling_rows(
     ends = np.cumsum([*map(len, many.values())])
     for name, own in zip(many, np.dsplit(np.array(squares), ends[:-1]), strict=True):
         sizes = own[0].sum(axis=0)
-        shares = np.vstack(own[1:]) / sizes.clip(_SMALL**2 * sizes.max() + np.finfo(float).tiny)
+        shares = np.concatenate(own[1:]) / sizes.clip(
+            _SMALL**2 * sizes.max() + np.finfo(float).tiny
+        )
         ranked = shares.argmax(axis=1)[np.argsort(-shares.max(axis=1), kind="stable")]
         kept[name] = np.union1d(kept[name], [*dict.fromkeys(ranked)][:_TELLING])
     return kept
