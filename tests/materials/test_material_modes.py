@@ -7,6 +7,7 @@ from scipy import io, sparse
 
 import dashpot as dp
 from benchmarks.layered_plate import CORE, layered_plate
+from dashpot._linalg.nonlinear.lowest import LowestRoots
 from dashpot._linalg.nonlinear.proof import proven_zeta
 from dashpot._model.system import analysis
 
@@ -409,3 +410,20 @@ def test_a_mount_that_a_negative_spring_cancels_at_rest_still_vibrates(law, meth
     given = np.eye(12), 0 * K, K - 9 * mount, [(9 * mount, law)]
     modes = dp.complex_modes(model(*given), count=3, method=method, oscillating=True)
     assert_same(upper(modes), exact_poles(*given)[:3], 1e-7)
+
+
+def test_corrections_stop_where_the_rounding_of_a_free_export_forbids_more(monkeypatch):
+    def printed(K):
+        return sparse.csr_array(np.char.mod("%.6e", K).astype(float))
+
+    n, rounds, correct = 400, [], LowestRoots._correct
+    monkeypatch.setattr(LowestRoots, "_correct", lambda *given: rounds.append(1) or correct(*given))
+    D, k = np.diff(np.eye(n), axis=0), np.random.default_rng(2).uniform(1, 2, n - 1) * 1e4 * n
+    K, layer = (D.T * k) @ D, (D.T * (0.3 * k * (np.arange(n - 1) < n // 2))) @ D
+    material = dp.Material(K=printed(layer), modulus=dp.LossFactor(eta=0.3))
+    system = dp.System(M=sparse.eye_array(n), K=printed(K), materials=[material], precision=5e-7)
+    modes = dp.complex_modes(system, count=4, oscillating=True)
+    exact = np.sort(np.abs(np.linalg.eigvals(K + (1 + 0.3j) * layer)) ** 0.5)[1:5]
+    assert modes.omega == pytest.approx(exact, rel=1e-3)
+    assert modes.is_count_confirmed
+    assert 0 < len(rounds) < 15

@@ -77,10 +77,17 @@ class LowestRoots:
             # Roots that no start led to may have come into the basis since.
             radius = wanted.radius(self.roots.poles, np.inf)
             guard = np.abs(self.roots.poles[: n_watched - 1]).max(initial=0.0)
-            self.roots.search(Reach(None, max(radius, 1.01 * float(guard))))
-            is_searched, searched_at, history = True, space.size, history[-1:]
+            if self._search(max(radius, 1.01 * float(guard))):
+                history = history[-1:]  # a new root's error says nothing of a stall
+            is_searched, searched_at = True, space.size
         s, y = self._with_real_roots(n_watched)
         return s, self._on_dofs(s, y)
+
+    def _search(self, radius: float) -> bool:
+        """Find every root of the projection up to this modulus, and say if any is new."""
+        n_known = np.count_nonzero(np.abs(self.roots.poles) <= radius)
+        self.roots.search(Reach(None, radius))
+        return bool(np.count_nonzero(np.abs(self.roots.poles) <= radius) > n_known)
 
     def _may_hide_roots(self) -> bool:
         """Whether corrections are apt to bring in roots of their own: copies, or heavy ones."""
