@@ -14,12 +14,11 @@ from dashpot._model.materials.fit import passive_series
 from dashpot._model.materials.inner import RelaxedSystem, is_rational, n_nodes
 from dashpot._model.materials.moduli import Fractional, Prony
 from dashpot._model.materials.series import Series, as_series
-from dashpot._model.materials.tables import warn_of_modes_beyond_tables
+from dashpot._model.materials.tables import has_tables, warn_of_modes_beyond_tables
 from dashpot._model.reduced_system import viscous_view
 from dashpot._model.system import System, analysis, materials_of
 from dashpot._model.view import View
 from dashpot._modes.complex import ComplexModes
-from dashpot._modes.materials import has_tables
 from dashpot._modes.real import lowest_of_either
 
 GLASSY = 1e30  # rad/s

@@ -16,12 +16,13 @@ from dashpot._model.checks.matrices import require_choice
 from dashpot._model.devices.braces import braced_dampers
 from dashpot._model.entry import public_analysis
 from dashpot._model.materials.inner import RelaxedSystem
+from dashpot._model.materials.tables import has_tables
 from dashpot._model.reduced_system import law_view, viscous_view
 from dashpot._model.system import System, analysis, materials_of
 from dashpot._model.view import View
 from dashpot._modes.chooser import METHODS, solve_all
 from dashpot._modes.laws import LawSolution, needs_laws, solve_with_laws
-from dashpot._modes.materials import check_tables, has_tables
+from dashpot._modes.materials import check_tables
 from dashpot._modes.pairing import pair_real_poles
 from dashpot._modes.passivity import count_infinite_poles
 from dashpot._modes.selection import Selection, selected

@@ -148,19 +148,20 @@ def _solve_dense(system: System, wanted: Selection, slack: _Flags) -> LawSolutio
         pencil, rigid = analysis(system).whole_pencil, frame.coordinates[:, frame.rigid]
         found = _certified(system, pencil, frame, s, frame.motions(s, y), rigid, "nonlinear")
         advance(1)
-    is_sure &= _has_buckled_poles(s, frame.n_buckled) and has_all_growth
+    n_unlisted = frame.n_buckled - int(np.count_nonzero(s.real > 0))
+    _warn_of_unlisted_buckling(n_unlisted)
+    is_sure &= has_all_growth and n_unlisted <= 0
     return LawSolution(*found, lambda: float(is_sure), is_whole)
 
 
-def _has_buckled_poles(s: Array, n_buckled: int) -> bool:
-    """Warn if not. A model that buckles only as its materials creep may take years to."""
-    if (n_unlisted := n_buckled - np.count_nonzero(s.real > 0)) > 0:
+def _warn_of_unlisted_buckling(n_unlisted: int) -> None:
+    """A model that buckles only as its materials creep may take years to."""
+    if n_unlisted > 0:
         warn(
             f"K is not positive: the model buckles, and {n_unlisted} of its unstable poles are "
             "too fast or too slow to be listed."
             + advice(" real_modes shows the modes that buckle.")
         )
-    return bool(n_unlisted <= 0)
 
 
 @stored
@@ -186,7 +187,7 @@ def _solve_lowest(system: System, wanted: Selection, slack: _Flags) -> LawSoluti
     space.warn_of_rounding()
     if given.modal is not None and given.is_large and len(upper) + n_rigid > len(given.modal):
         warn(f"In a large model, modal damping acts on the lowest {len(given.modal)} modes only.")
-    _has_buckled_poles(s[kept], space.count_buckled())
+    _warn_of_unlisted_buckling(space.count_buckled() - int(np.count_nonzero(s[kept].real > 0)))
     # A material that is slack at rest leaves no stiffness for the proof to lean on.
     is_provable = pencil is given and frame.problem.is_passive and not failures
     is_counted = wanted.count is not None and len(upper) + n_rigid >= wanted.count

@@ -5,18 +5,12 @@ import numpy as np
 from dashpot._linalg.arrays import Array, column_dots, times
 from dashpot._linalg.tolerances import rounding_level
 from dashpot._messages import advice, listed, modes_named, warn
-from dashpot._model.materials.fit import FittedProny
 from dashpot._model.materials.material import material_labels
 from dashpot._model.materials.moduli import LossFactor, at_rest, excess
 from dashpot._model.materials.tables import warn_of_modes_beyond_tables
 from dashpot._model.system import System, materials_of
 
 _NOTICED = 0.02  # relative change of a frequency
-
-
-def has_tables(system: System) -> bool:
-    """Whether any material was fitted to a table."""
-    return any(isinstance(one.modulus, FittedProny) for one in materials_of(system))
 
 
 def _strains(system: System, shapes: Array) -> Array:

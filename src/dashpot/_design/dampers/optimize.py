@@ -28,6 +28,7 @@ from dashpot._model.excitation import resolve_inputs
 from dashpot._model.ground.motion import Motion, as_motions
 from dashpot._model.materials.inner import is_rational
 from dashpot._model.materials.series import Series
+from dashpot._model.materials.tables import has_tables
 from dashpot._model.outputs import as_outputs
 from dashpot._model.reduced_system import full_model
 from dashpot._model.system import (
@@ -41,7 +42,6 @@ from dashpot._model.system import (
 )
 from dashpot._model.view import ReducedView
 from dashpot._modes.complex import complex_modes
-from dashpot._modes.materials import has_tables
 from dashpot._modes.real import lowest_of_either
 from dashpot._modes.selection import selected
 from dashpot._reduction.choice import is_worth_reducing, sparse_sizes

@@ -16,6 +16,11 @@ _MARGIN = 2.0  # a modulus changes so slowly that a fit still holds an octave be
 _FELT = 0.01  # a material's share of a mode, from which its modulus matters
 
 
+def has_tables(system: System) -> bool:
+    """Whether any material was fitted to a table."""
+    return any(isinstance(one.modulus, FittedProny) for one in materials_of(system))
+
+
 def _tables(system: System) -> Iterator[tuple[int, str, float, float]]:
     """Each fitted material's position, the opening of a message, and its reach in rad/s."""
     materials = materials_of(full_model(system))

@@ -9,11 +9,10 @@ from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._messages import advice, collected_warnings, listed, warn
 from dashpot._model.excitation import Excitation
-from dashpot._model.materials.fit import FittedProny
 from dashpot._model.materials.inner import is_rational
 from dashpot._model.materials.moduli import LossFactor
 from dashpot._model.materials.series import Series, as_series
-from dashpot._model.materials.tables import require_tables_cover
+from dashpot._model.materials.tables import has_tables, require_tables_cover
 from dashpot._model.outputs import resolve_outputs
 from dashpot._model.reduced_system import full_model, law_view
 from dashpot._model.system import System, analysis, materials_of
@@ -36,8 +35,8 @@ _IDLE = 0.01  # of the tolerance: a weight so small cannot count, however poor t
 
 def needs_survey(system: System) -> bool:
     """Whether a material has a law that must be fitted, or a table that may be too narrow."""
-    laws = (one.modulus for one in materials_of(full_model(system)))
-    return not is_rational(full_model(system)) or any(isinstance(x, FittedProny) for x in laws)
+    full = full_model(system)
+    return not is_rational(full) or has_tables(full)
 
 
 def surveyed_view(system: System, excitation: Excitation, start: Array | None = None) -> View:

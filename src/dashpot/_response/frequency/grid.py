@@ -10,7 +10,7 @@ from dashpot._model.materials.elastic import own_stiffness, with_stiffness
 from dashpot._model.materials.fit import FittedProny
 from dashpot._model.materials.material import Material
 from dashpot._model.materials.moduli import Prony
-from dashpot._model.materials.tables import warn_of_modes_beyond_tables
+from dashpot._model.materials.tables import has_tables, warn_of_modes_beyond_tables
 from dashpot._model.reduced_system import law_view
 from dashpot._model.system import System, analysis, materials_of, stored
 from dashpot._modes.complex import ComplexModes, complex_modes
@@ -90,9 +90,9 @@ def _within_tables(
 @stored
 def without_tables(system: System) -> System:
     """The same laws, for poles that only steer a solver and so may lie beyond any table."""
-    laws = [one.modulus for one in materials_of(system)]
-    if not any(isinstance(law, FittedProny) for law in laws):
+    if not has_tables(system):
         return system
+    laws = [one.modulus for one in materials_of(system)]
     laws = [
         Prony(static=law.static, moduli=law.moduli, times=law.times)
         if isinstance(law, FittedProny)

@@ -4,9 +4,12 @@ import numpy as np
 
 from dashpot._linalg.arrays import Array
 from dashpot._messages import collected_warnings, listed, warn
-from dashpot._model.materials.fit import FittedProny
-from dashpot._model.materials.tables import require_tables_cover, warn_of_modes_beyond_tables
-from dashpot._model.system import System, materials_of
+from dashpot._model.materials.tables import (
+    has_tables,
+    require_tables_cover,
+    warn_of_modes_beyond_tables,
+)
+from dashpot._model.system import System
 from dashpot._response.frequency.grid import known_modes, resolving_grid
 from dashpot._response.frequency.response import respond_at
 from dashpot._response.quantities import OF_OUTPUTS
@@ -41,7 +44,7 @@ def require_tables_cover_load(system: System, problem: Problem, lines: Array | N
 
     So do the load's own peak, and the `lines` on which the densities are wanted.
     """
-    if not any(isinstance(one.modulus, FittedProny) for one in materials_of(system)):
+    if not has_tables(system):
         return
     density, view = problem.density, problem.view
     low, high = 0.0, np.inf
