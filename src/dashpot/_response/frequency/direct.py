@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from dashpot._linalg.arrays import EPS, Array, Matrix, dense, unit_diagonal_scale
+from dashpot._linalg.factorising.banded_lu import Banded, banded
 from dashpot._linalg.pencil import Pencil, quadratic
-from dashpot._response.frequency.banded import Banded, banded
 
 # A computed natural frequency is known to about this share of its square.
 FREQUENCY_ROUNDING = 1e-12

@@ -1,4 +1,4 @@
-"""Q(s) of a model with materials in band storage, since it takes a factorisation on every line."""
+"""Banded LU of a complex sum of fixed matrices, whose weights change on every line of a sweep."""
 
 from dataclasses import dataclass
 
