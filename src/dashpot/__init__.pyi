@@ -95,7 +95,7 @@ from ._response.time.history import TimeResponse as TimeResponse
 from ._response.time.history import time_response as time_response
 from ._response.time.peaks import PeakResponses as PeakResponses
 from ._response.time.peaks import Peaks as Peaks
-from ._response.time.peaks import peak_responses as peak_responses
+from ._response.time.suite import peak_responses as peak_responses
 from ._study.result import FailedCase as FailedCase
 from ._study.result import Study as Study
 from ._study.run import study as study

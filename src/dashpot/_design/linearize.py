@@ -30,7 +30,8 @@ from dashpot._model.system import (
 )
 from dashpot._modes.real import liveliest_dofs
 from dashpot._response.time.history import quantities_of
-from dashpot._response.time.peaks import PeakResponses, peak_responses, peaks_of
+from dashpot._response.time.peaks import PeakResponses, peaks_of
+from dashpot._response.time.suite import peak_responses
 from dashpot._table import Table
 
 _COMPARED = ("displacement", "drift", "absolute_acceleration", "base_shear", "damper_force")

@@ -20,7 +20,8 @@ from dashpot._reduction.converge import may_reduce
 from dashpot._response.fitted.fit import needs_survey
 from dashpot._response.quantities import OF_DAMPERS, OF_OUTPUTS
 from dashpot._response.realization.build import realization
-from dashpot._response.time.peaks import peak_responses, peaks_of, storey_peaks
+from dashpot._response.time.peaks import peaks_of, storey_peaks
+from dashpot._response.time.suite import peak_responses
 from dashpot._study.folder import Case
 
 Outcome = Case | str  # the peaks, or why there are none

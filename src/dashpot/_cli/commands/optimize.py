@@ -57,7 +57,7 @@ from dashpot._model.materials.elastic import elastic_at
 from dashpot._model.storeys import helper_labels
 from dashpot._model.system import System, analysis
 from dashpot._modes.real import lowest_of_either
-from dashpot._response.time.peaks import peak_responses
+from dashpot._response.time.suite import peak_responses
 from dashpot._study.schedule import damper_schedule
 
 _RIGID_AT_MOST = 12

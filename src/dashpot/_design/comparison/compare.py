@@ -39,7 +39,8 @@ from dashpot._reduction.converge import must_reduce
 from dashpot._reduction.reduce import MOST_LOADS, reduce
 from dashpot._response.frequency.response import frequency_response
 from dashpot._response.quantities import Quantities
-from dashpot._response.time.peaks import PeakResponses, peak_responses
+from dashpot._response.time.peaks import PeakResponses
+from dashpot._response.time.suite import peak_responses
 from dashpot._table import Table, Tabular
 
 

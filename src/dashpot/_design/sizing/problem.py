@@ -20,8 +20,9 @@ from dashpot._response.fitted.history import HistoryFit
 from dashpot._response.quantities import Quantities
 from dashpot._response.time.devices.trials import Trials
 from dashpot._response.time.loads import suite_loads
-from dashpot._response.time.peaks import PeakResponses, peak_responses
+from dashpot._response.time.peaks import PeakResponses
 from dashpot._response.time.start import resolve_start
+from dashpot._response.time.suite import peak_responses
 
 AIM = 0.9985  # of each limit, which leaves room for the error of the check
 _MOST_ERROR = 1e-3  # allowed for in a check; a search that ends just past its aim must still pass

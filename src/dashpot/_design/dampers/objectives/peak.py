@@ -15,7 +15,7 @@ from dashpot._linalg.arrays import Array, column_dots
 from dashpot._model.ground.motion import Motion, components
 from dashpot._model.outputs import resolve_outputs
 from dashpot._response.time.loads import Loads, suite_loads
-from dashpot._response.time.peaks import peak_responses
+from dashpot._response.time.suite import peak_responses
 
 _MOST_TERMS = 600
 _MOST_WINDOWS = 24
