@@ -74,8 +74,8 @@ from ._modes.real import real_modes as real_modes
 from ._modes.verdict import DampingVerdict as DampingVerdict
 from ._modes.verdict import classify_damping as classify_damping
 from ._reduction.reduce import reduce as reduce
-from ._response.frequency.response import FrequencyResponse as FrequencyResponse
 from ._response.frequency.response import frequency_response as frequency_response
+from ._response.frequency.result import FrequencyResponse as FrequencyResponse
 from ._response.random.psd import KanaiTajimi as KanaiTajimi
 from ._response.random.response import RandomResponse as RandomResponse
 from ._response.random.response import random_response as random_response

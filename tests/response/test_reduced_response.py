@@ -12,7 +12,7 @@ from scipy import sparse
 import dashpot as dp
 from dashpot._model import system as system_module
 from dashpot._model.system import analysis
-from dashpot._response.frequency.response import transfer_names
+from dashpot._response.frequency.result import transfer_names
 
 N = 240
 RAYLEIGH = dp.Rayleigh(alpha=0.2, beta=4e-4)

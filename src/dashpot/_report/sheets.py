@@ -22,7 +22,7 @@ from dashpot._modes.complex import ComplexModes
 from dashpot._modes.verdict import DampingVerdict
 from dashpot._report.blocks import Picture
 from dashpot._report.findings import Missing
-from dashpot._response.frequency.response import FrequencyResponse
+from dashpot._response.frequency.result import FrequencyResponse
 from dashpot._response.time.energy import EnergyBalance
 from dashpot._response.time.history import TimeResponse, quantities_of, stepper_of
 from dashpot._response.time.peaks import Peaks, peaks_of, storey_peaks

@@ -12,7 +12,7 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._model.checks.matrices import require_choice
 from dashpot._model.dofs import Dof
-from dashpot._response.frequency.response import FrequencyResponse, transfer_names
+from dashpot._response.frequency.result import FrequencyResponse, transfer_names
 from dashpot._response.spectrum.design import DesignSpectrum
 from dashpot._response.spectrum.response import ResponseSpectrum, from_psa, is_by_frequency
 from dashpot._response.spectrum.scaling import ScaledRecords

@@ -39,9 +39,9 @@ from dashpot._model.dofs import GROUND, within_limit
 from dashpot._model.storeys import floor_outputs
 from dashpot._model.system import System
 from dashpot._response.frequency.grid import resolving_grid, warn_of_false_peaks
-from dashpot._response.frequency.response import (
+from dashpot._response.frequency.response import frequency_response
+from dashpot._response.frequency.result import (
     FrequencyResponse,
-    frequency_response,
     shows_force_transmissibility,
     transfer_names,
 )

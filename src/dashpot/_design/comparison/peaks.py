@@ -12,7 +12,7 @@ from dashpot._model.outputs import Outputs
 from dashpot._model.system import System
 from dashpot._modes.complex import complex_modes
 from dashpot._response.frequency.grid import resolving_grid
-from dashpot._response.frequency.response import respond_at
+from dashpot._response.frequency.solve import respond_at
 from dashpot._table import Table, Tabular
 
 NEGLIGIBLE = 1e-10  # of the largest peak; below it, a value is rounding

@@ -11,7 +11,7 @@ from dashpot._model.materials.tables import (
 )
 from dashpot._model.system import System
 from dashpot._response.frequency.grid import known_modes, resolving_grid
-from dashpot._response.frequency.response import respond_at
+from dashpot._response.frequency.solve import respond_at
 from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._response.random.cross import FunctionCross
 from dashpot._response.random.mean_squares import Problem

@@ -19,7 +19,7 @@ from dashpot._modes.complex import complex_modes
 from dashpot._modes.passivity import is_passive
 from dashpot._response.frequency.grid import without_tables
 from dashpot._response.frequency.poles import PoleSolver
-from dashpot._response.frequency.response import solve_on
+from dashpot._response.frequency.solve import solve_on
 from dashpot._response.frequency.sweep import OnPoleError
 from dashpot._response.quantities import OF_OUTPUTS
 from dashpot._response.random.cross import CrossSpectrum, WhiteCross

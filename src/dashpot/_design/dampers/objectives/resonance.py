@@ -17,7 +17,7 @@ from dashpot._model.materials.elastic import elastic_at
 from dashpot._model.outputs import Outputs, resolve_outputs
 from dashpot._model.system import System, analysis, materials_of
 from dashpot._modes.real import real_modes
-from dashpot._response.frequency.response import respond_at
+from dashpot._response.frequency.solve import respond_at
 from dashpot._response.frequency.sweep import OnPoleError
 
 _RIGID_MODES = 6
