@@ -36,6 +36,7 @@ SCOPES = (
     Scope(("real_modes",), YES, _DAMPERS_ONLY, _AT_REST, _AT_REST),
     Scope(("complex_modes", "classify_damping", "compare", "reduce"), YES, _LINEARIZE, YES, YES),
     Scope(("frequency_response", "random_response"), YES, _LINEARIZE, YES, YES),
+    Scope(("sweep_modes", "sweep_response"), YES, _LINEARIZE, YES, YES),
     Scope(("spectrum_response",), YES, _LINEARIZE, YES, _SERIES),
     Scope(("state_space",), YES, _LINEARIZE, YES, NO),
     Scope(("tune_absorber", "pole_sensitivities"), YES, _LINEARIZE, YES, YES),
