@@ -22,6 +22,8 @@ Dof: TypeAlias = str | int
 Weights: TypeAlias = Mapping[Any, float]  # DOF -> weight
 Output: TypeAlias = Dof | tuple[Dof, Dof] | Weights
 OutputsLike: TypeAlias = Output | Iterable[Output]
+Input: TypeAlias = Output | Mapping[Any, complex]  # a harmonic force's weights have a phase
+InputsLike: TypeAlias = Input | Iterable[Input]
 Influence: TypeAlias = (
     str | ArrayLike | Weights
 )  # "x", "y", "z" or "all", or the motion of each DOF
@@ -144,6 +146,11 @@ class DofTable:
         for dof, weight in terms:
             if not _is_ground(dof):
                 position = self.index(dof)
+                if isinstance(weight, complex | np.complexfloating):
+                    raise ModelError(
+                        f"The weight of {dof!r} must be a real number, not {weight:g}. Only the "
+                        "inputs of frequency_response and sweep_response take complex weights."
+                    )
                 weight = finite_number(weight, f"The weight of {dof!r}")
                 weights[position] = weights.get(position, 0.0) + weight
         if not any(weights.values()):

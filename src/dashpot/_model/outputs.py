@@ -10,7 +10,7 @@ from scipy import sparse
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, Matrix, dense, times
 from dashpot._model.devices.braces import with_inner_nodes
-from dashpot._model.dofs import GROUND, DofTable, Labels, Output
+from dashpot._model.dofs import GROUND, DofTable, Input, Labels
 from dashpot._model.elements import direction_matrix
 from dashpot._model.system import System, analysis, damper_labels
 
@@ -61,7 +61,7 @@ def resolve_outputs(system: System, outputs: object, name: str = "outputs") -> O
     if not many:
         raise ModelError(f"{name} is empty. Name a DOF, or leave it out for all of them.")
     weights = direction_matrix(many, system._dof_table)
-    return Outputs(Labels(_label(output, system._dof_table) for output in many), weights)
+    return Outputs(Labels(output_label(output, system._dof_table) for output in many), weights)
 
 
 def damper_directions(system: System) -> Matrix:
@@ -80,10 +80,18 @@ def damper_outputs(system: System) -> Outputs:
     return strokes.scaled(np.array([getattr(damper, "c", 0.0) for damper in system.dampers]))
 
 
-def _label(output: Output, table: DofTable) -> str:
+def output_label(output: Input, table: DofTable) -> str:
+    """Such as "a", "a-b" or "+1*x -1j*y"."""
     if isinstance(output, Mapping):
-        return " ".join(f"{weight:+g}*{table.label(dof)}" for dof, weight in output.items())
+        return " ".join(f"{_signed(w)}*{table.label(dof)}" for dof, w in output.items())
     if isinstance(output, tuple | list):
         a, b = map(table.label, output)
         return a if b == GROUND else f"{a}-{b}"
     return table.label(output)
+
+
+def _signed(weight: complex) -> str:
+    number = complex(weight)
+    if number.real and number.imag:
+        return f"+({number:g})"
+    return f"{number.imag:+g}j" if number.imag else f"{number.real:+g}"

@@ -12,7 +12,7 @@ from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array
 from dashpot._model.checks.matrices import require_choice
 from dashpot._model.dofs import Dof
-from dashpot._response.frequency.result import FrequencyResponse, transfer_names
+from dashpot._response.frequency.result import FrequencyResponse, parameter_of, transfer_names
 from dashpot._response.spectrum.design import DesignSpectrum
 from dashpot._response.spectrum.response import ResponseSpectrum, from_psa, is_by_frequency
 from dashpot._response.spectrum.scaling import ScaledRecords
@@ -22,6 +22,7 @@ from dashpot.plot import _series as series
 from dashpot.plot._text import percent, plain
 
 _PER_TIME = {"receptance": "", "mobility": "/s", "accelerance": "/s²"}
+_MOTIONS = {"receptance": "displacement", "mobility": "velocity", "accelerance": "acceleration"}
 _PER_GROUND = {"receptance": "s²", "mobility": "s"}
 _ON_GROUND = "force_transmissibility"
 _SPECTRA = {"sd": "Displacement", "psv": "Pseudo-velocity", "psa": "Pseudo-acceleration"}
@@ -43,7 +44,7 @@ def bode(
     Parameters
     ----------
     response : FrequencyResponse
-        A result of `frequency_response`.
+        A result of `frequency_response`, or of `sweep_response`, which is drawn against its values.
     ax : Axes or a pair of them, optional
         Where to draw. A single one is split in two.
     quantity : str, optional
@@ -78,7 +79,8 @@ def bode(
     pairs, note = _pairs(values, (outputs, rows), (inputs, response.inputs))
     top, bottom = _panels(ax)
     order = np.argsort(response.omega, kind="stable")
-    hz = response.frequency_hz[order]
+    swept = parameter_of(response)
+    along = response.omega[order] / (swept.order if swept else 2 * np.pi)
     notes = [note]
     for row, column in pairs:
         name = plain(rows[row])
@@ -86,29 +88,33 @@ def bode(
             force = f"force on {plain(response.inputs[column], 24)}"
             name += (", " if len(name + force) < 30 else ",\n") + force
         line = values[row, column, order]
-        style = canvas.next_style(top, marked=len(hz) <= _FEW_POINTS)
-        top.plot(*series.thinned(hz, np.abs(line)), label=canvas.labelled(label, name), **style)
-        bottom.plot(*series.thinned(hz, _phase_deg(line)), **style)
+        style = canvas.next_style(top, marked=len(along) <= _FEW_POINTS)
+        top.plot(*series.thinned(along, np.abs(line)), label=canvas.labelled(label, name), **style)
+        bottom.plot(*series.thinned(along, _phase_deg(line)), **style)
         notes.append(series.gap_note(line))
     _scale_magnitude(top)
     for panel in (top, bottom):
-        if _suits_log(hz):
+        if not swept and _suits_log(along):
             canvas.use_log(panel.xaxis)
         panel.margins(x=0)
         canvas.ruled(panel)
     _turn_ticks(bottom)
     top.tick_params(axis="x", which="both", labelbottom=False)
     canvas.legend(top)
-    canvas.finish(bottom, "", "Frequency (Hz)", "Phase (°)")
+    canvas.finish(bottom, "", plain(swept.name) if swept else "Frequency (Hz)", "Phase (°)")
     unit = "ratio" if quantity == _ON_GROUND else _unit(response, quantity, pairs)
-    canvas.finish(
-        top, series.sentence(quantity.replace("_", " ")), "", f"Magnitude ({unit})", notes
-    )
+    title = _MOTIONS[quantity] if _is_actual_load(response) else quantity.replace("_", " ")
+    canvas.finish(top, series.sentence(title), "", f"Magnitude ({unit})", notes)
     return [top, bottom]
 
 
 def _is_shaken(response: FrequencyResponse) -> bool:
     return "transmissibility" in transfer_names(response)
+
+
+def _is_actual_load(response: FrequencyResponse) -> bool:
+    swept = parameter_of(response)
+    return swept is not None and swept.is_actual_load
 
 
 def _pairs(
@@ -181,7 +187,8 @@ def _suits_log(rising: Array) -> bool:
 def _unit(response: FrequencyResponse, quantity: str, pairs: list[tuple[int, int]]) -> str:
     names, length = [response.outputs[row] for row, _ in pairs], response.length_unit
     if not _is_shaken(response):
-        return f"{series.motion_unit(names, length, _PER_TIME[quantity])} per unit force"
+        unit = series.motion_unit(names, length, _PER_TIME[quantity])
+        return unit if _is_actual_load(response) else f"{unit} per unit force"
     if series.motion_unit(names, length) == length:
         return _PER_GROUND.get(quantity, "ratio")
     return f"{series.motion_unit(names, length, _PER_TIME.get(quantity, '/s²'))} per {length}/s²"

@@ -31,7 +31,7 @@ from dashpot._cli.options.response import (
     few_outputs,
     named_outputs,
     parse_influence,
-    parse_outputs,
+    parse_inputs,
 )
 from dashpot._cli.output import ROWS_SHOWN, JsonOption, print_json, print_text
 from dashpot._files.results import Results, labelled_columns, write_results
@@ -65,7 +65,8 @@ def frf(
         list[str] | None,
         option(
             "--input DOF",
-            "A unit force on a DOF, or A-B for an opposed pair. May be repeated. "
+            "A unit force on a DOF, A-B for an opposed pair, or DOF=WEIGHT,... "
+            "A weight may be complex: x=1,y=-1j is a force that turns. May be repeated. "
             "--influence is then the direction of the force on the ground. "
             "Default: ground, a unit ground acceleration.",
         ),
@@ -101,7 +102,7 @@ def frf(
     system = load_model(
         model, example, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor
     )
-    forces = parse_outputs(system, inputs or [GROUND])
+    forces = parse_inputs(system, inputs or [GROUND])
     wanted = named_outputs(system, outputs, drifts) or few_outputs(system)
     if not (wanted or inputs or out or as_json):  # which keep every row
         wanted = floor_outputs(system)

@@ -1,8 +1,9 @@
 """The options shared by the commands that compute a response."""
 
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
@@ -13,12 +14,13 @@ from dashpot._errors import ModelError
 from dashpot._files.numbers import parse_number
 from dashpot._files.results import RESULT_SUFFIXES, TABLE_SUFFIXES
 from dashpot._messages import warn
-from dashpot._model.dofs import GROUND, Output, finite_number, within_limit
+from dashpot._model.dofs import GROUND, Input, Output, finite_number, within_limit
 from dashpot._model.springs import has_storeys, spring_places
 from dashpot._model.storeys import helper_labels
 from dashpot._model.system import System, analysis, dof_table
 from dashpot._modes.real import liveliest_dofs
 
+_N = TypeVar("_N", float, complex)
 _MODES_SHOWN = 6
 _MOST_SPRINGS = 200
 
@@ -66,6 +68,22 @@ ScheduleOption = Annotated[
 def parse_outputs(system: System, texts: list[str] | None) -> list[Output] | None:
     """The outputs that the options name, or None if there are none."""
     return [parse_output(system, text) for text in texts] if texts else None
+
+
+def parse_inputs(system: System, texts: list[str], flag: str = "--input") -> list[Input]:
+    """Harmonic forces: each written like an output, or as DOF=WEIGHT,... with complex weights."""
+    has_equals = any("=" in label for label in system.dofs)
+    return [
+        _dof_values(text.split(","), flag, _complex_number)
+        if "=" in text and not (has_equals and _names_dofs(system, text))
+        else parse_output(system, text)
+        for text in texts
+    ]
+
+
+def _names_dofs(system: System, text: str) -> bool:
+    """Whether it ends in a label, so that its "=" is part of one, as in "x=0.5"."""
+    return text.strip().endswith((*system.dofs, GROUND))
 
 
 def named_outputs(system: System, texts: list[str] | None, drifts: bool) -> list[Output] | None:
@@ -144,15 +162,29 @@ def parse_influence(
 
 def parse_dof_values(texts: list[str], flag: str) -> dict[str, float]:
     """Label -> number, from options of the form DOF=VALUE."""
-    values: dict[str, float] = {}
+    return _dof_values(texts, flag, _number)
+
+
+def _dof_values(texts: list[str], flag: str, read: Callable[[str, str], _N]) -> dict[str, _N]:
+    values: dict[str, _N] = {}
     for text in texts:
         label, _, word = (part.strip() for part in text.rpartition("="))
         if not label:
             fail(f"{flag} takes DOF=VALUE, such as floor3=0.01, not {text!r}.")
         if label in values:
             fail(f"{flag} gives {label!r} twice.")
-        values[label] = _number(word, flag)
+        values[label] = read(word, flag)
     return values
+
+
+def _complex_number(word: str, flag: str) -> complex:
+    if not word.endswith(("i", "j")):
+        return _number(word, flag)
+    try:
+        number = complex(word[:-1].replace(" ", "") + "j")
+    except ValueError:
+        fail(f"{flag} has {word!r} where a number such as 2, -1j or 0.6+0.8j should be.")
+    return complex(within_limit(number.real, flag), within_limit(number.imag, flag))
 
 
 def _number(word: str, flag: str) -> float:

@@ -1,13 +1,15 @@
 """Harmonic response by one LU factorisation a line."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from dashpot._linalg.arrays import EPS, Array, Matrix, dense, unit_diagonal_scale
 from dashpot._linalg.factorising.banded_lu import Banded, banded
-from dashpot._linalg.pencil import Pencil, quadratic
+from dashpot._linalg.pencil import LowRank, Pencil, quadratic
 
 # A computed natural frequency is known to about this share of its square.
 FREQUENCY_ROUNDING = 1e-12
@@ -34,6 +36,20 @@ def solve_each(matrices: Array, loads: Array) -> Array:
 
 def _matrices(pencil: Pencil) -> list[Matrix]:
     return [pencil.M, pencil.C, pencil.K, *(term.K for term in pencil.materials)]
+
+
+def _cut(pencil: Pencil, kept: Array) -> Pencil:
+    """The pencil with every other DOF held."""
+
+    def rows(term: LowRank) -> LowRank:
+        return LowRank(term.directions[kept], term.coefficients)
+
+    return replace(
+        pencil.stored_as(lambda matrix: matrix[kept][:, kept]),
+        dampers=rows(pencil.dampers),
+        modal=None if pencil.modal is None else rows(pencil.modal),
+        dofs=[pencil.dofs[at] for at in kept],
+    )
 
 
 class DirectSolver:
@@ -85,6 +101,25 @@ class DirectSolver:
                 right[lines] = self._solve_dense(omega[lines], scale[lines], right[lines])
         uncertainty = np.linalg.norm(rounding * right[:, :, -1], axis=1)
         return (scale[:, :, None] * right[:, :, :-1]).transpose(1, 2, 0), uncertainty
+
+    def solve_loaded_part(self, omega: float, loads: Array) -> tuple[Array, float] | None:
+        """One line without the DOFs that nothing joins to a load, or None if there are none.
+
+        Those stay at rest even where they are singular, as a rotor's free axial motion is at 0 Hz.
+        """
+        pencil = self.pencil if omega else self.pencil.without_modal
+        if pencil.is_large and pencil.modal is not None:
+            return None
+        parts = connected_components(sparse.csr_array(pencil.at(1j * omega) != 0))[1]
+        kept = np.flatnonzero(np.isin(parts, parts[loads.any(axis=1)]))
+        if len(kept) == pencil.size:
+            return None
+        motion = np.zeros(loads.shape, dtype=complex)
+        if not len(kept):
+            return motion, 0.0
+        found, uncertainty = DirectSolver(_cut(pencil, kept)).solve(np.array([omega]), loads[kept])
+        motion[kept] = found[:, :, 0]
+        return motion, float(uncertainty[0])
 
     @cached_property
     def _terms(self) -> Array:

@@ -137,16 +137,21 @@ def warn_of_false_peaks(system: System, omega: Array) -> None:
     """Say so if the peaks on a resolving grid are not amplitudes that the system settles into."""
     poles = known_modes(system, float(omega[-1]))[0].poles
     is_undamped = np.abs(poles.real) <= UNDAMPED * np.abs(poles)
-    if (growth := poles.real[~is_undamped].max(initial=0.0)) > 0:
-        warn(
-            f"The system is unstable (a pole has real part {growth:.3g}), so it never settles "
-            "into this harmonic response."
-        )
+    warn_of_growth(poles)
     inside = poles.imag[is_undamped & (poles.imag > omega[0]) & (poles.imag < omega[-1])]
     if len(inside):
         warn(
             f"Nothing damps the resonance at {listed([f'{w / (2 * np.pi):.6g}' for w in inside])} "
             "Hz. A peak there is infinite, and its height here shows only how near the grid came."
+        )
+
+
+def warn_of_growth(poles: Array) -> None:
+    """Say so if a system with these poles is unstable."""
+    if growth := poles.real[poles.real > UNDAMPED * np.abs(poles)].max(initial=0.0):
+        warn(
+            f"The system is unstable (a pole has real part {growth:.3g}), so it never settles "
+            "into this harmonic response."
         )
 
 

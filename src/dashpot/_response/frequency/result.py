@@ -19,13 +19,34 @@ if TYPE_CHECKING:
 _FORCES_NOTED = 5  # under a table, those that transmit the most
 
 
+@dataclass(frozen=True)
+class Parameter:
+    """What a response was followed along, with omega = order · value."""
+
+    name: str
+    order: float
+    is_actual_load: bool  # the forces have a size at each value, and are no unit inputs
+    is_stability_checked: bool  # at the last value
+
+    def notes(self, omega: Array) -> list[str]:
+        """What to know when reading the table of peaks."""
+        motion = "Receptance and accelerance are the displacement and acceleration under the load."
+        checked = f"only at {self.name} = {omega[-1] / self.order:.6g}"
+        along = (
+            f"Columns that end in _at give the {self.name} at the peak. Stability was "
+            f"{f'checked {checked}' if self.is_stability_checked else 'not checked'}."
+        )
+        return [motion, along] if self.is_actual_load else [along]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class FrequencyResponse(Tabular):
     """Complex amplitudes of motion exp(+iωt) for a unit input, as (output, input, frequency).
 
     Under ground motion the input is a unit acceleration, and all but `transmissibility` are
     relative to the ground. `damper_force` has one row for each damper. `error_estimate` is the
-    error from reducing the model, as a share of the peaks; else 0.
+    error from reducing the model, as a share of the peaks; else 0. Where `sweep_response` took its
+    inputs from a function, the amplitudes are those under its forces.
     """
 
     omega: Array
@@ -40,6 +61,7 @@ class FrequencyResponse(Tabular):
     error_estimate: float = 0.0
     length_unit: str = "m"
     _transmitted: "Transmitted | None" = None
+    _parameter: Parameter | None = None
 
     _FIELDS = ("method", "backward_error", "error_estimate")
     _ROWS = "peaks"
@@ -75,6 +97,11 @@ class FrequencyResponse(Tabular):
 
         It is the total through all springs, materials and dampers, and is found on first use.
         """
+        if self._parameter is not None:
+            raise ModelError(
+                "A sweep does not keep its models, which force transmissibility needs. Use "
+                "frequency_response on the model at one value."
+            )
         if self._transmitted is None:
             raise ModelError(
                 "Force transmissibility is a response to forces, and this input is ground motion. "
@@ -92,6 +119,8 @@ class FrequencyResponse(Tabular):
             size = np.abs(getattr(self, name)).reshape(-1, len(self.omega))
             columns[name] = size.max(axis=1)
             columns[f"{name}_hz"] = self.frequency_hz[size.argmax(axis=1)]
+            if self._parameter:
+                columns[f"{name}_at"] = self.omega[size.argmax(axis=1)] / self._parameter.order
         note = (
             f"{len(self.omega)} frequencies from {self.frequency_hz.min():.6g} to "
             f"{self.frequency_hz.max():.6g} Hz. Solver: {self.method}; "
@@ -103,6 +132,7 @@ class FrequencyResponse(Tabular):
             f"{figure(row['peak_hz'])} Hz."
             for row in forces
         ]
+        notes += self._parameter.notes(self.omega) if self._parameter else []
         return Table("Largest magnitudes, and their frequencies", columns, (*notes, note))
 
     def _force_peaks(self) -> list[dict[str, Any]]:
@@ -121,6 +151,11 @@ class FrequencyResponse(Tabular):
 def shows_force_transmissibility(response: FrequencyResponse) -> bool:
     """Whether it belongs in a table or a file of the response."""
     return response._transmitted is not None and response._transmitted.is_shown
+
+
+def parameter_of(response: FrequencyResponse) -> Parameter | None:
+    """What the response was followed along, if `sweep_response` made it."""
+    return response._parameter
 
 
 def transfer_names(response: FrequencyResponse) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ from dashpot._reduction.converge import (
     require_few,
 )
 from dashpot._reduction.reduce import MOST_LOADS
+from dashpot._response.frequency.phases import Phases
 from dashpot._response.frequency.result import FrequencyResponse, transfer_names
 from dashpot._response.frequency.sweep import (
     material_sweep_cost,
@@ -45,16 +46,18 @@ def respond_at(
     *,
     is_only_use: bool = False,
     by_line: bool = False,
+    phases: Phases | None = None,
 ) -> FrequencyResponse:
     """The frequency response, for arguments that have been resolved.
 
     Unless this `is_only_use` of the model's modes, they are taken to be solved for anyway.
     If it goes `by_line`, only the transmissibility is wanted, to a share of each line's own size.
+    With `phases`, the inputs are complex sums of the excitation's patterns.
     """
     full, cost, most = full_model(system), None, np.inf
     if method == "direct" and system is full:
         _warn_past_damped_modes(system, float(omega.max()))
-        return solve_on(law_view(system), omega, excitation, outputs, method)
+        return solve_on(law_view(system), omega, excitation, outputs, method, phases)
     direct, can_solve_lines = advice(" Or use method='direct'."), False
     if must_reduce(system):
         n_rows, work = len(outputs) + len(full.dampers), len(omega) * analysis(full).explicit.K.size
@@ -63,7 +66,7 @@ def respond_at(
             system is full and not law_of(full.damping).needs_modes and work <= _DIRECT_WORK
         )
         if len(excitation) > MOST_LOADS and can_solve_lines and not excitation.loads.is_all:
-            return respond_at(full, omega, excitation, outputs, "direct")
+            return respond_at(full, omega, excitation, outputs, "direct", phases=phases)
         require_few(len(excitation), "Name the inputs that you need." + direct)
         if can_solve_lines and work <= _DIRECT_WORK / 30:
             most = 8 * len(omega)  # a few cheap lines are not worth a large basis
@@ -73,7 +76,7 @@ def respond_at(
         cost = partial(sweep_cost, len(omega))
 
     def read(view: View, watch: Watch) -> Readings:
-        response = solve_on(view, omega, excitation, watch.outputs, method)
+        response = solve_on(view, omega, excitation, watch.outputs, method, phases)
         if by_line:
             lines = response.transmissibility[: len(watch.rows), 0]
             least = np.maximum(np.abs(lines), _LEAST_FORCE * np.abs(lines).max(initial=1.0))
@@ -93,8 +96,8 @@ def respond_at(
         system, excitation, outputs, read, most=most, cost=cost, keeps_laws=True, band=band
     )
     if found.error > REDUCTION_GOAL and can_solve_lines:
-        return respond_at(full, omega, excitation, outputs, "direct")
-    response = solve_on(found.view, omega, excitation, outputs, method)
+        return respond_at(full, omega, excitation, outputs, "direct", phases=phases)
+    response = solve_on(found.view, omega, excitation, outputs, method, phases)
     response = replace(response, method=found.method(response.method), error_estimate=found.error)
     found.report(response, "Take lower frequencies." + direct)
     return response
@@ -115,13 +118,18 @@ def _warn_past_damped_modes(system: System, omega: float) -> None:
 
 
 def solve_on(
-    view: View, omega: Array, given: Excitation, outputs: Outputs, method: str
+    view: View,
+    omega: Array,
+    given: Excitation,
+    outputs: Outputs,
+    method: str,
+    phases: Phases | None = None,
 ) -> FrequencyResponse:
     """Solve the view's equations, for arguments on the full model's DOFs."""
     system, excitation, wanted = view.system, given.on(view), view.outputs(outputs)
     dampers = damper_outputs(system)
     swept = sweep(system, omega, excitation.patterns, wanted, dampers, method, view.is_reduced)
-    absolute = None
+    phases, absolute = phases or Phases(excitation.loads.labels), None
     if excitation.moves_ground:
         absolute = _absolute(system, omega, swept.values, excitation.influences, wanted, method)
         if view.is_reduced:  # the part of the ground's motion that the basis lacks moves along too
@@ -129,9 +137,9 @@ def solve_on(
         read_only(absolute)
     return FrequencyResponse(
         omega=read_only(omega),
-        receptance=read_only(swept.values),
-        damper_force=read_only(1j * omega * swept.strokes),
-        inputs=excitation.loads.labels,
+        receptance=read_only(phases.of(swept.values)),
+        damper_force=read_only(1j * omega * phases.of(swept.strokes)),
+        inputs=phases.labels,
         outputs=wanted.labels,
         damper_labels=dampers.labels,
         method=swept.method,

@@ -272,6 +272,10 @@ class _Run:
         """Solve the lines by LU; there is nothing safer to fall back on."""
         omega = self.omega[lines]
         motion, self.uncertainty[lines] = self.direct.solve(omega, self.loads)
+        for at in np.flatnonzero(~(self.uncertainty[lines] <= _UNCERTAIN)):
+            if (found := self.direct.solve_loaded_part(omega[at], self.loads)) is None:
+                break
+            motion[:, :, at], self.uncertainty[lines[at]] = found
         self._refuse_poles(lines, self.uncertainty[lines])
         errors = backward_errors(self.pencil, omega, self.loads, motion)
         if errors.max() > self.tolerance:

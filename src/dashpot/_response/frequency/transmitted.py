@@ -16,6 +16,7 @@ from dashpot._model.view import ReducedView
 from dashpot._reduction.converge import (
     must_reduce,
 )
+from dashpot._response.frequency.phases import Phases
 from dashpot._response.frequency.solve import respond_at
 
 
@@ -29,6 +30,7 @@ class Transmitted:
     system: System
     omega: Array
     forces: Outputs
+    phases: Phases
     direction: Array | None  # if it was given
     method: str
 
@@ -60,7 +62,7 @@ class Transmitted:
                 view.full if analysis(view.full).explicit.is_symmetric else transposed(view.full)
             )
         if _is_free_along(full_model(system), direction):
-            return np.zeros((len(self.forces), len(self.omega)), dtype=complex)
+            return np.zeros((len(self.phases.labels), len(self.omega)), dtype=complex)
         shaking = excitation_of(full_model(system), None, direction[:, None])
         with warns_once(), threads_for_analysis(system.n_dofs):
             found = respond_at(
@@ -72,7 +74,7 @@ class Transmitted:
                 is_only_use=True,
                 by_line=True,
             )
-        return found.transmissibility[:, 0]
+        return self.phases.of(found.transmissibility[:, 0])
 
 
 def _is_free_along(system: System, direction: Array) -> bool:

@@ -1,0 +1,227 @@
+"""The steady response to a load whose frequency follows the parameter, such as an unbalance."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dashpot._design.sweep.family import Family
+from dashpot._design.sweep.resonances import resolve_resonances
+from dashpot._errors import AccuracyError, DashpotError, ModelError
+from dashpot._linalg.arrays import Array, read_only
+from dashpot._linalg.threads import threads_for_analysis
+from dashpot._messages import argument, collected_warnings, listed, recorded_warnings, warn
+from dashpot._model.dofs import GROUND, InputsLike, Labels, OutputsLike, within_limit
+from dashpot._model.materials.tables import require_tables_cover
+from dashpot._model.outputs import as_outputs, resolve_outputs
+from dashpot._model.reduced_system import full_model, law_view
+from dashpot._model.system import System, analysis, dof_table
+from dashpot._progress import progress
+from dashpot._response.frequency.grid import known_modes, warn_of_growth
+from dashpot._response.frequency.phases import harmonic_inputs, is_idle
+from dashpot._response.frequency.result import FrequencyResponse, Parameter
+from dashpot._response.frequency.solve import respond_at
+from dashpot._response.frequency.sweep import require_sweep_fits
+
+
+def sweep_response(
+    make: Callable[[float], System],
+    values: ArrayLike,
+    *,
+    inputs: InputsLike | Callable[[float], InputsLike],
+    outputs: OutputsLike | None = None,
+    order: float = 1,
+    name: str = "value",
+) -> FrequencyResponse:
+    """Follow the steady response along a sweep, under a load at omega = order · value.
+
+    With a rotor's speed as the value, this is the unbalance response. Values are added between the
+    given ones until every resonance is resolved. Stability is checked at the last value only.
+
+    Parameters
+    ----------
+    make : function
+        Takes any value from the first to the last, and returns the System there.
+    values : array
+        At least two values that rise, from 0 or more.
+    inputs : str, pair, mapping, a list of them, or a function
+        Forces, as for `frequency_response`. A function takes the value and returns them, and the
+        result is then the motion under those forces as they are.
+    outputs : str, pair, mapping, or a list of them, optional
+        The motions to report. Default: every DOF.
+    order : float, default 1
+        The load's frequency in rad/s, for each unit of the value.
+    name : str, default "value"
+        What messages, tables and plots call the parameter.
+
+    Returns
+    -------
+    FrequencyResponse
+        Its `omega` is `order` times the given and the added values, in rising order.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dashpot as dp
+    >>> rotor = dp.System(M=np.eye(2), C=4 * np.eye(2), K=1e4 * np.eye(2), dofs=["x", "y"])
+    >>> def unbalance(speed):
+    ...     return {"x": 1e-3 * speed**2, "y": -1e-3j * speed**2}
+    >>> response = dp.sweep_response(lambda speed: rotor, [0, 300], inputs=unbalance)
+    >>> round(float(abs(response.receptance).max()), 3)
+    0.025
+    """
+    if (order := within_limit(order, argument("order"))) <= 0:
+        raise ModelError(
+            f"{argument('order')} must be above 0, not {order:g}. For a load that turns backward, "
+            "change the sign of its imaginary weights."
+        )
+    family = Family(make, values, name, "sweep_response")
+    if family.values[0] < 0:
+        raise ModelError(
+            f"{argument('values')} must be 0 or more, since they give the load's frequency, but "
+            f"the first is {family.values[0]:g}."
+        )
+    within_limit(order * family.values[-1], "The load's frequency")
+    with threads_for_analysis(family.first.n_dofs):
+        lines = _Lines(family, inputs, outputs, order)
+        found, undamped = resolve_resonances(family.values, lines.motions)
+        lines.warn_of_doubts()
+        is_checked = _check_last_model(family)
+    if len(undamped):
+        warn(
+            f"Next to nothing damps the resonance at {family.name} = "
+            f"{listed([f'{value:.6g}' for value in undamped])}. The height of a peak there shows "
+            "only how near the values came."
+        )
+    return lines.joined(found, Parameter(family.name, order, callable(inputs), is_checked))
+
+
+class _Lines:
+    """The response at each value that has been solved, by one factorisation."""
+
+    def __init__(self, family: Family, inputs: object, outputs: object, order: float) -> None:
+        self._family, self._inputs, self._order = family, inputs, order
+        self._outputs = resolve_outputs(full_model(family.first), outputs)
+        self._solved: dict[float, FrequencyResponse] = {}
+        self._doubts: dict[float, list[str]] = {}
+
+    def motions(self, values: Array) -> Array:
+        """The displacements and the dampers' forces, as (curve, value)."""
+        new = [value for value in values.tolist() if value not in self._solved]
+        with progress("Response along the sweep", len(new)) as advance:
+            for value in new:
+                with self._family.at(value):
+                    line = self._solve(value)
+                    self._require_alike(line, len(values))
+                self._solved[value] = line
+                advance(1)
+        lines = [self._solved[value] for value in values.tolist()]
+        return np.column_stack([line.receptance.ravel() for line in lines])
+
+    def _solve(self, value: float) -> FrequencyResponse:
+        system, omega = self._family.system(value), np.array([self._order * value])
+        full, forces = full_model(system), self._forces(value)
+        # An unbalance is no force at rest. A unit one stands in, to check the names of its DOFs.
+        is_loaded = np.array([not (callable(self._inputs) and is_idle(one)) for one in forces])
+        stand_ins = [
+            one if loaded else dict.fromkeys(one, 1.0)
+            for one, loaded in zip(forces, is_loaded, strict=True)
+        ]
+        excitation, phases = harmonic_inputs(full, stand_ins)
+        if not is_loaded.all():
+            factors = np.eye(len(forces)) if phases.factors is None else phases.factors
+            loads = excitation.loads.scaled(1.0 * factors[is_loaded].any(axis=0))
+            excitation = replace(excitation, loads=loads)
+        if callable(self._inputs):
+            phases = replace(phases, labels=_places(full, forces, phases.labels))
+        if value and value in self._family.values:
+            require_tables_cover(system, omega[0], omega[0])
+        with recorded_warnings() as doubts:
+            line = respond_at(system, omega, excitation, self._outputs, "direct", phases=phases)
+        if doubts:
+            self._doubts[value] = doubts
+        return line
+
+    def _forces(self, value: float) -> list[Any]:
+        inputs = self._inputs
+        if callable(inputs):
+            try:
+                inputs = inputs(value)
+            except Exception as error:
+                kind = f"inputs failed with {type(error).__name__}: "
+                raise ModelError(
+                    kind * (not isinstance(error, DashpotError)) + str(error)
+                ) from error
+        forces = as_outputs(inputs)
+        if not forces or any(x is None or (isinstance(x, str) and x == GROUND) for x in forces):
+            raise ModelError(
+                f"{argument('inputs')} must name the DOFs that forces act on, and it gave "
+                f"{inputs!r}. For ground motion, use frequency_response."
+            )
+        return forces
+
+    def _require_alike(self, line: FrequencyResponse, n_values: int) -> None:
+        first, start = next(iter(self._solved.values()), line), self._family.values[0]
+        n_rows = len(line.outputs) + len(line.damper_labels)
+        require_sweep_fits(len(self._family.dofs), len(line.inputs), n_rows, n_values)
+        for what, now, then in (
+            ("forces are on", line.inputs, first.inputs),
+            ("dampers are", line.damper_labels, first.damper_labels),
+        ):
+            if now != then:
+                raise ModelError(
+                    f"the {what} [{listed(now)}], and at {self._family.place(start)} "
+                    f"[{listed(then)}]. Give the same ones at every value, with a size of 0 where "
+                    "one does not act."
+                )
+
+    def warn_of_doubts(self) -> None:
+        """The family drops the warnings of an added value, but here it may be a peak's."""
+        if self._doubts and self._doubts.keys().isdisjoint(self._family.values.tolist()):
+            value = max(self._doubts, key=lambda at: np.abs(self._solved[at].receptance).max())
+            warn(*(f"At {self._family.place(value)}: {doubt}" for doubt in self._doubts[value]))
+
+    def joined(self, values: Array, parameter: Parameter) -> FrequencyResponse:
+        """The lines as one result."""
+        lines = [self._solved[value] for value in values.tolist()]
+        return replace(
+            lines[0],
+            omega=read_only(self._order * values),
+            receptance=read_only(np.dstack([line.receptance for line in lines])),
+            damper_force=read_only(np.dstack([line.damper_force for line in lines])),
+            method=lines[-1].method,
+            backward_error=max(line.backward_error for line in lines),
+            error_estimate=max(line.error_estimate for line in lines),
+            _parameter=parameter,
+        )
+
+
+def _places(system: System, forces: list[Any], labels: tuple[str, ...]) -> tuple[str, ...]:
+    """Labels without the weights, which change along the sweep. Repeats are numbered."""
+    table = dof_table(system)
+    places = [
+        " & ".join(map(table.label, one)) if isinstance(one, Mapping) else label
+        for one, label in zip(forces, labels, strict=True)
+    ]
+    return Labels(
+        place if places.count(place) == 1 else f"{place} #{places[: at + 1].count(place)}"
+        for at, place in enumerate(places)
+    )
+
+
+def _check_last_model(family: Family) -> bool:
+    """The checks that need modes, made once. It tells whether the stability could be judged."""
+    with family.at(last := float(family.values[-1])):
+        system = family.system(last)
+        view = law_view(system)
+        warn(*view.warnings)
+        analysis(view.system).warn_of_rounding()
+        with suppress(AccuracyError, ModelError):  # the response itself needs no poles
+            with collected_warnings():
+                poles = known_modes(system, None)[0].poles
+            warn_of_growth(poles)
+            return True
+    return False
