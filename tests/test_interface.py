@@ -147,6 +147,8 @@ def result_key_lines():
         dp.optimize_dampers(system, ["m1"], budget=100, objective="energy"),
         dp.tune_absorber(system, "m1", mass=50, objective="rms"),
         dp.pole_paths(system, "m1"),
+        (sweep := dp.sweep_modes(lambda _: system, [0, 100], whirl=(0, 1))),
+        sweep.crossing_table(),
         (study := dp.study([system], [record])),
         dp.damper_schedule(study),
         (target := dp.DesignSpectrum(period=[0, 0.1, 0.5, 9], psa=[0.4, 1, 1, 0.05], unit="g")),

@@ -19,7 +19,10 @@ from ._design.paths.sensitivities import PoleSensitivities as PoleSensitivities
 from ._design.paths.sensitivities import pole_sensitivities as pole_sensitivities
 from ._design.sizing.result import DamperSizing as DamperSizing
 from ._design.sizing.size import size_dampers as size_dampers
+from ._design.sweep.modes import sweep_modes as sweep_modes
 from ._design.sweep.response import sweep_response as sweep_response
+from ._design.sweep.result import Crossings as Crossings
+from ._design.sweep.result import ModeSweep as ModeSweep
 from ._errors import AccuracyError as AccuracyError
 from ._errors import DashpotError as DashpotError
 from ._errors import DashpotWarning as DashpotWarning

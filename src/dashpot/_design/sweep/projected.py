@@ -1,0 +1,90 @@
+"""The poles of a small projected problem, with their left and right vectors."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dashpot._design.sweep.spectrum import GUARD, Spectrum
+from dashpot._linalg.arrays import Array, times
+from dashpot._linalg.eigenpairs import NotSolvedError
+from dashpot._linalg.nonlinear.search import WHIRLING_ZETA
+
+_INFINITE = 1e6  # times the shift: a faster pole is the rounding of a massless motion
+_NOISE = 1e-12
+_FARTHEST_FLUTTER = 10.0  # times the reach
+
+
+@dataclass(frozen=True)
+class RitzPoles:
+    """The real and upper poles. A change δQ moves each by leftᵀ δQ right."""
+
+    poles: Array
+    right: Array
+    left: Array
+
+    @property
+    def oscillates(self) -> Array:
+        """Whether each pole is more than the slow whirl of a relaxation."""
+        return (self.poles.imag > 0) & (-self.poles.real < WHIRLING_ZETA * np.abs(self.poles))
+
+    @property
+    def is_growing(self) -> Array:
+        """Whether each pole is unstable."""
+        return np.asarray(self.poles.real > 0)
+
+    def top(self, count: int) -> float:
+        """The modulus of the last of the `count` lowest modes that oscillate."""
+        moduli = np.sort(np.abs(self.poles[self.oscillates]))
+        if len(moduli) < count:
+            raise NotSolvedError("too few of its modes oscillate")
+        return float(moduli[count - 1])
+
+    def with_zeros(self, is_slow: Array, rounding: Array) -> "RitzPoles":
+        """Make exactly zero each slow pole that is no larger than its rounding."""
+        poles, slow = self.poles.copy(), np.flatnonzero(is_slow)
+        poles[slow[np.abs(poles[slow]) <= 8 * rounding]] = 0.0
+        return replace(self, poles=poles)
+
+    def within(self, reach: float) -> "RitzPoles":
+        """Those up to `reach`, their guards, and the slowest one that seems to grow."""
+        moduli = np.abs(self.poles)
+        is_kept = moduli <= GUARD * reach
+        is_near = (self.poles.imag == 0) | (moduli < _FARTHEST_FLUTTER * reach)
+        suspects = np.flatnonzero(self.is_growing & is_near)
+        if len(suspects):
+            is_kept[suspects[moduli[suspects].argmin()]] = True
+        return RitzPoles(self.poles[is_kept], self.right[:, is_kept], self.left[:, is_kept])
+
+    def spectrum(self, turn: Array, reach: float, error: float) -> Spectrum:
+        """With the conjugates, and with vectors in the coordinates that `turn` leads to."""
+        upper = self.poles.imag > 0
+        poles, vectors = np.append(self.poles, self.poles[upper].conj()), times(turn, self.right)
+        omega = np.abs(poles)
+        return Spectrum(
+            poles=poles,
+            vectors=np.hstack([vectors, vectors[:, upper].conj()]),
+            omega=omega,
+            zeta=-poles.real / np.where(poles.imag != 0, omega, np.nan) + 0.0,
+            oscillates=np.append(self.oscillates, self.oscillates[upper]),
+            reach=reach,
+            listed=GUARD * reach,
+            checked=reach,
+            error=error,
+        )
+
+
+def ritz_poles(M: Array, C: Array, K: Array, shift: float) -> RitzPoles:
+    """Solved for θ = shift / (s − shift), so that M may be singular and slow poles are exact."""
+    n = len(M)
+    flexibility = np.linalg.inv((M * shift + C) * shift + K)
+    companion = np.eye(2 * n, k=n)
+    companion[n:] = -shift * flexibility @ np.hstack([shift * M, 2 * shift * M + C])
+    inverted, states = np.linalg.eig(companion)
+    kept = np.flatnonzero((np.abs(inverted) * _INFINITE > 1) & (inverted.imag <= 0))
+    # The rows of the inverse are left vectors that pair with the right ones of a repeated pole.
+    duals = np.linalg.solve(states.T, np.eye(2 * n)[:, kept])
+    poles = shift + shift / inverted[kept].astype(complex)
+    poles.real[np.abs(poles.real) <= _NOISE * (np.abs(poles) + shift) ** 2 / shift] = 0.0
+    poles.imag = np.abs(poles.imag)
+    left = shift * times(flexibility.T, duals[n:].astype(complex))
+    return RitzPoles(poles, states[:n, kept].astype(complex), left)
