@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from dashpot._design.large import has_materials, sound_count
 from dashpot._design.locations import resolve_locations, with_places
 from dashpot._design.materials import as_viscous, has_many_nodes
+from dashpot._design.paths.locking import GrowingDamper, State, locked_poles
 from dashpot._design.paths.refine import refined
-from dashpot._design.paths.tracking import Step, Tracker, locked_poles
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense, read_only
 from dashpot._linalg.tolerances import DESIGN_GOAL
@@ -167,16 +167,16 @@ def pole_paths(
         "Follow fewer modes with count, or give a Prony series of fewer terms.",
         _SERIES_GOAL,
     )
-    tracker = Tracker(followed.view.system, followed.view.project(stroke)[:, 0], count)
-    steps, is_locked = tracker.follow(stops)
-    steps = _with_sharp_tops(tracker, steps)
+    growing = GrowingDamper(followed.view.system, followed.view.project(stroke)[:, 0], count)
+    steps, is_locked = growing.follow(stops)
+    steps = _with_sharp_tops(growing, steps)
     values = np.array([step.c for step in steps])
     if not is_locked:
         warn(
             f"Some poles have not converged by c = {values[-1]:.3g}, so their locked frequency is "
             "NaN. Follow fewer modes with count."
         )
-    poles, limits = np.stack([step.poles for step in steps], axis=2), tracker.limits(steps[-1])
+    poles, limits = np.stack([step.poles for step in steps], axis=2), growing.limits(steps[-1])
     error, rough = 0.0, limits
     if materials_of(model) and (coarse or not is_rational(model)):
         last = replace(steps[-1], c=np.inf, poles=limits)
@@ -227,9 +227,9 @@ def pole_paths(
     )
 
 
-def _by_laws(view: View, followed: View, stroke: Array, step: Step) -> Array:
+def _by_laws(view: View, followed: View, stroke: Array, step: State) -> Array:
     """A step's poles in a view whose materials keep their laws; NaN where there is no such pole."""
-    shapes = view.coordinates(followed.expand(step.vectors[:, ::2]))
+    shapes = view.coordinates(followed.expand(step.shapes))
     direction = view.project(stroke)[:, 0]
     return refined(analysis(view.system).pencil, direction, step.c, step.poles, shapes)
 
@@ -272,7 +272,7 @@ def _frequency_and_ratio(poles: Array) -> tuple[Array, Array]:
     return omega, -(first + second).real / np.where(product > 0, 2 * omega, np.nan) + 0.0
 
 
-def _with_sharp_tops(tracker: Tracker, steps: list[Step]) -> list[Step]:
+def _with_sharp_tops(growing: GrowingDamper, steps: list[State]) -> list[State]:
     """Halve the steps beside each mode's largest zeta until a polynomial can follow it."""
     for _ in range(_MOST_HALVINGS):
         c, gaps = np.array([step.c for step in steps]), set()
@@ -286,7 +286,7 @@ def _with_sharp_tops(tracker: Tracker, steps: list[Step]) -> list[Step]:
                     gaps |= {at - 1, at}
         if not gaps:
             break
-        more = [tracker.advance(steps[i], np.sqrt(c[i] * c[i + 1]))[0] for i in gaps]
+        more = [growing.advance(steps[i], np.sqrt(c[i] * c[i + 1]))[-1] for i in gaps]
         steps = sorted(steps + more, key=lambda step: step.c)
     return steps
 

@@ -203,9 +203,11 @@ class _Shapes:
         mixes, shares = _projected(span, weighted, self._old)
         best = np.argsort(4 * moves**2 - shares)[: len(group)]
         best = best[shares[best] > 0.3]
-        mixes = mixes[:, best] / np.sqrt(shares[best])
-        self.new[:, group[: len(best)]] = span @ mixes
-        self._weighted_new[:, group[: len(best)]] = weighted @ mixes
+        if len(best):
+            mixes = mixes[:, best] / np.sqrt(shares[best])
+            # The copies may differ a little, so each mixture goes to the one that it is most like.
+            copies = group[best_assignment(np.abs(mixes.T))[1]]
+            self.new[:, copies], self._weighted_new[:, copies] = span @ mixes, weighted @ mixes
 
     def share_within(self, group: Array, new: int) -> float:
         """How much of a new vector lies in the span of these old ones."""

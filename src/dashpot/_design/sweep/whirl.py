@@ -10,6 +10,7 @@ from dashpot._messages import argument
 from dashpot._model.outputs import as_outputs
 from dashpot._model.system import System, dof_table
 
+_DIRECTIONS = np.array(["none", "forward", "backward", "mixed"])
 _EXACT = 1e-8  # share of the largest orbit that rounding can give another
 
 
@@ -34,7 +35,7 @@ class Orbits:
         heaviest = self.masses[np.append(self.x, self.y)].max()
         moves = least * heaviest > noise**3 * (self.masses @ squared_modulus(shapes))
         forward, backward = ((sign * areas > least).any(axis=0) & moves for sign in (1, -1))
-        return np.take(["none", "forward", "backward", "mixed"], forward + 2 * backward)
+        return np.asarray(_DIRECTIONS[forward + 2 * backward])
 
 
 def orbits_of(system: System, whirl: object, masses: Array) -> Orbits:
