@@ -141,6 +141,7 @@ def result_key_lines():
         *(comparison, comparison.drift),
         dp.complex_modes(dp.load_example("rubber-mounts")),
         dp.frequency_response(system, inputs=0, influence="all"),
+        dp.sweep_response(lambda _: system, [0, 1], inputs=0),
         dp.random_response(system, psd=1, inputs="ground"),
         dp.peak_responses(system, [record]),
         dp.response_spectrum(record, period=[1.0]),

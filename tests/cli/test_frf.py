@@ -52,3 +52,32 @@ def test_the_three_files_hold_the_same_response(cli, tmp_path):
 )
 def test_bad_options_get_one_line(cli_error, options, words):
     assert words in cli_error(*BUILDING, *options)
+
+
+@pytest.mark.parametrize("text", ["x=1,y=-1j", "x = 1+0j, y = -i"])
+def test_a_force_that_turns(cli, tmp_path, text):
+    M, C, K = np.eye(2), np.array([[0.1, 0.5], [-0.5, 0.1]]), np.diag([4.0, 5.0])
+    dp.save(dp.System(M=M, C=C, K=K, dofs=["x", "y"]), "disc.toml")
+    options = ("--input", text, "--max-hz", 1, "--points", 1, "--influence", "all")
+    result = cli("frf", "disc.toml", *options, "--out", "frf.csv", "--plot", "frf.png")
+    assert result.exit_code == 0
+    (row,) = csv.DictReader((tmp_path / "frf.csv").read_text().splitlines())
+    w = 2 * np.pi
+    exact = np.linalg.solve(K + 1j * w * C - w**2 * M, [1, -1j])
+    found = (float(row[f"receptance[y/+1*x -1j*y].{part}"]) for part in ("real", "imag"))
+    assert complex(*found) == pytest.approx(exact[1])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("floor1=1jj", "0.6+0.8j"), ("floor1=nanj", "finite"), ("floor1=1,floor2", "DOF=VALUE")],
+)
+def test_bad_weights(cli, text, message):
+    result = cli(*BUILDING, "--input", text)
+    assert result.exit_code != 0 and message in result.stderr
+
+
+def test_a_label_may_hold_an_equals_sign(cli_json):
+    dp.save(dp.System(M=1, C=1, K=1, dofs=["x=0.5"]), "one.toml")
+    peaks = cli_json("frf", "one.toml", "--input", "x=0.5", "--input", "x=0.5=2j")["peaks"]
+    assert [peak["input"] for peak in peaks] == ["x=0.5", "+2j*x=0.5"]

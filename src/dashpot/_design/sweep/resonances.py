@@ -18,6 +18,7 @@ _STEP = 0.4  # of the distance to the nearest pole; a peak is then missed by 2 %
 _VISIBLE = 0.01  # a resonance that adds less than this share to the response is left alone
 _UNDAMPED, _UNDAMPED_WIDTH = 1e-6, 1e-3  # a peak narrower than the first is resolved as the second
 _PEAK_ERROR = 1e-3
+_LEVEL = 1e-3  # a curve that changes by less than this share from one value to the next
 _NOISE = 1e-9  # a curve this far below the largest may be rounding
 _NARROWEST, _NEAREST_REST = 1e-7, 1e-4  # intervals, over their own end and over the last value
 _SPLIT = 0.4937  # off the middle, where a textbook's undamped resonance would lie exactly
@@ -27,7 +28,7 @@ _MOST_ADDED = 3000
 def resolve_resonances(given: Array, motions: Callable[[Array], Array]) -> tuple[Array, Array]:
     """The given and the added values, and the values at which an undamped resonance lies.
 
-    `motions` takes values, and returns complex curves as (curve, value).
+    `motions` takes values, and returns complex displacements as (curve, value).
     """
     values, widest = given, (given[-1] - given[0]) / _LEAST_INTERVALS
     motions(given)  # so that a fault is reported at a value that the user knows
@@ -35,13 +36,16 @@ def resolve_resonances(given: Array, motions: Callable[[Array], Array]) -> tuple
         values = _split(values, is_wide)
     while True:
         curves = motions(values)
-        is_wide, undamped = _near_poles(values, curves)
+        first = int(values[0] == 0 and _jumps_from_rest(curves))
+        curves[:, 0] = curves[:, first]
+        is_wide, undamped = _near_poles(values, curves, first)
         floor = np.where(values[:-1] > 0, _NARROWEST * values[1:], _NEAREST_REST * values[-1])
         can_split = np.diff(values) > floor
         if not (is_wide & can_split).any():
-            is_wide = _beside_peaks(values, np.abs(curves), undamped)
+            for power in (0, 2):  # a table gives the peaks of the acceleration too
+                is_wide |= _beside_peaks(values, np.abs(curves) * values**power, undamped)
         if not (is_wide := is_wide & can_split).any():
-            return values, undamped
+            break
         if len(values) + is_wide.sum() > len(given) + _MOST_ADDED:
             low, high = values[:-1][is_wide][0], values[1:][is_wide][-1]
             warn(
@@ -49,19 +53,36 @@ def resolve_resonances(given: Array, motions: Callable[[Array], Array]) -> tuple
                 f"from {low:.6g} to {high:.6g}, so a peak there may be higher than it shows. Sweep "
                 "a shorter range, and let the model change smoothly along it."
             )
-            return values, undamped
+            break
         values = _split(values, is_wide)
+    poles = undamped[undamped > values[0] + floor[0]]
+    return values, np.array([pole for pole in poles if _is_pole(pole, given, motions)])
+
+
+def _jumps_from_rest(curves: Array) -> bool:
+    """A free body's orbit under an unbalance is the same at any low speed. That is no resonance."""
+    rest, low, higher = curves[:, :3].T
+    return bool(not rest.any() and np.abs(higher - low).max() <= _LEVEL * np.abs(low).max())
+
+
+def _is_pole(value: float, given: Array, motions: Callable[[Array], Array]) -> bool:
+    """A step in the model is fitted by a pole too, but its jump does not grow on a closer look."""
+    far, near = (
+        np.abs(np.diff(motions(np.clip(value + np.array([-gap, gap]), given[0], given[-1])))).max()
+        for gap in (2e-4 * value, 3e-5 * value)
+    )
+    return bool(near > 2 * far)
 
 
 def _split(values: Array, is_wide: Array) -> Array:
     return np.union1d(values, (values[:-1] + _SPLIT * np.diff(values))[is_wide])
 
 
-def _near_poles(values: Array, curves: Array) -> tuple[Array, Array]:
+def _near_poles(values: Array, curves: Array, first: int) -> tuple[Array, Array]:
     """Which intervals are too wide for a pole nearby, and where the undamped poles are."""
     steps, middles = np.diff(values)[:, None], (values[1:] + values[:-1])[:, None] / 2
     weights = np.random.default_rng(0).standard_normal((_BLENDS, len(curves)))
-    poles, residues = _fitted_poles(values, weights @ curves)
+    poles, residues = _fitted_poles(values, weights @ curves, first)
     narrowest = _UNDAMPED * np.abs(poles)
     is_undamped = np.abs(poles.imag) < narrowest
     gain = residues / np.maximum(np.abs(poles.imag), np.maximum(narrowest, EPS * steps))
@@ -71,9 +92,12 @@ def _near_poles(values: Array, curves: Array) -> tuple[Array, Array]:
     return is_wide.any(axis=1), np.sort(poles.real[is_undamped & is_inside & (gain > 1)])
 
 
-def _fitted_poles(values: Array, curves: Array) -> tuple[Array, Array]:
-    """(interval, pole): the poles of a fit p/q, and their residues over the size of the curves."""
-    starts = np.clip(np.arange(len(values) - 1) + 1 - _WINDOW // 2, 0, len(values) - _WINDOW)
+def _fitted_poles(values: Array, curves: Array, first: int) -> tuple[Array, Array]:
+    """(interval, pole): the poles of a fit p/q, and their residues over the size of the curves.
+
+    The values before the `first` are left out of the fits.
+    """
+    starts = np.clip(np.arange(len(values) - 1) + 1 - _WINDOW // 2, first, len(values) - _WINDOW)
     windows = starts[:, None] + np.arange(_WINDOW)
     middles = (values[1:] + values[:-1])[:, None] / 2
     spans = np.ptp(values[windows], axis=1, keepdims=True) / 2

@@ -109,7 +109,7 @@ class _Lines:
         self._doubts: dict[float, list[str]] = {}
 
     def motions(self, values: Array) -> Array:
-        """The displacements and the dampers' forces, as (curve, value)."""
+        """The displacement of each output under each input, as (curve, value)."""
         new = [value for value in values.tolist() if value not in self._solved]
         with progress("Response along the sweep", len(new)) as advance:
             for value in new:
