@@ -198,6 +198,14 @@ def test_an_undamped_resonance_is_named_and_a_step_in_the_model_is_not():
     )
 
 
+def test_an_output_that_symmetry_holds_still_is_not_chased():
+    K = 2 * np.eye(5) - np.eye(5, k=1) - np.eye(5, k=-1)
+    system = dp.System(M=np.eye(5), C=0.01 * K, K=K)
+    response = dp.sweep_response(lambda _: system, [0, 3], inputs=(0, 4), outputs=2)
+    assert response.outputs == ("q3",) and len(response.omega) < 200
+    assert np.abs(response.receptance).max() < 1e-10
+
+
 def test_a_response_that_cannot_be_resolved_says_so(monkeypatch):
     monkeypatch.setattr("dashpot._design.sweep.resonances._MOST_ADDED", 40)
     with pytest.warns(dp.DashpotWarning, match="not yet resolved"):

@@ -19,7 +19,7 @@ _VISIBLE = 0.01  # a resonance that adds less than this share to the response is
 _UNDAMPED, _UNDAMPED_WIDTH = 1e-6, 1e-3  # a peak narrower than the first is resolved as the second
 _PEAK_ERROR = 1e-3
 _LEVEL = 1e-3  # a curve that changes by less than this share from one value to the next
-_NOISE = 1e-9  # a curve this far below the largest may be rounding
+NOISE = 1e-9  # a curve this far below the largest may be rounding
 _NARROWEST, _NEAREST_REST = 1e-7, 1e-4  # intervals, over their own end and over the last value
 _SPLIT = 0.4937  # off the middle, where a textbook's undamped resonance would lie exactly
 _MOST_ADDED = 3000
@@ -128,7 +128,7 @@ def _fitted_poles(values: Array, curves: Array, first: int) -> tuple[Array, Arra
 def _beside_peaks(values: Array, sizes: Array, undamped: Array) -> Array:
     """The intervals in which a curve may rise above its largest value so far."""
     largest = sizes.max(axis=1, keepdims=True)
-    is_real = largest[:, 0] > _NOISE * largest.max()
+    is_real = largest[:, 0] > NOISE * largest.max()
     sizes, steps = sizes[is_real] / largest[is_real], np.diff(values)
     # A parabola through three values rises above the chord of an interval by bend · step² / 4.
     bends = -np.diff(np.diff(sizes) / steps) / (steps[1:] + steps[:-1])

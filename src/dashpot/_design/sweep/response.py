@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dashpot._design.sweep.family import Family
-from dashpot._design.sweep.resonances import resolve_resonances
+from dashpot._design.sweep.resonances import NOISE, resolve_resonances
 from dashpot._errors import AccuracyError, DashpotError, ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.threads import threads_for_analysis
@@ -19,12 +19,17 @@ from dashpot._model.materials.tables import require_tables_cover
 from dashpot._model.outputs import as_outputs, resolve_outputs
 from dashpot._model.reduced_system import full_model, law_view
 from dashpot._model.system import System, analysis, dof_table
+from dashpot._modes.complex import complex_modes
+from dashpot._modes.selection import DEFAULT_COUNT
 from dashpot._progress import progress
-from dashpot._response.frequency.grid import known_modes, warn_of_growth
+from dashpot._response.frequency.grid import warn_of_growth, without_tables
 from dashpot._response.frequency.phases import harmonic_inputs, is_idle
 from dashpot._response.frequency.result import FrequencyResponse, Parameter
 from dashpot._response.frequency.solve import respond_at
 from dashpot._response.frequency.sweep import require_sweep_fits
+
+_OTHER_DOFS = 24
+_ALL_POLES_UP_TO = 150  # DOFs; finding every pole of a larger model takes longer than the sweep
 
 
 def sweep_response(
@@ -104,7 +109,13 @@ class _Lines:
 
     def __init__(self, family: Family, inputs: object, outputs: object, order: float) -> None:
         self._family, self._inputs, self._order = family, inputs, order
-        self._outputs = resolve_outputs(full_model(family.first), outputs)
+        full = full_model(family.first)
+        outputs = None if outputs is None else as_outputs(outputs)
+        self._outputs = resolve_outputs(full, outputs)
+        self._n_outputs = len(self._outputs)
+        if outputs is not None:  # a few more DOFs show how large the motion is elsewhere
+            others = np.random.default_rng(0).permutation(full.n_dofs)[:_OTHER_DOFS]
+            self._outputs = resolve_outputs(full, [*outputs, *others.tolist()])
         self._solved: dict[float, FrequencyResponse] = {}
         self._doubts: dict[float, list[str]] = {}
 
@@ -118,8 +129,11 @@ class _Lines:
                     self._require_alike(line, len(values))
                 self._solved[value] = line
                 advance(1)
-        lines = [self._solved[value] for value in values.tolist()]
-        return np.column_stack([line.receptance.ravel() for line in lines])
+        found = np.dstack([self._solved[value].receptance for value in values.tolist()])
+        wanted = found[: self._n_outputs]
+        # Outputs that symmetry holds still are only rounding, which no values would resolve.
+        is_still = np.abs(wanted).max() < NOISE * np.abs(found).max()
+        return (found if is_still else wanted).reshape(-1, len(values))
 
     def _solve(self, value: float) -> FrequencyResponse:
         system, omega = self._family.system(value), np.array([self._order * value])
@@ -187,10 +201,12 @@ class _Lines:
     def joined(self, values: Array, parameter: Parameter) -> FrequencyResponse:
         """The lines as one result."""
         lines = [self._solved[value] for value in values.tolist()]
+        wanted = slice(self._n_outputs)
         return replace(
             lines[0],
             omega=read_only(self._order * values),
-            receptance=read_only(np.dstack([line.receptance for line in lines])),
+            receptance=read_only(np.dstack([line.receptance[wanted] for line in lines])),
+            outputs=lines[0].outputs[wanted],
             damper_force=read_only(np.dstack([line.damper_force for line in lines])),
             method=lines[-1].method,
             backward_error=max(line.backward_error for line in lines),
@@ -221,7 +237,8 @@ def _check_last_model(family: Family) -> bool:
         analysis(view.system).warn_of_rounding()
         with suppress(AccuracyError, ModelError):  # the response itself needs no poles
             with collected_warnings():
-                poles = known_modes(system, None)[0].poles
+                count = DEFAULT_COUNT if system.n_dofs > _ALL_POLES_UP_TO else None
+                poles = complex_modes(without_tables(view.system), count=count).poles
             warn_of_growth(poles)
             return True
     return False
