@@ -22,7 +22,7 @@ from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, from_ene
 from dashpot._model.assembly import assembled, shear_building
 from dashpot._model.dofs import GROUND
 from dashpot._model.elements import Device, Element, Mass, Spring
-from dashpot._model.system import System
+from dashpot._model.system import System, plain_damping
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,10 @@ def with_damping_matrix(structure: Structure, root: Table) -> Structure:
     source = (table := root.table("matrices")).matrix("C")
     C = read_matrix(source) if isinstance(source, Path) else source.array
     with table.locate_errors():
-        return replace(structure, system=structure.system.replace(C=C))
+        system = structure.system
+        if (own := plain_damping(system)) is not None:  # that of [energies]
+            C = own + plain_damping(system.replace(C=C, dampers=()))
+        return replace(structure, system=system.replace(C=C, dampers=system.dampers))
 
 
 def read_symbolic_system(table: Table) -> SymbolicSystem:
