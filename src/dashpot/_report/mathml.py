@@ -15,6 +15,7 @@ from dashpot._table import printable
 
 _DIGITS = 5
 _MOST_OPERATIONS = 1200
+_LONGEST_WORD = 24
 _DOTS = ("", "•", "••")  # a font's own accents can be too faint to see
 _THIN_SPACE = '<mspace width="0.17em"></mspace>'
 
@@ -30,8 +31,8 @@ class _Printer(MathMLPresentationPrinter):  # type: ignore[misc]
             node.appendChild(self.dom.createTextNode(child) if isinstance(child, str) else child)
         return node
 
-    def _name(self, name: str, order: int = 0) -> Any:
-        letter, index = _letter_and_index(name)
+    def _name(self, name: str, order: int = 0, is_parameter: bool = False) -> Any:
+        letter, index = _letter_and_index(name, is_parameter)
         base = self._node("mi", letter)
         if order:
             dots = self._node("mtext", _DOTS[order], **{"class": "dot"})
@@ -42,7 +43,7 @@ class _Printer(MathMLPresentationPrinter):  # type: ignore[misc]
         return self._node("msub", base, self._node("mtext", clipped(printable(index), 24)))
 
     def _print_Symbol(self, symbol: Any, style: str = "plain") -> Any:
-        return self._name(symbol.name)
+        return self._name(symbol.name, is_parameter=True)
 
     def _print(self, expression: Any, **options: Any) -> Any:
         if isinstance(expression, AppliedUndef):
@@ -75,13 +76,14 @@ def _apart_from_time(coordinate: str) -> str:
     return "q_t" if coordinate == "t" else coordinate
 
 
-def _letter_and_index(name: str) -> tuple[str, str]:
-    """x, θ₁ or k with the index "left"; any other name becomes the index of q."""
+def _letter_and_index(name: str, is_parameter: bool) -> tuple[str, str]:
+    """x, θ₁, k with the index "left", or a parameter such as EI; else q with the name as index."""
     head, index = name, ""
     if found := re.fullmatch(r"([^\W\d_]+)(?:(\d+)|_(.+))?", name):
         head, index = found[1], found[2] or found[3] or ""
     head = greek_unicode.get(head, head)
-    return (head, index) if len(head) == 1 else ("q", name)
+    is_word = is_parameter and head.isascii() and head.isalpha() and len(head) <= _LONGEST_WORD
+    return (head, index) if len(head) == 1 or is_word else ("q", name)
 
 
 def _markup(node: Any) -> str:
