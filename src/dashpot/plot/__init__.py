@@ -5,6 +5,7 @@ from dashpot.plot._frequency import bode, spectrum
 from dashpot.plot._modes.damping import coupling, damping_ratios, mac
 from dashpot.plot._modes.plane import pole_paths, poles
 from dashpot.plot._modes.shapes import animate_mode, mode_phases, mode_shapes
+from dashpot.plot._modes.sweep import campbell, stability
 from dashpot.plot._modulus import modulus
 from dashpot.plot._profile import peak_profile
 from dashpot.plot._random import psd
@@ -14,6 +15,7 @@ from dashpot.plot._time import damper_loops, energy, history, invariant_drift
 __all__ = [
     "animate_mode",
     "bode",
+    "campbell",
     "coupling",
     "damper_layout",
     "damper_loops",
@@ -31,4 +33,5 @@ __all__ = [
     "psd",
     "schematic",
     "spectrum",
+    "stability",
 ]

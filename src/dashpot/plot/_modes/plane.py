@@ -7,9 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from dashpot._design.paths.paths import PolePaths
+from dashpot._design.sweep.result import ModeSweep
 from dashpot._linalg.arrays import Array
 from dashpot._modes.complex import ComplexModes
 from dashpot.plot import _canvas as canvas
+from dashpot.plot._modes.sweep import colour_of, onset_name, shown_curves
 from dashpot.plot._text import number, percent, plain
 
 _RATIOS = (0.05, 0.02, 0.1, 0.2, 0.01, 0.5, 0.3, 0.7, 0.9, 0.005, 0.002, 0.001, 1e-4, 1e-5)
@@ -72,13 +74,13 @@ def poles(modes: ComplexModes, ax: Axes | None = None) -> Axes:
     return canvas.finish(ax, "Poles", *_AXES, [note, part])
 
 
-def pole_paths(paths: PolePaths, ax: Axes | None = None) -> Axes:
-    """Draw where the poles of the lowest ten modes go as a damper grows.
+def pole_paths(paths: PolePaths | ModeSweep, ax: Axes | None = None) -> Axes:
+    """Draw the root locus: where the lowest poles go as a damper grows, or along a sweep.
 
     Parameters
     ----------
-    paths : PolePaths
-        A result of `pole_paths`.
+    paths : PolePaths or ModeSweep
+        A result of `pole_paths` or `sweep_modes`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. Default: a new figure.
 
@@ -94,8 +96,10 @@ def pole_paths(paths: PolePaths, ax: Axes | None = None) -> Axes:
     >>> building = dp.load_example("building")
     >>> ax = dp.plot.pole_paths(dp.pole_paths(building, "floor1", count=2))
     """
-    canvas.require(paths, PolePaths, source="pole_paths")
+    canvas.require(paths, PolePaths, ModeSweep, source="pole_paths or sweep_modes")
     ax = canvas.axes(ax, (7.2, 4.6))
+    if isinstance(paths, ModeSweep):
+        return _root_locus(paths, ax)
     shown = paths.poles[:_MOST_PATHS]
     # A pole and its conjugate share one path above the axis.
     shown = shown.real + 1j * np.abs(shown.imag)
@@ -109,14 +113,12 @@ def pole_paths(paths: PolePaths, ax: Axes | None = None) -> Axes:
         # Values of c that the user chose may all lie far from the best.
         if 0 < c < np.inf and np.abs(paths.c / c - 1).min() < _NEAR_BEST
     ]
-    marks = (
+    _mark(
+        ax,
         (shown[:, :, 0].ravel(), "o", "white", f"c = {number(paths.c[0])}"),
         (np.array(best, dtype=complex), "D", canvas.INK, "most damping"),
         (shown[:, :, -1].ravel(), "x", canvas.INK, f"c = {number(paths.c[-1])}"),
     )
-    for points, marker, face, name in marks:
-        if len(points):
-            ax.plot(points.real, points.imag, marker, color=canvas.INK, mfc=face, ms=5, label=name)
     # A locking damper sends one real pole to −∞, which must not set the scale.
     reach = np.append(np.abs(shown[:, :, 0]), paths.locked_omega[:_MOST_PATHS])
     is_near = np.abs(shown) <= 2 * np.nanmax(reach, initial=0.0)
@@ -134,6 +136,47 @@ def pole_paths(paths: PolePaths, ax: Axes | None = None) -> Axes:
         notes.append(f"The lowest {len(shown)} of {len(paths.poles):,} modes.")
     title = f"Poles as the damper {plain(paths.damper_labels[0])} grows"
     return canvas.finish(ax, title, *_AXES, notes)
+
+
+def _root_locus(sweep: ModeSweep, ax: Axes) -> Axes:
+    curves, left_out = shown_curves(sweep)
+    paths = {row: curve.poles[np.isfinite(curve.poles)] for row, curve in curves.items()}
+    if not paths:
+        canvas.say_empty(ax, "No mode oscillates.")
+        return canvas.finish(ax, "Root locus", *_AXES)
+    for row, curve in curves.items():
+        style: dict[str, Any] = {"color": colour_of(row), "label": f"_mode {row + 1}"}
+        path = _with_corners(curve.poles)
+        ax.plot(path.real, path.imag, linewidth=1.5, **style)
+    name, (first, last) = plain(sweep.name), sweep.values[[0, -1]]
+    onset = [] if sweep.unstable_from in (None, first) else [1j * (sweep.unstable_omega or 0)]
+    starts, ends = (sweep.poles[list(paths), at] for at in (0, -1))
+    _mark(
+        ax,
+        (starts, "o", "white", f"{name} = {number(first, 4)}"),
+        (np.array(onset), "D", canvas.RED, onset_name(sweep)),
+        (ends, "x", canvas.INK, f"{name} = {number(last, 4)}"),
+    )
+    fastest = np.array([path[np.abs(path.real).argmax()] for path in paths.values()])
+    tallest = np.array([path.imag.max() for path in paths.values()])
+    note = _frame(ax, np.concatenate(list(paths.values())), fastest.real + 1j * tallest)
+    _number(ax, np.array([path[0] for path in paths.values()]), np.array(list(paths)) + 1)
+    canvas.legend(ax)
+    return canvas.finish(ax, "Root locus", *_AXES, [note, left_out])
+
+
+def _with_corners(path: Array) -> Array:
+    """A pair meets the real axis at right angles, where a straight line would cut the corner."""
+    steps = np.flatnonzero((path.imag[:-1] > 0) != (path.imag[1:] > 0))
+    above = np.where(path.imag[steps] > 0, path[steps], path[steps + 1])
+    return np.insert(path, steps + 1, above.real)
+
+
+def _mark(ax: Axes, *marks: tuple[Array, str, str, str]) -> None:
+    """Each is some poles, their marker, its fill and its name."""
+    for points, marker, face, name in marks:
+        if len(points):
+            ax.plot(points.real, points.imag, marker, color=canvas.INK, mfc=face, ms=5, label=name)
 
 
 def _frame(ax: Axes, points: Array, scaled_by: Array) -> str:
