@@ -41,8 +41,10 @@ RUNS = [
     "respond --example office --spectrum asce7:sds=1,sd1=0.6,tl=8",
     "spectrum --period 1",
     "random --example tuned-mass --psd 0.01 --unit g",
+    "sweep --example rotor --parameter speed --speed-unit Hz --range 0 50 --points 2 --whirl x,y "
+    "--unbalance x=1e-4",
 ]
-WRITERS = ("respond", "frf", "study", "random", "spectrum")
+WRITERS = ("respond", "frf", "study", "random", "spectrum", "sweep")
 
 
 def signature(function):

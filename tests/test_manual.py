@@ -58,6 +58,9 @@ def user_folder(tmp_path, monkeypatch):
     for name in "MCK":
         scipy.io.mmwrite(f"{name}.mtx", getattr(tower, name))
     scipy.io.savemat("wing.mat", {"Mr": tower.M, "Kr": tower.K})
+    spin = np.kron(np.diag([0, 0.5]), [[0, 1], [-1, 0]])
+    shaft = {"M": np.eye(4), "C": 4 * np.eye(4), "K": np.kron([[3e4, 1e4], [1e4, 9e4]], np.eye(2))}
+    scipy.io.savemat("shaft.mat", shaft | {"G": spin})
     scipy.io.savemat("hospital.mat", {"K": tower.K / 2e5, "D": tower.C / 2e5})
     scipy.io.savemat("export/model.mat", {"D": 0.1 * np.eye(2)})
     for omega, name in enumerate(("quake", "a", "b", "records/a", "records/b"), start=8):

@@ -19,7 +19,7 @@ from dashpot._messages import using_flags
 # Each is the function of that name in the module of that name. It is imported only when it is
 # wanted, since loading them all takes longer than a small analysis.
 COMMANDS = (
-    *("analyze", "respond", "spectrum", "frf", "random"),
+    *("analyze", "respond", "spectrum", "frf", "random", "sweep"),
     *("lagrangian", "equivalent", "optimize", "study", "example"),
 )
 # The flags that are not simply named after their argument in Python.
@@ -28,6 +28,7 @@ _ARGUMENT_OF = {
     "--input": "inputs",
     "--output": "outputs",
     "--ground": "records",
+    "--range": "values",
     "--max-hz": "max_frequency_hz",
 }
 

@@ -1,6 +1,7 @@
 """What every command does with its options: lists them in --help, and drops none."""
 
 import re
+from itertools import islice
 from typing import Any
 
 import typer
@@ -24,7 +25,9 @@ class PlainHelpCommand(TyperCommand):
             flag, sign, value = word.partition("=")
             if (known := by_flag.get(flag)) is None:
                 continue
-            said = flag if known.is_flag else f"{flag} {value if sign else next(words, '')}"
+            taken = [value] * bool(sign)
+            taken += islice(words, 0 if known.is_flag else known.nargs - len(taken))
+            said = " ".join([flag, *taken])
             if not known.multiple and given.setdefault(known.name, said) != said:
                 hint = " For several records, use 'dashpot study'." * (flag == "--ground")
                 fail(f"{given[known.name]} and {said} are both given, and only one can hold.{hint}")
@@ -50,5 +53,5 @@ class PlainHelpCommand(TyperCommand):
 
 def option(usage: str, help: str, **checks: Any) -> Any:
     """An option that takes a value, from its flag and the name of that value: "--modes N"."""
-    flag, metavar = usage.split()
+    flag, metavar = usage.split(maxsplit=1)
     return typer.Option(flag, metavar=metavar, help=help, **checks)

@@ -4,8 +4,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from dashpot._errors import ModelError
-from dashpot._files.model_file.reader import read_model
+from dashpot._files.model_file.reader import read_model, read_with_energies
 from dashpot._files.text import suggestion
+from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._model.system import System
 
 _FOLDER = files("dashpot") / "examples"
@@ -28,6 +29,11 @@ def example_text(name: str) -> str:
     return (_FOLDER / f"{name}.toml").read_text(encoding="utf-8")
 
 
+def example_energies(name: str) -> SymbolicSystem | None:
+    """Return the [energies] of a bundled model, if it has any."""
+    return read_with_energies(example_text(name), Path(f"{name}.toml"))[1]
+
+
 def load_example(name: str) -> System:
     """Return one of the models that come with Dashpot.
 
@@ -35,8 +41,8 @@ def load_example(name: str) -> System:
     ----------
     name : str
         One of "building", "fluid-dampers", "free-beam", "isolated", "lead-rubber", "office",
-        "rubber-mounts", "tuned-mass", "two-carts", "two-masses" and "two-masses-rayleigh".
-        ``dashpot example`` describes them.
+        "rotor", "rubber-mounts", "tuned-mass", "two-carts", "two-masses", "two-masses-rayleigh"
+        and "wing". ``dashpot example`` describes them.
 
     Returns
     -------

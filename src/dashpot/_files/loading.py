@@ -11,7 +11,7 @@ from dashpot._files.matrices.picking import how_to_name, pick_system
 from dashpot._files.matrices.plain import matrix_table
 from dashpot._files.matrices.plain.bracketed import is_bracketed
 from dashpot._files.matrices.reader import matrices_in, read_system, system_of
-from dashpot._files.matrices.stored import listing
+from dashpot._files.matrices.stored import StoredMatrix, listing
 from dashpot._files.model_file.reader import read_model, read_symbolic, read_with_energies
 from dashpot._files.storeys.reader import read_building
 from dashpot._files.tables.dialects import using_decimal
@@ -96,6 +96,15 @@ def load_with_energies(path: PathLike) -> tuple[System, SymbolicSystem] | None:
             return None
         system, symbolic = read_with_energies(file.text, file.path)
     return None if symbolic is None else (system, symbolic)
+
+
+def load_matrices(path: PathLike) -> list[StoredMatrix]:
+    """The matrices among which `load` finds M, C and K; none for a model of another kind."""
+    with opened(as_path(path)) as file:
+        is_other = job_files(file.path) or _is_model_file(file)
+        if is_other or (_may_be_a_table(file) and read_building(file)):
+            return []
+        return matrices_in(file)
 
 
 def _may_be_a_table(file: InputFile) -> bool:

@@ -43,7 +43,7 @@ def response_report(found: Findings, run: Run) -> Report:
     sections = [model, response_section(run), *linearized, modes_section(found)]
     verdict = _with_stability(with_series(response_verdict(run), given, run.response.method), found)
     report = _report("Response in time", found, verdict, [*sections, equivalent_section(found)])
-    return replace(report, title=_title(given))
+    return replace(report, title=title_of(given))
 
 
 def equivalent_report(found: Findings) -> Report:
@@ -72,7 +72,7 @@ def design_report(
         equivalent_section(found),
     ]
     verdict = _with_stability(with_series(design_verdict(design), bare, design.method), found)
-    return Report("Damper design", _title(bare), verdict, sections)
+    return Report("Damper design", title_of(bare), verdict, sections)
 
 
 def sizing_report(sizing: DamperSizing, *, bare: System, motions: Sequence[Motion]) -> Report:
@@ -84,7 +84,7 @@ def sizing_report(sizing: DamperSizing, *, bare: System, motions: Sequence[Motio
         replace(model_section(bare, None), heading="Model as given"),
     ]
     verdict = with_series(sizing_verdict(sizing), bare, sizing.peaks.method)
-    return Report("Damper design", _title(bare), verdict, sections)
+    return Report("Damper design", title_of(bare), verdict, sections)
 
 
 def _under_records(
@@ -114,9 +114,10 @@ def _with_stability(verdict: Verdict, found: Findings) -> Verdict:
 
 def _report(kind: str, found: Findings, verdict: Verdict, sections: list[Section]) -> Report:
     mechanics = [] if materials_of(found.system) else [mechanics_section(found)]
-    return Report(kind, _title(found.system), verdict, [*sections, *mechanics])
+    return Report(kind, title_of(found.system), verdict, [*sections, *mechanics])
 
 
-def _title(system: System) -> str:
+def title_of(system: System) -> str:
+    """The model's title, or else its size."""
     title = system.title.strip() or f"Model with {counted(system.n_dofs, 'DOF')}"
     return clipped(title, _LONGEST_TITLE)

@@ -8,12 +8,23 @@ from pathlib import Path
 
 from dashpot._files.matrices.stored import StoredMatrix, listing
 from dashpot._files.text import ContentError, suggestion
-from dashpot._messages import advice, warn
+from dashpot._messages import advice, current_flags, warn
 
-_MEANINGS = {"M": "mass", "C": "damping", "K": "stiffness", "K4": "structural damping"}
+_MEANINGS = {
+    "M": "mass",
+    "C": "damping",
+    "K": "stiffness",
+    "K4": "structural damping",
+    "G": "gyroscopic",
+}
 _FLAGS = {"M": "--mass", "C": "--damping", "K": "--stiffness", "K4": "--k4"}
 # A name is a stem and a suffix. One suffix makes a family: Mr and Kr, MAA and KAA.
-_STEMS = {"M": "mass|m", "C": "damping|damp|[cdbe]", "K": "stiffness|stiff|stif|k"}
+_STEMS = {
+    "M": "mass|m",
+    "C": "damping|damp|[cdbe]",
+    "K": "stiffness|stiff|stif|k",
+    "G": "gyroscopic|gyro|g",
+}
 _SUFFIX = r"_.*|\d*|[a-z]{1,3}\d*|2(?:gg|pp|dd)|matrix|global|reduced|full|free|total|struct"
 _STRUCTURAL_DAMPING = re.compile(r"k4(2?[a-z]{2,3}\d*)?", re.IGNORECASE)  # Nastran's K4AA.
 _PART = re.compile(r"(?:(.+)\.)?(real|imag)", re.IGNORECASE)
@@ -92,7 +103,8 @@ def pick_system(matrices: Sequence[StoredMatrix], path: Path) -> dict[str, Store
     mass, stiffness = _mass_and_stiffness(matrices, path)
     picked = {"M": mass, "K": stiffness}
     others = [m for m in matrices if m is not mass and m is not stiffness]
-    others = [m for m in others if not _is_structural_damping(m, stiffness)]
+    gyroscopic = gyroscopic_beside(matrices, picked)
+    others = [m for m in others if m is not gyroscopic and not _is_structural_damping(m, stiffness)]
     same_size = [matrix for matrix in others if _compatible(matrix, mass)]
     families = _families(mass.name, "M") & _families(stiffness.name, "K")
     named = [matrix for matrix in others if families & _families(matrix.name, "C")]
@@ -101,7 +113,7 @@ def pick_system(matrices: Sequence[StoredMatrix], path: Path) -> dict[str, Store
         raise _ambiguity(path, "the damping matrix", damping)
     if damping:
         picked["C"] = damping[0]
-        left_out = [matrix for matrix in same_size if _short_name(matrix) == "G"]  # Gyroscopic.
+        left_out = [matrix for matrix in same_size if _short_name(matrix) == "G"]
         left_out += [matrix for matrix in same_size if matrix.labels]
         left_out = [matrix for matrix in left_out if matrix is not damping[0]]
     else:
@@ -116,10 +128,33 @@ def pick_system(matrices: Sequence[StoredMatrix], path: Path) -> dict[str, Store
         if left_out:
             notes.append(f"Left out {listing(list({m.name: m for m in left_out}.values()))}.")
         warn(f"{' '.join(notes)} To choose others, name each as '{path.name}:NAME'.")
+    if gyroscopic and "gyroscopic" not in (current_flags() or ()):
+        way = advice(
+            f"follow the modes with sweep_modes, adding speed * {gyroscopic.name} to C",
+            "use 'dashpot sweep'",
+        )
+        warn(
+            f"{path}: left out {listing([gyroscopic])}. If that is a gyroscopic matrix, this is "
+            f"the rotor at rest. For other speeds, {way}."
+        )
     if unused := unused_structural_damping(matrices, stiffness):
         named_as = {role: f"{path}:{m.name}" for role, m in (picked | {"K4": unused}).items()}
         warn_of_structural_damping(path, unused, stiffness, named_as)
     return picked
+
+
+def gyroscopic_beside(
+    matrices: Sequence[StoredMatrix], picked: Mapping[str, StoredMatrix]
+) -> StoredMatrix | None:
+    """The one G that goes with this "M" and "K", by its name and its size."""
+    families = _families(picked["M"].name, "M") & _families(picked["K"].name, "K")
+    found = [
+        matrix
+        for matrix in matrices
+        if families & _families(matrix.name, "G") and matrix.is_square
+        if _compatible(matrix, picked["K"]) and matrix.shape[0] > 1
+    ]
+    return found[0] if len(found) == 1 else None
 
 
 def unused_structural_damping(
@@ -197,6 +232,11 @@ def _mass_and_stiffness(
     has_mass, has_stiffness = (any(is_named_for(m.name, role) for m in matrices) for role in "MK")
     if has_stiffness and not has_mass:
         hint += " If M = I is implied, give the mass as 'identity', and name K and C."
+    if any(m.name == "G" for m in matrices) and any("{" in m.name for m in matrices):
+        hint += (
+            " If K and C are tabulated by speed, interpolate them in Python and use sweep_modes, "
+            "as the manual's rotor example shows."
+        )
     cause = f"found no pair of mass and stiffness matrices; it holds {listing(matrices)}."
     raise ContentError(f"{cause} {hint}")
 

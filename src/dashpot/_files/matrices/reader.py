@@ -197,7 +197,7 @@ def read_roles(sources: Mapping[str, Path | StoredMatrix]) -> dict[str, StoredMa
     for path, matrices in contents.items() if "K" in picked and "K4" not in picked else ():
         if unused := unused_structural_damping(matrices, picked["K"]):
             warn_of_structural_damping(path, unused, picked["K"], {"K4": f"{path}:{unused.name}"})
-    if "M" in picked:
+    if "M" in picked or "K" not in picked:
         return picked
     K, size = picked["K"], picked["K"].shape[0]
     identity = sparse.eye_array(size, format="csr") if sparse.issparse(K.array) else np.eye(size)

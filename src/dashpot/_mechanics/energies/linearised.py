@@ -125,6 +125,11 @@ class Linearised:
         C = None if dampers and not arrays["C"].any() else arrays["C"]
         return {**arrays, "C": C, "dampers": dampers}
 
+    def is_balanced(self, numbers: Numbers) -> bool:
+        """Whether the point is an equilibrium at these values."""
+        with blame("With these parameter values"):
+            return not self._unbalanced(numbers)
+
     def _check(self, numbers: Numbers) -> None:
         with blame("With these parameter values"):
             for kink in self.kinks:

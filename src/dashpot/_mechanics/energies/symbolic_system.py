@@ -1,6 +1,6 @@
 """Equations of motion from energies. SymPy is loaded on the first call."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,8 @@ from dashpot._model.system import System, system_from
 if TYPE_CHECKING:
     from dashpot._mechanics.energies.equations import Energies
     from dashpot._mechanics.energies.linearised import Linearised
+
+_ORIGIN = replace(COMPUTED, translates=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,7 +206,7 @@ class SymbolicSystem:
                 f"A System holds no load, so the values of {listed(of_load)} are not used. Give "
                 "them to force_history, and its result to time_response as force."
             )
-        return system_from(replace(COMPUTED, translates=False), **arguments, dofs=self.coordinates)
+        return system_from(_ORIGIN, **arguments, dofs=self.coordinates)
 
     def force_history(self, t: ArrayLike, /, **values: Any) -> Array:
         """The load at the times t as (dof, time), for `time_response(force=...)`.
@@ -359,6 +361,26 @@ def _require_values(missing: set[Any], call: str) -> None:
 def default_values(model: SymbolicSystem) -> Mapping[str, float]:
     """The numbers that came with the energies, by parameter name."""
     return model._defaults
+
+
+def systems_over(model: SymbolicSystem, name: str) -> Callable[[float], System]:
+    """The System at any value of one parameter. Every parameter in use needs a default."""
+    from dashpot._mechanics.energies.varying import Varying
+
+    _require_known([name], model.parameters)
+    symbol, values = model.parameters[name], _by_symbol(model._defaults, model.parameters)
+    varying = Varying(model._linearised, {symbol: 0.0} | values, symbol, model._is_text)
+
+    def make(value: float) -> System:
+        _check_sign(symbol, value)
+        return system_from(_ORIGIN, **varying.arguments(value), dofs=model.coordinates)
+
+    return make
+
+
+def is_in_matrices(model: SymbolicSystem, name: str) -> bool:
+    """Whether a parameter can change M, C or K, itself or by moving the equilibrium."""
+    return model.parameters[name] in model._linearised.symbols_needed()
 
 
 def load_names(model: SymbolicSystem) -> list[str]:

@@ -1,0 +1,53 @@
+"""The options of a rotor: the unit of its speed, its stations and its unbalance."""
+
+import cmath
+import math
+
+from dashpot._cli.failures import fail
+from dashpot._cli.options.response import parse_dof_values
+from dashpot._mechanics.rotor import SPEED_UNITS, Station, stations_along, stations_every
+from dashpot._model.system import System, dof_table
+
+
+def parse_speed_unit(text: str) -> str:
+    """The unit as `SPEED_UNITS` spells it."""
+    units = {unit.lower(): unit for unit in SPEED_UNITS}
+    if text.lower() not in units:
+        fail(f"--speed-unit is one of {', '.join(SPEED_UNITS)}, not {text!r}.")
+    return units[text.lower()]
+
+
+def parse_stations(system: System, texts: list[str]) -> list[Station]:
+    """The pairs of DOFs that X,Y, two axes, or X,Y,ROWS name."""
+    stations: list[Station] = []
+    for text in texts:
+        match [word.strip() for word in text.split(",")]:
+            case [x, y] if {x, y} <= {*"xyz"} and {x, y}.isdisjoint(system.dofs):
+                stations += stations_along(system, x, y)
+            case [x, y]:
+                stations.append((dof_table(system).label(x), dof_table(system).label(y)))
+            case [x, y, stride] if stride.isdecimal():
+                stations += stations_every(system, (x, y), int(stride))
+            case _:
+                fail(
+                    "--whirl takes two DOFs, as x1,y1; two axes, as x,y; or two DOFs and the "
+                    f"number of rows of a node, as q1,q2,6. It cannot take {text!r}."
+                )
+    return list(dict.fromkeys(stations))
+
+
+def parse_unbalance(texts: list[str]) -> dict[str, complex]:
+    """By DOF, from DOF=AMOUNT or DOF=AMOUNT@DEGREES. Those of one station add up."""
+    amounts: dict[str, complex] = {}
+    for text in texts:
+        dof, _, value = text.rpartition("=")
+        if not dof.strip():
+            fail(f"--unbalance takes DOF=AMOUNT or DOF=AMOUNT@DEGREES, not {text!r}.")
+        size, at, angle = value.partition("@")
+        words = [f"size={size}", f"angle={angle if at else 0}"]
+        amount, degrees = parse_dof_values(words, "--unbalance").values()
+        if not amount:
+            fail(f"--unbalance {text} is no unbalance. Give mass times eccentricity, above 0.")
+        label = dof.strip()
+        amounts[label] = amounts.get(label, 0) + cmath.rect(amount, math.radians(degrees))
+    return amounts
