@@ -19,7 +19,9 @@ def true_poles(M, C, K, shift):
     M, C, K = (x.toarray() if sparse.issparse(x) else np.asarray(x, float) for x in (M, C, K))
     Q = (M * shift + C) * shift + K
     scale = 1 / np.sqrt(np.abs(Q.diagonal()))
-    Q, M, slope = (x * scale[:, None] * scale for x in (Q, M * shift**2, shift * (2 * shift * M + C)))
+    Q, M, slope = (
+        x * scale[:, None] * scale for x in (Q, M * shift**2, shift * (2 * shift * M + C))
+    )
     companion = np.eye(2 * len(M), k=len(M))
     companion[len(M) :] = -np.linalg.solve(Q, np.hstack([M, slope]))
     inverted = scipy.linalg.eigvals(companion)
@@ -83,5 +85,7 @@ def rotor(n, *, ky=1.0, c=400.0, seal=0.0, beta=0.0, is_lumped=False, link=0.0, 
     M, shaft = sparse.block_diag([M, M], "csr"), sparse.block_diag([K, K], "csr")
     K = shaft + k * sparse.block_diag([bearings, ky * bearings], "csr")
     C = c * sparse.block_diag([bearings, bearings], "csr") + beta * shaft
-    G, cross = (sparse.kron(TURN, x, "csr") for x in (0.6 * tilts, at(size, {(discs[0],) * 2: seal})))
+    G, cross = (
+        sparse.kron(TURN, x, "csr") for x in (0.6 * tilts, at(size, {(discs[0],) * 2: seal}))
+    )
     return lambda speed: (M, C + speed * G, K + speed * cross)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dashpot._design.materials import mode_rows
-from dashpot._design.sweep.spectrum import Spectrum, shape_metric, spectrum_of
+from dashpot._design.sweep.solvers.spectrum import Spectrum, shape_metric, spectrum_of
 from dashpot._design.sweep.tracking import Step, Tracker, first_step
 from dashpot._errors import ModelError
 from dashpot._linalg.arrays import Array, dense

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from dashpot._design.sweep.spectrum import REPEATED
+from dashpot._design.sweep.solvers.spectrum import REPEATED
 from dashpot._design.sweep.tracking import Step, Tracker, first_step
 from dashpot._linalg.arrays import Array
 

@@ -1,12 +1,13 @@
 """The followed modes as numbers, and the search along them for a multiple of the parameter."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from dashpot._design.sweep.branches import Branch, Point
 from dashpot._design.sweep.roots import resolved, root_between
-from dashpot._design.sweep.spectrum import REPEATED
+from dashpot._design.sweep.solvers.spectrum import REPEATED
 from dashpot._design.sweep.tracking import Tracker
 from dashpot._design.sweep.whirl import Orbits
 from dashpot._linalg.arrays import Array, padded, read_only
@@ -44,6 +45,11 @@ class Followed:
         """Each branch's points at these stops, branch by branch."""
         wanted = set(values.tolist())
         return [point for branch in self.branches for point in branch if point.value in wanted]
+
+    @cached_property
+    def curves(self) -> list[Curve]:
+        """Each branch's numbers at all its points."""
+        return [self.curve(branch) for branch in self.branches]
 
     def curve(self, points: list[Point]) -> Curve:
         """The numbers of these points."""

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dashpot._design.sweep.basis import SharedBasis
 from dashpot._design.sweep.branches import follow_lowest, stops_for
 from dashpot._design.sweep.curves import Followed
-from dashpot._design.sweep.direct import DirectSolver
 from dashpot._design.sweep.family import Family
 from dashpot._design.sweep.result import ModeSweep
-from dashpot._design.sweep.spectrum import Solver, shape_metric
+from dashpot._design.sweep.solvers.basis import SharedBasis
+from dashpot._design.sweep.solvers.direct import DirectSolver
+from dashpot._design.sweep.solvers.spectrum import Solver, shape_metric
 from dashpot._design.sweep.stability import first_instability
 from dashpot._design.sweep.tracking import Tracker
 from dashpot._design.sweep.whirl import Orbits, orbits_of

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dashpot._design.sweep.curves import Curve, Followed, log_decrement
-from dashpot._design.sweep.spectrum import REPEATED
+from dashpot._design.sweep.solvers.spectrum import REPEATED
 from dashpot._errors import AccuracyError, ModelError
 from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.eigenpairs import NotSolvedError
@@ -175,7 +175,8 @@ class ModeSweep(_Poles, Tabular, Store):
             )
         curve = followed.curve([point for _, point in found])
         rows = read_only(np.array([row for row, _ in found], dtype=int))
-        return Crossings(**vars(curve), modes=rows, order=order, name=self.name)
+        numbers = curve.poles, curve.omega, curve.zeta, curve.whirl
+        return Crossings(curve.values, rows, *numbers, order=order, name=self.name)
 
     def _table(self) -> Table:
         n_modes, n_values = self.poles.shape
@@ -210,8 +211,7 @@ class ModeSweep(_Poles, Tabular, Store):
 
 def curves_of(sweep: ModeSweep) -> list[Curve]:
     """Each mode at every value to which it was followed, the added ones included."""
-    followed = sweep._followed
-    return sweep._recall("curves", lambda: [followed.curve(one) for one in followed.branches])
+    return sweep._followed.curves
 
 
 def _hz(omega: float) -> str:

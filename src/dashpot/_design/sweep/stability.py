@@ -6,7 +6,7 @@ import numpy as np
 
 from dashpot._design.sweep.branches import Branch, Point
 from dashpot._design.sweep.roots import hiding_roots, resolved, root_between
-from dashpot._design.sweep.spectrum import Spectrum
+from dashpot._design.sweep.solvers.spectrum import Spectrum
 from dashpot._design.sweep.tracking import Tracker, first_step
 from dashpot._linalg.tolerances import UNDAMPED
 
@@ -33,7 +33,8 @@ def first_instability(tracker: Tracker, branches: list[Branch]) -> Onset | None:
         growing = _fastest_growing(high, tracker.solved[high])
         low = max((value for value in tracker.solved if value < high), default=None)
         if low is None or tracker.is_shortest(low, high):
-            return Onset(high, growing.pole.imag, _row_of(tracker, branches, growing))
+            value = high if low is None else _divergence(tracker, growing, low)
+            return Onset(value, growing.pole.imag, _row_of(tracker, branches, growing))
         before = growing.moved(tracker, low)
         if _first_unstable(tracker) < high:
             continue
@@ -43,9 +44,32 @@ def first_instability(tracker: Tracker, branches: list[Branch]) -> Onset | None:
             continue
         root = root_between(tracker, before, growing, lambda point: point.pole.real or -_TINY)
         sooner = _first_unstable(tracker)  # of another pole, which the refinement came upon
-        if sooner >= root.value or tracker.is_shortest(sooner, root.value):
+        if root.pole.imag and (sooner >= root.value or tracker.is_shortest(sooner, root.value)):
             return Onset(root.value, root.pole.imag, _row_of(tracker, branches, growing))
     return None
+
+
+def _divergence(tracker: Tracker, first: Point, low: float) -> float:
+    """The value of the `first` growing point or, if rounding hid the start of its growth, that.
+
+    A solver makes a real pole exactly zero as far as the worst rounding of K could reach. The
+    value is a smooth function of that pole, so three later points lead back to its true zero.
+    """
+    if first.pole.imag or first.moved(tracker, low).pole != 0:
+        return first.value
+    points = [point := first]
+    for value in sorted(one for one in tracker.solved if one > first.value):
+        point = point.moved(tracker, value)
+        if point.pole.imag or len(points) == 3:
+            break
+        if point.pole.real > 2 * points[-1].pole.real:
+            points.append(point)
+    if len(points) < 3:
+        return first.value
+    rates = [one.pole.real / points[-1].pole.real for one in points]
+    return first.value + float(
+        np.polyfit(rates, [one.value - first.value for one in points], 2)[-1]
+    )
 
 
 def _growth(point: Point) -> float:

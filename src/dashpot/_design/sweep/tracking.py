@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dashpot._design.sweep.spectrum import REPEATED, Solver, Spectrum
+from dashpot._design.sweep.solvers.spectrum import REPEATED, Solver, Spectrum
 from dashpot._linalg.arrays import Array, padded, squared_modulus, times
 from dashpot._modes.pairing import best_assignment
 

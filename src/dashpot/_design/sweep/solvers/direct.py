@@ -3,7 +3,7 @@
 import numpy as np
 
 from dashpot._design.sweep.family import Family
-from dashpot._design.sweep.spectrum import GUARD, Spectrum, shape_metric, spectrum_of
+from dashpot._design.sweep.solvers.spectrum import GUARD, Spectrum, shape_metric, spectrum_of
 from dashpot._linalg.arrays import Array
 from dashpot._messages import collected_warnings
 from dashpot._model.reduced_system import full_model, law_view

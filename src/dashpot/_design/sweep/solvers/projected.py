@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dashpot._design.sweep.spectrum import GUARD, Spectrum
+from dashpot._design.sweep.solvers.spectrum import GUARD, Spectrum
 from dashpot._linalg.arrays import Array, times
-from dashpot._linalg.eigenpairs import NotSolvedError
 from dashpot._linalg.nonlinear.search import WHIRLING_ZETA
 
 _INFINITE = 1e6  # times the shift: a faster pole is the rounding of a massless motion
@@ -33,11 +32,9 @@ class RitzPoles:
         return np.asarray(self.poles.real > 0)
 
     def top(self, count: int) -> float:
-        """The modulus of the last of the `count` lowest modes that oscillate."""
+        """The modulus of the last of the `count` lowest modes that oscillate; else infinity."""
         moduli = np.sort(np.abs(self.poles[self.oscillates]))
-        if len(moduli) < count:
-            raise NotSolvedError("too few of its modes oscillate")
-        return float(moduli[count - 1])
+        return float(moduli[count - 1]) if count <= len(moduli) else np.inf
 
     def with_zeros(self, is_slow: Array, rounding: Array) -> "RitzPoles":
         """Make exactly zero each slow pole that is no larger than its rounding."""

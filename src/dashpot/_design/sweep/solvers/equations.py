@@ -1,0 +1,68 @@
+"""A large model's constant M, C and K at one value, as a shared basis needs them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dashpot._design.sweep.solvers.direct import keeps_laws
+from dashpot._linalg.arrays import Array, Matrix, is_symmetric, times
+from dashpot._linalg.eigenpairs import NotSolvedError
+from dashpot._linalg.pencil import Pencil, quadratic
+from dashpot._model.reduced_system import law_view, view_of
+from dashpot._model.system import System, analysis
+
+
+@dataclass(frozen=True)
+class Equations:
+    """The pencil, and what sets it apart from the `first` of the sweep.
+
+    `beta` is the typical ratio of C to K on the diagonal: Rayleigh's β, however C was given.
+    """
+
+    pencil: Pencil
+    added_mass: Matrix
+    added_stiffness: Matrix
+    has_symmetric_stiffness: bool
+    beta: float
+
+    def projected(self, basis: Array, first_M: Array, first_K: Array) -> tuple[Array, Array, Array]:
+        """Only the change is projected, so a stiff link's rounding is the same at every value."""
+        pencil = self.pencil
+        M = first_M + basis.T @ (self.added_mass @ basis)
+        K = first_K + basis.T @ (self.added_stiffness @ basis)
+        if self.has_symmetric_stiffness:  # or rounding would make an undamped mode grow
+            K = (K + K.T) / 2
+        return M, pencil.alpha * M + pencil.beta * K + basis.T @ pencil.coupling_forces(basis), K
+
+    def transposed_forces(self, s: Array, vectors: Array) -> Array:
+        """Q(s)ᵀ times the columns."""
+        pencil = self.pencil
+        inertia, elastic = times(pencil.M.T, vectors), times(pencil.K.T, vectors)
+        viscous = pencil.alpha * inertia + pencil.beta * elastic + pencil.dampers.apply(vectors)
+        if pencil.plain is not None:
+            viscous += times(pencil.plain.T, vectors)
+        return np.asarray(quadratic(s, inertia, viscous, elastic))
+
+
+def equations_of(system: System, first: Pencil) -> Equations:
+    """Raises NotSolvedError unless the system has constant matrices like the first."""
+    pencil = analysis(with_constant_matrices(system)).explicit
+    if pencil.size != first.size:
+        raise NotSolvedError("its braces or materials change")
+    beta = pencil.beta
+    if pencil.plain is not None:
+        beta += typical_ratio(pencil.plain.diagonal(), pencil.K.diagonal())
+    is_even = is_symmetric(pencil.K, pencil.precision)
+    return Equations(pencil, pencil.M - first.M, pencil.K - first.K, is_even, beta)
+
+
+def with_constant_matrices(system: System) -> System:
+    """The system with inner nodes for any braces and Prony series, if that is all it needs."""
+    if law_view(system).is_reduced or keeps_laws(system) or analysis(system).damping.needs_modes:
+        raise NotSolvedError("it is not given by constant matrices")
+    return view_of(system).system
+
+
+def typical_ratio(above: Array, below: Array) -> float:
+    """The median, which a few bearings or dampers do not move."""
+    return float(np.median(above[below > 0] / below[below > 0])) if (below > 0).any() else 0.0
