@@ -12,6 +12,7 @@ GROUPS = (
     "design",
     "sizing",
     "files",
+    "campbell",
     "large_modes",
     "large_sweep",
     "material_modes",

@@ -74,7 +74,7 @@ def panel(n):
 def rotor(n, *, ky=1.0, c=400.0, seal=0.0, beta=0.0, is_lumped=False, link=0.0, k=2e6):
     """A shaft with two discs on bearings, over its speed. The y rows follow the x rows.
 
-    The bearings are `ky` times as stiff along y. A seal's cross stiffness is `seal` times the speed.
+    The bearings are `ky` times as stiff along y. A seal's cross stiffness is `seal` · speed.
     """
     M, K, *_ = bar(n, is_lumped=is_lumped)
     size, discs = 2 * n + 2, (2 * (n // 3), 2 * (3 * n // 4))

@@ -62,9 +62,16 @@ def entries_above(matrix: Matrix, scale: Array) -> tuple[Array, Array, Array]:
             np.greater(np.abs(matrix[strip]), scale[strip, None] * scale, out=is_above[strip])
         rows, columns = np.divmod(np.flatnonzero(is_above), len(matrix))
         return rows, columns, matrix[rows, columns]
-    listed = sparse.coo_array(matrix)
-    keep = np.abs(listed.data) > scale[listed.row] * scale[listed.col]
-    return listed.row[keep], listed.col[keep], listed.data[keep]
+    rows, columns, values = stored_entries(matrix)
+    keep = np.abs(values) > scale[rows] * scale[columns]
+    return rows[keep], columns[keep], values[keep]
+
+
+def stored_entries(matrix: Matrix) -> tuple[Array, Array, Array]:
+    """Rows, columns and values of a sparse matrix, without the checks that a COO copy makes."""
+    matrix = matrix.tocsr()
+    rows = np.arange(matrix.shape[0], dtype=matrix.indices.dtype).repeat(np.diff(matrix.indptr))
+    return rows, matrix.indices, matrix.data
 
 
 def is_symmetric(matrix: Matrix, precision: float = 0.0) -> bool:

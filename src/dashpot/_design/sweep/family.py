@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dashpot._errors import AccuracyError, DashpotError, ModelError
-from dashpot._linalg.arrays import Array, read_only
+from dashpot._linalg.arrays import Array, Matrix, read_only
 from dashpot._messages import advice, argument, collected_warnings, warn
+from dashpot._model.checks.matrices import known_whole
 from dashpot._model.devices.scope import require_scope
 from dashpot._model.dofs import finite_vector
 from dashpot._model.reduced_system import full_model
-from dashpot._model.system import System, require_system
+from dashpot._model.system import System, plain_damping, require_system
 
 _NUMBER = re.compile(r"[-+]?\d[\d.,]*(e[-+]?\d+)?")
 
@@ -32,10 +33,15 @@ class Family:
         self.values, self.name = _rising(values), str(name)
         self._make, self._function = make, function
         self._warned: set[str] = set()
+        self._whole: list[str] = []
         start = float(self.values[0])
         with self.at(start):
             self.first = self._made(start)
-        self.dofs = full_model(self.first).dofs
+        full = full_model(self.first)
+        self.dofs = full.dofs
+        # A follower load can cancel one side of K at some value. That is no exported triangle.
+        given = {"M": full.M, "C": plain_damping(full), "K": full.K}
+        self._whole = [name for name, x in given.items() if x is not None and _is_two_sided(x)]
 
     def system(self, value: float) -> System:
         """The model at one value. Call it within `at(value)`."""
@@ -61,7 +67,7 @@ class Family:
         are dropped: the search for a threshold ends on models that are all but singular.
         """
         try:
-            with collected_warnings() as messages:
+            with collected_warnings() as messages, known_whole(self._whole):
                 yield
         except (ModelError, AccuracyError) as error:
             error.args = (f"At {self.place(value)}: {error}",)
@@ -100,6 +106,11 @@ def _rising(values: ArrayLike) -> Array:
             "Sort them, and leave out repeats."
         )
     return read_only(found)
+
+
+def _is_two_sided(matrix: Matrix) -> bool:
+    rows, columns = matrix.nonzero()
+    return bool((rows < columns).any() and (rows > columns).any())
 
 
 def _change(first: tuple[str, ...], now: tuple[str, ...]) -> str:

@@ -1,4 +1,8 @@
-"""Where a measure of one mode, such as its growth, passes through zero along the sweep."""
+"""Where a measure of one mode, such as its growth, passes through zero along the sweep.
+
+A new point is reached from the next higher one, since modes that start as one have no shapes of
+their own until they part.
+"""
 
 from collections.abc import Callable
 
@@ -40,7 +44,7 @@ def resolved(tracker: Tracker, branch: Branch, measure: Measure, noise: float) -
         floor = noise * np.abs([point.pole for point in branch])
         gaps = np.flatnonzero(hiding_roots(values, np.array(list(map(measure, branch))), floor))
         added = [
-            branch[at].moved(tracker, (values[at] + values[at + 1]) / 2)
+            branch[at + 1].moved(tracker, (values[at] + values[at + 1]) / 2)
             for at in gaps
             if not tracker.is_shortest(values[at], values[at + 1])
         ]
@@ -58,8 +62,7 @@ def root_between(tracker: Tracker, low: Point, high: Point, measure: Measure) ->
 
     def measured(value: float) -> float:
         if value not in known:
-            nearest = min(known, key=lambda other: abs(other - value))
-            known[value] = known[nearest].moved(tracker, value)
+            known[value] = known[min(one for one in known if one > value)].moved(tracker, value)
         return float(np.nan_to_num(measure(known[value])))
 
     width = high.value - low.value

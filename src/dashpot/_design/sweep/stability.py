@@ -36,10 +36,11 @@ def first_instability(tracker: Tracker, branches: list[Branch]) -> Onset | None:
             value = high if low is None else _divergence(tracker, growing, low)
             return Onset(value, growing.pole.imag, _row_of(tracker, branches, growing))
         before = growing.moved(tracker, low)
+        if not _decays(before):  # that value may be the very threshold
+            before = before.moved(tracker, max((v for v in tracker.solved if v < low), default=low))
         if _first_unstable(tracker) < high:
             continue
-        if not before.pole.real < -UNDAMPED * abs(before.pole):
-            # An undamped pole gives no sign of how near it is to growing.
+        if not _decays(before):  # an undamped pole gives no sign of how near it is to growing
             tracker.spectrum((low + high) / 2, abs(growing.pole))
             continue
         root = root_between(tracker, before, growing, lambda point: point.pole.real or -_TINY)
@@ -70,6 +71,10 @@ def _divergence(tracker: Tracker, first: Point, low: float) -> float:
     return first.value + float(
         np.polyfit(rates, [one.value - first.value for one in points], 2)[-1]
     )
+
+
+def _decays(point: Point) -> bool:
+    return point.pole.real < -UNDAMPED * abs(point.pole)
 
 
 def _growth(point: Point) -> float:

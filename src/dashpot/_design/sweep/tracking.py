@@ -10,12 +10,12 @@ from dashpot._linalg.arrays import Array, padded, squared_modulus, times
 from dashpot._modes.pairing import best_assignment
 
 _SAME_SHAPE = 0.95  # MAC over one step
-_RIVALS = 1.3  # times the fastest followed pole
+_RIVALS = 1.6  # times the fastest followed pole
 _AHEAD = 1.1  # the same for how far the next solve must reach
 _LOST = 1.5  # the cost of a match, above which a pole has no successor
 _LONGEST_REAL_MOVE = 0.3
 _SHARP_TURN = 0.5  # cosine of the angle by which the line between two poles turns in one step
-_RIGHT_ANGLE = 1e-4  # the same, where the two have met and left at right angles
+_RIGHT_ANGLE = 1e-6  # the same, where the two have met and left at right angles
 _SPARE_SOLVES, _SOLVES_PER_POLE = 300, 30  # within one call of `advance`
 
 
@@ -128,7 +128,10 @@ class Tracker:
         index = np.full(len(last.index), -1)
         index[is_held] = successors = match[followed]
         step = Step(value, replace(spectrum, vectors=shapes.new), index, rank)
-        if (successors < 0).any():
+        # A pole that came from far above, or went there, may have passed a followed one.
+        strays = np.append(old[match < 0], np.delete(new, match[match >= 0]))
+        strays = np.abs(strays[strays.imag > np.abs(strays.real)])
+        if (successors < 0).any() or (strays < _AHEAD * min(_fastest(last), _fastest(step))).any():
             return step, 0.5
         is_real = (old[followed].imag == 0) & (new[successors].imag == 0)
         longest = np.where(is_real, _LONGEST_REAL_MOVE, self._longest_move)
@@ -236,7 +239,9 @@ class _Pairs:
         self._cosine = (self._before.conj() * self._after).real / lengths
         crossed = likeness[:, match]
         self._mixing = np.sqrt(np.sqrt(crossed * crossed.T))  # of each shape into the other's
-        is_square = self._are_apart & (np.abs(self._cosine) < _RIGHT_ANGLE)
+        # Where they were nearest, two such poles were about √(|cosine| · lengths) apart.
+        is_square = np.abs(self._cosine) < np.maximum(_RIGHT_ANGLE, self._tiny**2 / lengths)
+        is_square &= self._are_apart
         self.have_met = is_found & (self._mixing > 0.9) & (is_square | were_one)
 
     def closest_pass(self, followed: Array) -> float | None:

@@ -1,14 +1,18 @@
 """Checks on the matrices that a user hands in."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from dashpot._errors import ModelError
-from dashpot._linalg.arrays import Array, Matrix, entries_above
-from dashpot._messages import advice, argument, listed, warn
+from dashpot._linalg.arrays import Array, Matrix, entries_above, stored_entries
+from dashpot._messages import advice, argument, listed, set_within, warn
+
+_whole_names: ContextVar[Collection[str]] = ContextVar("whole matrices", default=())
 
 
 def require_choice(value: object, name: str, choices: Collection[str]) -> None:
@@ -49,8 +53,10 @@ def real_square_matrix(given: Any, name: str) -> Matrix:
                 f"{name} is complex: it has {value} at {place}. Only the system's K may be, "
                 "and its imaginary part is then a loss-factor material."
             )
-        given = given.real
-    return given.astype(float) if sparse.issparse(given) else np.array(given, float, order="C")
+        given = given.real.copy()
+    if sparse.issparse(given):
+        return given.astype(float, copy=False)
+    return np.array(given, float, order="C")
 
 
 def _values(matrix: Matrix) -> Array:
@@ -82,14 +88,21 @@ def triangle_sides(matrix: Matrix) -> tuple[int, int] | None:
             return None
         rows, columns = np.nonzero(matrix)
     else:
-        rows, columns = matrix.nonzero()
+        rows, columns, values = stored_entries(matrix)
+        rows, columns = rows[values != 0], columns[values != 0]
     above, below = np.count_nonzero(rows < columns), np.count_nonzero(rows > columns)
     return (int(above), int(below)) if bool(above) != bool(below) else None
 
 
+def known_whole(names: Collection[str]) -> AbstractContextManager[None]:
+    """Within the block, the matrices of these names are one-sided only by chance, and are kept."""
+    return set_within(_whole_names, names)
+
+
 def whole_matrix(matrix: Matrix, name: str, triangular: str | None) -> Matrix:
     """The matrix, with a lone triangle kept or mirrored as `triangular` says, or else refused."""
-    if triangular == "keep" or (sides := triangle_sides(matrix)) is None:
+    is_kept = triangular == "keep" or (triangular is None and name in _whole_names.get())
+    if is_kept or (sides := triangle_sides(matrix)) is None:
         return matrix
     if triangular == "mirror":
         whole = matrix + matrix.T - sparse.diags_array(matrix.diagonal())

@@ -26,6 +26,7 @@ from dashpot._linalg.rigid import PRINTED
 from dashpot._linalg.sparse.damped_krylov import flexible_rates
 from dashpot._linalg.sparse.shifted import ShiftedPencil
 from dashpot._linalg.sparse.subspace import Subspace
+from dashpot._linalg.threads import one_openblas_thread
 from dashpot._model.system import System, analysis
 
 _GOAL, _FINEST = 1e-7, 1e-13  # a pole's relative error
@@ -48,6 +49,7 @@ class SharedBasis:
             self._space, self._shift = _lowest_modes(first, count)
             self._space.warn_of_rounding()
         self._mass, self._rng = shape_metric(first), np.random.default_rng(0)
+        self._root_masses = np.sqrt(self._mass.diagonal())[:, None]
         self._factorise(self._space.pencil, family.values[0])
 
     @property
@@ -63,6 +65,10 @@ class SharedBasis:
         """At least the lowest modes, and every pole up to `reach`."""
         with self._family.at(value):
             equations = equations_of(self._family.system(value), self._space.pencil)
+        with one_openblas_thread():
+            return self._converged(equations, value, reach)
+
+    def _converged(self, equations: Equations, value: float, reach: float) -> Spectrum:
         limit = min(equations.pencil.size // 2, _MOST_VECTORS + 10 * self._count)
         for n_rounds in range(_MOST_ROUNDS):
             if n_rounds == _STALE_AFTER and value != self._factored_at:
@@ -95,14 +101,14 @@ class SharedBasis:
         values, rotation = np.linalg.eigh(energy * scale[:, None] * scale)
         self._turn = scale[:, None] * rotation / np.sqrt(np.abs(values))
         self._basis, self._signs = vectors @ self._turn, np.sign(values)
-        self._M, self._K = (self._turn.T @ small @ self._turn for small in (space.M, space.K))
+        self._K = self._turn.T @ space.K @ self._turn
 
     def _checked(self, equations: Equations, reach: float) -> tuple[Spectrum | None, Array]:
         """The poles, and the motions that the basis still lacks."""
         pencil, beta = equations.pencil, equations.beta
-        ritz = ritz_poles(*equations.projected(self._basis, self._M, self._K), self._shift)
+        ritz = ritz_poles(*equations.projected(self._basis, self._K), self._shift)
         is_slow = np.abs(ritz.poles) < 1e-2 * self._shift
-        ritz = ritz.with_zeros(is_slow, self._rounding(pencil, ritz, is_slow))
+        ritz = ritz.with_zeros(is_slow, self._rounding(equations, ritz, is_slow))
         scale = abs(typical_ratio(pencil.K.diagonal(), self._diagonal)) or 1.0
         top = 1.02 * ritz.top(self._count)
         if top == np.inf:  # too few modes oscillate so far, and past 2/β no more will
@@ -125,21 +131,21 @@ class SharedBasis:
         allowed = np.where(is_wanted, _goals(s), 0.2 * np.abs(moduli - reach)) + _TINY
         is_rough = is_checked & (errors > allowed)
         # No pole need be far more exact than its matrices.
-        is_rough[is_rough] = errors[is_rough] > 1e-4 * self._rounding(pencil, ritz, is_rough)
+        is_rough[is_rough] = errors[is_rough] > 1e-4 * self._rounding(equations, ritz, is_rough)
         if is_rough.any():
             weights = np.tile(np.sqrt(is_rough * errors / allowed), 2) / sizes
             return None, _leading(corrections * weights, residuals * weights)
         error = float((errors[is_wanted] / moduli[is_wanted]).max(initial=0.0))
         return ritz.spectrum(self._turn, reach, error), self._soft_motions(equations, reach, scale)
 
-    def _rounding(self, pencil: Pencil, ritz: RitzPoles, which: Array) -> Array:
+    def _rounding(self, equations: Equations, ritz: RitzPoles, which: Array) -> Array:
         """How far the rounding of K, or of the small problem, may move these poles."""
         if not which.any():
             return np.zeros(0)
         right, left = ritz.right[:, which], ritz.left[:, which]
         small = np.linalg.norm(right, axis=0) * np.linalg.norm(left, axis=0)
         x, y = np.abs(times(self._basis, right)), np.abs(times(self._basis, left))
-        return np.asarray(EPS * (column_dots(y, abs(pencil.K) @ x) + 100 * small))
+        return np.asarray(EPS * (column_dots(y, equations.stiffness_sizes @ x) + 100 * small))
 
     def _deflections(self, loads: Array) -> Array:
         """Under complex loads, of the factorised model with every motion of the basis held."""
@@ -156,7 +162,7 @@ class SharedBasis:
         pencil, s = equations.pencil, 1j * reach
         noise = self._rng.standard_normal((pencil.size, 2)) + 0j
         # One start favours the slow motions, and the other those that a change has softened.
-        slow = self._deflections(np.sqrt(self._mass.diagonal())[:, None] * noise[:, :1])
+        slow = self._deflections(self._root_masses * noise[:, :1])
         x = np.hstack([slow, noise[:, 1:] / np.sqrt(self._space.weights)[:, None]])
         for _ in range(_PROBE_STEPS):
             loads = times(self._stiffness, x)

@@ -1,6 +1,7 @@
 """A large model's constant M, C and K at one value, as a shared basis needs them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,23 +15,29 @@ from dashpot._model.system import System, analysis
 
 @dataclass(frozen=True)
 class Equations:
-    """The pencil, and what sets it apart from the `first` of the sweep.
+    """The pencil, with the stiffness that it adds to the first of the sweep.
 
     `beta` is the typical ratio of C to K on the diagonal: Rayleigh's β, however C was given.
     """
 
     pencil: Pencil
-    added_mass: Matrix
     added_stiffness: Matrix
-    has_symmetric_stiffness: bool
     beta: float
 
-    def projected(self, basis: Array, first_M: Array, first_K: Array) -> tuple[Array, Array, Array]:
-        """Only the change is projected, so a stiff link's rounding is the same at every value."""
+    @cached_property
+    def stiffness_sizes(self) -> Matrix:
+        """|K|, on which its rounding acts."""
+        return abs(self.pencil.K)
+
+    @cached_property
+    def _has_symmetric_stiffness(self) -> bool:
+        return is_symmetric(self.pencil.K, self.pencil.precision)
+
+    def projected(self, basis: Array, first_K: Array) -> tuple[Array, Array, Array]:
+        """Only K's change is projected, so a stiff link's rounding is the same at every value."""
         pencil = self.pencil
-        M = first_M + basis.T @ (self.added_mass @ basis)
-        K = first_K + basis.T @ (self.added_stiffness @ basis)
-        if self.has_symmetric_stiffness:  # or rounding would make an undamped mode grow
+        M, K = basis.T @ (pencil.M @ basis), first_K + basis.T @ (self.added_stiffness @ basis)
+        if self._has_symmetric_stiffness:  # or rounding would make an undamped mode grow
             K = (K + K.T) / 2
         return M, pencil.alpha * M + pencil.beta * K + basis.T @ pencil.coupling_forces(basis), K
 
@@ -52,8 +59,7 @@ def equations_of(system: System, first: Pencil) -> Equations:
     beta = pencil.beta
     if pencil.plain is not None:
         beta += typical_ratio(pencil.plain.diagonal(), pencil.K.diagonal())
-    is_even = is_symmetric(pencil.K, pencil.precision)
-    return Equations(pencil, pencil.M - first.M, pencil.K - first.K, is_even, beta)
+    return Equations(pencil, pencil.K - first.K, beta)
 
 
 def with_constant_matrices(system: System) -> System:
