@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cmp_to_key
 from itertools import pairwise
 
 import numpy as np
@@ -57,7 +58,7 @@ def follow_lowest(
 ) -> list[Branch]:
     """Every mode that is among the `count` lowest at any stop, over the whole sweep.
 
-    Those of the first value come first, by frequency, and the others in the order that they join.
+    Those that are so at the first value come before the others.
     """
     step = first_step(stops[0], tracker.spectrum(stops[0]), np.zeros(0, dtype=int))
     branches: list[Branch] = []
@@ -74,7 +75,7 @@ def follow_lowest(
         if not at:
             n_first = len(branches)
         advance(1)
-    return _copies_in_order(branches[:n_first]) + branches[n_first:]
+    return _in_order(branches[:n_first]) + _in_order(branches[n_first:])
 
 
 def _points(steps: list[Step]) -> list[Branch]:
@@ -91,14 +92,15 @@ def _unfollowed(step: Step, upper: Array) -> Array:
     return upper
 
 
-def _copies_in_order(branches: list[Branch]) -> list[Branch]:
-    """Modes that start from one frequency are ordered by where they go, whatever the solver did."""
-    moduli = np.abs([[point.pole for point in branch] for branch in branches])
-    for step in range(moduli.shape[1] - 1 if len(branches) > 1 else -1, -1, -1):
-        order = np.argsort(moduli[:, step], kind="stable")
-        levels = np.empty(len(order), dtype=int)
-        rising = moduli[order, step]
-        levels[order] = np.cumsum(np.diff(rising, prepend=0.0) > REPEATED * rising)
-        order = np.argsort(levels, kind="stable")
-        moduli, branches = moduli[order], [branches[row] for row in order]
-    return branches
+def _in_order(branches: list[Branch]) -> list[Branch]:
+    """By the modulus at the first value; and modes that start as one, by where they go."""
+
+    def compare(one: Branch, other: Branch) -> float:
+        moduli = {point.value: abs(point.pole) for point in other}
+        for point in one:
+            gap = abs(point.pole) - moduli.get(point.value, np.nan)
+            if abs(gap) > REPEATED * abs(point.pole):
+                return gap
+        return 0.0
+
+    return sorted(branches, key=cmp_to_key(compare))

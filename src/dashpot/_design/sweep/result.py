@@ -169,8 +169,8 @@ class ModeSweep(_Poles, Tabular, Store):
             raise AccuracyError(f"A crossing could not be refined: {reason}.") from None
         if not self._is_every_mode and (value := followed.first_unlisted(order)) is not None:
             warn(
-                f"By {self.name} = {value:.6g}, the line of order {order:g} has passed the "
-                f"{len(self.poles)} modes that were followed, so crossings of higher ones may be "
+                f"By {self.name} = {value:.6g}, the line damped_omega = {order:g} × {self.name} "
+                "has reached modes that were not followed, so crossings of higher ones may be "
                 f"missing. Raise {argument('count')}."
             )
         curve = followed.curve([point for _, point in found])
@@ -187,10 +187,10 @@ class ModeSweep(_Poles, Tabular, Store):
         return Table(f"Modes over {self.name}", columns | self._columns(), self._notes())
 
     def _shown(self, most: int | None = None) -> Table:
-        """One row for each mode."""
+        """One row for each mode, with its least damping while it oscillates."""
         curves, damped_hz = curves_of(self), self.damped_omega / (2 * np.pi)
         decrements = [log_decrement(curve.poles) for curve in curves]
-        least = [np.nan_to_num(one, nan=np.inf, posinf=np.inf).argmin() for one in decrements]
+        least = [np.where(np.isfinite(one), one, np.inf).argmin() for one in decrements]
         columns: dict[str, Any] = {
             "mode": np.arange(1, len(curves) + 1),
             "first_damped_hz": damped_hz[:, 0],

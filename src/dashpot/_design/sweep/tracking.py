@@ -13,7 +13,8 @@ _SAME_SHAPE = 0.95  # MAC over one step
 _RIVALS = 1.6  # times the fastest followed pole
 _AHEAD = 1.1  # the same for how far the next solve must reach
 _LOST = 1.5  # the cost of a match, above which a pole has no successor
-_LONGEST_REAL_MOVE = 0.3
+_LONGEST_REAL_MOVE, _SLIGHT_MOVE = 0.3, 3e-3
+_ALIKE = 0.9  # the root of the MAC between two poles that may be about to coalesce
 _SHARP_TURN = 0.5  # cosine of the angle by which the line between two poles turns in one step
 _RIGHT_ANGLE = 1e-6  # the same, where the two have met and left at right angles
 _SPARE_SOLVES, _SOLVES_PER_POLE = 300, 30  # within one call of `advance`
@@ -242,7 +243,13 @@ class _Pairs:
         # Where they were nearest, two such poles were about √(|cosine| · lengths) apart.
         is_square = np.abs(self._cosine) < np.maximum(_RIGHT_ANGLE, self._tiny**2 / lengths)
         is_square &= self._are_apart
-        self.have_met = is_found & (self._mixing > 0.9) & (is_square | were_one)
+        are_alike = is_found & (self._mixing > _ALIKE)
+        self.have_met = are_alike & (is_square | were_one)
+        # Shapes cannot tell such a pair apart, so it must not move far for the gap within it.
+        moves = np.abs(new[match] - old)[:, None]
+        gaps = np.maximum(np.abs(self._before), np.abs(self._after))
+        least = np.maximum(2 * gaps, _SLIGHT_MOVE * np.abs(old)[:, None])
+        self._are_outrun = are_alike & self._are_apart & (moves > least)
 
     def closest_pass(self, followed: Array) -> float | None:
         """The share of the step at which a followed pole passes another that it may feel.
@@ -250,6 +257,8 @@ class _Pairs:
         Two modes that are coupled veer, or flutter, over a range that a step can jump. The shapes
         at the step's ends still mix by the coupling over the gap, which bounds that coupling.
         """
+        if self._are_outrun[followed].any():
+            return 0.5
         coupling = self._mixing * np.minimum(np.abs(self._before), np.abs(self._after))
         is_passing = self._are_apart & (self._cosine < _SHARP_TURN) & ~self.have_met
         rows, columns = np.nonzero((is_passing & (2 * coupling > self._tiny))[followed])
