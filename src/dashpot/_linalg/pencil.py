@@ -49,6 +49,8 @@ class LowRank:
 
     def apply(self, vectors: Array) -> Array:
         """This matrix times the columns."""
+        if not len(self):
+            return np.zeros_like(vectors)
         amounts = self.coefficients[:, None] * times(self.directions.T, vectors)
         return times(self.directions, amounts)
 

@@ -95,12 +95,12 @@ def _unfollowed(step: Step, upper: Array) -> Array:
 def _in_order(branches: list[Branch]) -> list[Branch]:
     """By the modulus at the first value; and modes that start as one, by where they go."""
 
-    def compare(one: Branch, other: Branch) -> float:
+    def compare(one: Branch, other: Branch) -> int:
         moduli = {point.value: abs(point.pole) for point in other}
         for point in one:
             gap = abs(point.pole) - moduli.get(point.value, np.nan)
             if abs(gap) > REPEATED * abs(point.pole):
-                return gap
-        return 0.0
+                return 1 if gap > 0 else -1
+        return 0
 
     return sorted(branches, key=cmp_to_key(compare))

@@ -12,6 +12,8 @@ from dashpot._linalg.pencil import Pencil, quadratic
 from dashpot._model.reduced_system import law_view, view_of
 from dashpot._model.system import System, analysis
 
+_UNSYMMETRIC = 1e-2  # of coordinates with unit energy
+
 
 @dataclass(frozen=True)
 class Equations:
@@ -37,7 +39,8 @@ class Equations:
         """Only K's change is projected, so a stiff link's rounding is the same at every value."""
         pencil = self.pencil
         M, K = basis.T @ (pencil.M @ basis), first_K + basis.T @ (self.added_stiffness @ basis)
-        if self._has_symmetric_stiffness:  # or rounding would make an undamped mode grow
+        # Rounding must not make an undamped mode grow. A large asymmetry needs no closer look.
+        if np.abs(K - K.T).max() < _UNSYMMETRIC and self._has_symmetric_stiffness:
             K = (K + K.T) / 2
         return M, pencil.alpha * M + pencil.beta * K + basis.T @ pencil.coupling_forces(basis), K
 

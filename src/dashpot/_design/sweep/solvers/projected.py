@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg.lapack import dgeev
 
 from dashpot._design.sweep.solvers.spectrum import GUARD, Spectrum
 from dashpot._linalg.arrays import Array, times
@@ -76,12 +77,18 @@ def ritz_poles(M: Array, C: Array, K: Array, shift: float) -> RitzPoles:
     flexibility = np.linalg.inv((M * shift + C) * shift + K)
     companion = np.eye(2 * n, k=n)
     companion[n:] = -shift * flexibility @ np.hstack([shift * M, 2 * shift * M + C])
-    inverted, states = np.linalg.eig(companion)
-    kept = np.flatnonzero((np.abs(inverted) * _INFINITE > 1) & (inverted.imag <= 0))
+    real, imaginary, _, states, failure = dgeev(companion, compute_vl=False, overwrite_a=True)
+    if failure:
+        raise np.linalg.LinAlgError("the projected problem did not converge")
     # The rows of the inverse are left vectors that pair with the right ones of a repeated pole.
-    duals = np.linalg.solve(states.T, np.eye(2 * n)[:, kept])
-    poles = shift + shift / inverted[kept].astype(complex)
+    duals = shift * flexibility.T @ np.linalg.solve(states, np.eye(2 * n, n, -n)).T
+    inverted = real - 1j * imaginary
+    kept = np.flatnonzero((np.abs(inverted) * _INFINITE > 1) & (imaginary >= 0))
+    # LAPACK holds the real and imaginary parts of a complex vector in neighbouring columns.
+    is_pair = imaginary[kept] > 0
+    right = states[:n, kept] - 1j * is_pair * states[:n, kept + is_pair]
+    left = (duals[:, kept] + 1j * is_pair * duals[:, kept + is_pair]) / (1 + is_pair)
+    poles = shift + shift / inverted[kept]
     poles.real[np.abs(poles.real) <= _NOISE * (np.abs(poles) + shift) ** 2 / shift] = 0.0
     poles.imag = np.abs(poles.imag)
-    left = shift * times(flexibility.T, duals[n:].astype(complex))
-    return RitzPoles(poles, states[:n, kept].astype(complex), left)
+    return RitzPoles(poles, right, left)
