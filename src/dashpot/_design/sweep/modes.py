@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,11 @@ def sweep_modes(
 def _swept(family: Family, solver: Solver, count: int | None, orbits: Orbits | None) -> ModeSweep:
     stops = stops_for(family.values)
     with progress("Sweep", len(stops) + 1) as advance:
-        tracker = _tracker(solver, stops)
+        tracker = Tracker(
+            solver,
+            longest_move=_LONGEST_MOVE,
+            is_shortest=partial(_is_shortest, stops[-1] - stops[0], np.diff(stops).min()),
+        )
         followed = Followed(tracker, follow_lowest(tracker, stops, count, advance), stops, orbits)
         onset = first_instability(tracker, followed.branches)
         advance(1)
@@ -133,12 +138,7 @@ def _swept(family: Family, solver: Solver, count: int | None, orbits: Orbits | N
     )
 
 
-def _tracker(solver: Solver, stops: list[float]) -> Tracker:
-    """A tracker on the scales of this sweep's parameter and poles."""
-    span = stops[-1] - stops[0]
-
-    def is_shortest(a: float, b: float) -> bool:
-        size = max(abs(a), abs(b))
-        return abs(b - a) <= max(_RESOLUTION * min(size, span), 1e-12 * span, 16 * EPS * size)
-
-    return Tracker(solver, longest_move=_LONGEST_MOVE, is_shortest=is_shortest)
+def _is_shortest(span: float, finest: float, a: float, b: float) -> bool:
+    """Next to zero this goes by the finest gap between stops, since they may span many decades."""
+    size = max(abs(a), abs(b))
+    return abs(b - a) <= max(_RESOLUTION * min(size, span), 1e-11 * finest, 16 * EPS * size)

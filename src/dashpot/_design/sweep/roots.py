@@ -15,7 +15,7 @@ from dashpot._linalg.arrays import Array
 Measure = Callable[[Point], float]
 
 _SAFETY = 4.0  # on the curvature that the neighbouring steps show
-_EXACT = 1e-10  # relative, in the parameter
+_EXACT = 1e-8  # of the parameter; a finer search would bisect the rounding of the poles
 
 
 def hiding_roots(values: Array, measures: Array, noise: Array | float) -> Array:
@@ -66,6 +66,6 @@ def root_between(tracker: Tracker, low: Point, high: Point, measure: Measure) ->
         return float(np.nan_to_num(measure(known[value])))
 
     width = high.value - low.value
-    root = brentq(measured, low.value, high.value, xtol=1e-5 * _EXACT * width, rtol=_EXACT)
+    root = brentq(measured, low.value, high.value, xtol=1e-7 * _EXACT * width, rtol=_EXACT)
     measured(root)
     return known[root]

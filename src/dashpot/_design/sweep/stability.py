@@ -11,6 +11,8 @@ from dashpot._design.sweep.tracking import Tracker, first_step
 from dashpot._linalg.tolerances import UNDAMPED
 
 _MOST_HALVINGS = 10  # in search of a real pole that has no row
+_OVERSHOOT = 0.03  # of the way back from an extrapolated threshold, so that the pole still grows
+_AT_REST = 1e-3  # times the slowest mode at the first value
 _TINY = 1e-300  # a pole on the axis is still stable
 
 
@@ -31,46 +33,74 @@ def first_instability(tracker: Tracker, branches: list[Branch]) -> Onset | None:
     _resolve_real_poles(tracker)
     while (high := _first_unstable(tracker)) < np.inf:
         growing = _fastest_growing(high, tracker.solved[high])
-        low = max((value for value in tracker.solved if value < high), default=None)
-        if low is None or tracker.is_shortest(low, high):
-            value = high if low is None else _divergence(tracker, growing, low)
-            return Onset(value, growing.pole.imag, _row_of(tracker, branches, growing))
-        before = growing.moved(tracker, low)
-        if not _decays(before):  # that value may be the very threshold
-            before = before.moved(tracker, max((v for v in tracker.solved if v < low), default=low))
-        if _first_unstable(tracker) < high:
-            continue
-        if not _decays(before):  # an undamped pole gives no sign of how near it is to growing
-            tracker.spectrum((low + high) / 2, abs(growing.pole))
-            continue
-        root = root_between(tracker, before, growing, lambda point: point.pole.real or -_TINY)
-        sooner = _first_unstable(tracker)  # of another pole, which the refinement came upon
-        if root.pole.imag and (sooner >= root.value or tracker.is_shortest(sooner, root.value)):
-            return Onset(root.value, root.pole.imag, _row_of(tracker, branches, growing))
+        if found := _onset_before(tracker, growing):
+            return Onset(*found, _row_of(tracker, branches, growing))
     return None
 
 
-def _divergence(tracker: Tracker, first: Point, low: float) -> float:
-    """The value of the `first` growing point or, if rounding hid the start of its growth, that.
+def _onset_before(tracker: Tracker, growing: Point) -> tuple[float, float] | None:
+    """The value and the frequency at which this pole starts to grow.
 
-    A solver makes a real pole exactly zero as far as the worst rounding of K could reach. The
-    value is a smooth function of that pole, so three later points lead back to its true zero.
+    None if it has only solved more values, which narrow the search or show an earlier instability.
     """
-    if first.pole.imag or first.moved(tracker, low).pole != 0:
-        return first.value
+    stable = sorted(value for value in tracker.solved if value < growing.value)
+    if not stable:
+        return growing.value, growing.pole.imag
+    if tracker.is_shortest(low := stable[-1], growing.value):
+        return _threshold(tracker, low, growing), growing.pole.imag
+    before = growing.moved(tracker, low)
+    if not _decays(before):  # that value may be the very threshold
+        before = before.moved(tracker, stable[-2:][0])
+    if _first_unstable(tracker) < growing.value:
+        return None
+    if not _decays(before):  # an undamped pole gives no sign of how near it is to growing
+        tracker.spectrum(_closer(tracker, low, growing), abs(growing.pole))
+        return None
+    root = root_between(tracker, before, growing, lambda point: point.pole.real or -_TINY)
+    sooner = _first_unstable(tracker)
+    is_first = sooner >= root.value or tracker.is_shortest(sooner, root.value)
+    # With a loss factor, a mode that diverges oscillates all the way to zero.
+    oscillates = root.pole.imag > (0.0 if growing.pole.imag else _AT_REST * tracker.slow)
+    return (root.value, root.pole.imag) if is_first and oscillates else None
+
+
+def _closer(tracker: Tracker, low: float, first: Point) -> float:
+    """Where to solve next, between an undamped value and the `first` growing point."""
+    start = _start_of_growth(tracker, first)
+    if start is None or not low < start < first.value:
+        return (low + first.value) / 2
+    if tracker.is_shortest(below := max(2 * start - first.value, low), first.value):
+        return below
+    return start + _OVERSHOOT * (first.value - start)
+
+
+def _start_of_growth(tracker: Tracker, first: Point) -> float | None:
+    """Extrapolated from three growing points, if so many are solved.
+
+    The value is a smooth function of the growth, even where the growth sets in as a square root.
+    """
     points = [point := first]
     for value in sorted(one for one in tracker.solved if one > first.value):
         point = point.moved(tracker, value)
-        if point.pole.imag or len(points) == 3:
+        if not point.pole.real > 0 or bool(point.pole.imag) != bool(first.pole.imag):
             break
-        if point.pole.real > 2 * points[-1].pole.real:
+        if point.pole.real > 1.3 * points[-1].pole.real:
             points.append(point)
-    if len(points) < 3:
-        return first.value
-    rates = [one.pole.real / points[-1].pole.real for one in points]
-    return first.value + float(
-        np.polyfit(rates, [one.value - first.value for one in points], 2)[-1]
-    )
+        if len(points) == 3:
+            rates = [one.pole.real / point.pole.real for one in points]
+            offsets = [one.value - first.value for one in points]
+            return first.value + float(np.polyfit(rates, offsets, 2)[-1])
+    return None
+
+
+def _threshold(tracker: Tracker, low: float, first: Point) -> float:
+    """The value of the `first` growing point or, if rounding hid the start of its growth, that.
+
+    A solver makes a real pole exactly zero as far as the worst rounding of K could reach.
+    """
+    is_hidden = not first.pole.imag and first.moved(tracker, low).pole == 0
+    start = _start_of_growth(tracker, first) if is_hidden else None
+    return first.value if start is None else min(max(start, min(tracker.solved)), first.value)
 
 
 def _decays(point: Point) -> bool:

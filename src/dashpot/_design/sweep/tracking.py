@@ -116,7 +116,9 @@ class Tracker:
         for group in _groups(new_copies):
             shapes.align(group, self._moves(old, new[group[:1]])[:, 0])
         likeness, moves = shapes.likeness(), self._moves(old, new)
-        cost = np.hstack([1 - likeness + 4 * moves**2, _LOST + 1e3 * (1 - np.eye(len(old)))])
+        losing = _LOST + 1e3 * (1 - np.eye(len(old)))
+        losing[followed] += 1e-3  # where a pair leaves one real pole, the followed half takes it
+        cost = np.hstack([1 - likeness + 4 * moves**2, losing])
         match = best_assignment(-cost)[1]
         match[match >= len(new)] = -1
         pairs = _Pairs(old, new, match, likeness, old_copies)

@@ -5,6 +5,7 @@ error. And the motions outside the basis must be too stiff to have a pole among 
 """
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -16,11 +17,12 @@ from dashpot._design.sweep.solvers.equations import (
     typical_ratio,
     with_constant_matrices,
 )
-from dashpot._design.sweep.solvers.projected import RitzPoles, ritz_poles
+from dashpot._design.sweep.solvers.projected import RitzPoles, own_rounding, ritz_poles
 from dashpot._design.sweep.solvers.spectrum import GUARD, Spectrum, shape_metric
 from dashpot._linalg.arrays import EPS, Array, column_dots, times
 from dashpot._linalg.eigenpairs import NotSolvedError
 from dashpot._linalg.factorising.choice import factorise
+from dashpot._linalg.factorising.factor import Factor
 from dashpot._linalg.pencil import Pencil
 from dashpot._linalg.rigid import PRINTED
 from dashpot._linalg.sparse.damped_krylov import flexible_rates
@@ -51,6 +53,14 @@ class SharedBasis:
         self._mass, self._rng = shape_metric(first), np.random.default_rng(0)
         self._root_masses = np.sqrt(self._mass.diagonal())[:, None]
         self._factorise(self._space.pencil, family.values[0])
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_factor"}
+
+    @cached_property
+    def _factor(self) -> Factor:
+        """It cannot be pickled, so a copy makes its own."""
+        return factorise(self._stiffness, is_symmetric=True)
 
     @property
     def method(self) -> str:
@@ -143,9 +153,8 @@ class SharedBasis:
         if not which.any():
             return np.zeros(0)
         right, left = ritz.right[:, which], ritz.left[:, which]
-        small = np.linalg.norm(right, axis=0) * np.linalg.norm(left, axis=0)
         x, y = np.abs(times(self._basis, right)), np.abs(times(self._basis, left))
-        return np.asarray(EPS * (column_dots(y, equations.stiffness_sizes @ x) + 100 * small))
+        return EPS * column_dots(y, equations.stiffness_sizes @ x) + own_rounding(right, left)
 
     def _deflections(self, loads: Array) -> Array:
         """Under complex loads, of the factorised model with every motion of the basis held."""
@@ -187,6 +196,8 @@ def _lowest_modes(system: System, count: int) -> tuple[Subspace, float]:
     if len(ritz.soft.near) and solved.rounding.feared > PRINTED:
         raise NotSolvedError("rounding in print decides which modes are rigid")
     is_low = (ritz.mass > 0) & (ritz.stiffness < (GUARD * rates[-1]) ** 2)
+    if not is_low.any():
+        raise NotSolvedError("it has no mode at the first value")
     space = Subspace(ShiftedPencil(bare, solved.rounding))  # which lets the first factor go
     space.include(krylov.expanded(ritz.coordinates[:, is_low]))
     return space, float(np.sqrt(rates[0] * rates[-1]))

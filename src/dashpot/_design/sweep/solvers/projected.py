@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import dgeev
 
 from dashpot._design.sweep.solvers.spectrum import GUARD, Spectrum
-from dashpot._linalg.arrays import Array, times
+from dashpot._linalg.arrays import EPS, Array, times
 from dashpot._linalg.nonlinear.search import WHIRLING_ZETA
 
 _INFINITE = 1e6  # times the shift: a faster pole is the rounding of a massless motion
@@ -71,6 +71,11 @@ class RitzPoles:
         )
 
 
+def own_rounding(right: Array, left: Array) -> Array:
+    """How far the rounding of the projected problem may move the poles with these vectors."""
+    return np.asarray(100 * EPS * np.linalg.norm(right, axis=0) * np.linalg.norm(left, axis=0))
+
+
 def ritz_poles(M: Array, C: Array, K: Array, shift: float) -> RitzPoles:
     """Solved for θ = shift / (s − shift), so that M may be singular and slow poles are exact."""
     n = len(M)
@@ -89,6 +94,8 @@ def ritz_poles(M: Array, C: Array, K: Array, shift: float) -> RitzPoles:
     right = states[:n, kept] - 1j * is_pair * states[:n, kept + is_pair]
     left = (duals[:, kept] + 1j * is_pair * duals[:, kept + is_pair]) / (1 + is_pair)
     poles = shift + shift / inverted[kept]
-    poles.real[np.abs(poles.real) <= _NOISE * (np.abs(poles) + shift) ** 2 / shift] = 0.0
+    # A slow pole among rigid ones, such as a free rotor's nutation, is far less exact than most.
+    noise = _NOISE * (np.abs(poles) + shift) ** 2 / shift + is_pair * own_rounding(right, left)
+    poles.real[np.abs(poles.real) <= noise] = 0.0
     poles.imag = np.abs(poles.imag)
     return RitzPoles(poles, right, left)
