@@ -1,5 +1,7 @@
 """Sweeps through a shared basis, against the full model's eigenvalues; and ROSS's rotors."""
 
+import pickle
+
 import numpy as np
 import pytest
 import scipy.io
@@ -8,7 +10,7 @@ from scipy import sparse
 import dashpot as dp
 from benchmarks.campbell import Compressor
 from gallery import pole_mismatch
-from sweep.families import at, column, maker, panel, rotor, true_poles
+from sweep.families import at, bar, column, maker, panel, rotor, true_poles
 
 
 def assert_holds_the_lowest(sweep, model, count, shift):
@@ -40,6 +42,54 @@ def test_a_stable_rotor_runs_in_silence_and_misses_no_mode(options):
     assert_holds_the_lowest(sweep, model, 6, 300)
     assert sweep.unstable_from is None
     assert f"the others up to {sweep.checked_omega / 2 / np.pi:.1f} Hz" in sweep.verdict
+
+
+def test_the_slow_nutation_of_a_free_rotor_does_not_seem_to_grow():
+    make = maker(rotor(30, k=0.0, c=0.0), precision=1e-16)
+    sweep = dp.sweep_modes(make, [0, *np.geomspace(1e-3, 1500, 20)], count=6)
+    assert sweep.unstable_from is None
+
+
+def test_a_free_beam_under_thrust_flutters_at_beals_load():
+    n = 60
+    M, K, *_ = bar(n)
+    load, h = at(2 * n + 2, {(2 * n, 2 * n + 1): 1.0}).toarray(), 1 / n
+    points, weights = np.polynomial.legendre.leggauss(3)
+    for x, weight in zip((points + 1) / 2, weights / 2, strict=True):
+        slope = [6 * x * (x - 1) / h, (3 * x - 1) * (x - 1), 6 * x * (1 - x) / h, x * (3 * x - 2)]
+        for i in range(n):  # the axial force rises from the free end to the thrust
+            dofs = slice(2 * i, 2 * i + 4)
+            load[dofs, dofs] -= np.outer(slope, slope) * weight * h * h * (i + x)
+    sweep = dp.sweep_modes(maker(lambda P: (M, None, K + P * load)), [0, 150], count=4)
+    assert (sweep.unstable_from, sweep.instability) == (pytest.approx(109.69, abs=0.01), "flutter")
+
+
+def test_lagrange_multipliers_cost_only_the_lowest_modes():
+    M, K, geometric, _ = bar(80)
+    load, clamp = at(162, {(160, 161): 1.0}) - geometric, sparse.eye_array(2, 162)
+    M = sparse.block_diag([M, np.zeros((2, 2))])
+    make = maker(lambda P: (M, None, sparse.block_array([[K + P * load, clamp.T], [clamp, None]])))
+    sweep = dp.sweep_modes(make, [0, 22], count=2)
+    assert sweep.unstable_from == pytest.approx(20.0509536, rel=3e-7)
+    assert sweep.method == "the lowest modes at each value"
+
+
+def test_a_large_model_may_start_without_mass():
+    M, C, K = column(51, follows=False, external=0.1)(0)
+    sweep = dp.sweep_modes(maker(lambda p: (p * M, C, K)), [0, 1], count=1)
+    assert sweep.omega[0, -1] == pytest.approx(1.8751040687**2)
+
+
+def turning(speed):
+    return maker(rotor(30, ky=0.7))(speed)
+
+
+def test_a_pickled_sweep_still_finds_its_crossings():
+    sweep = dp.sweep_modes(turning, [0, 300], count=4)
+    copy = pickle.loads(pickle.dumps(sweep))
+    copy.crossings(order=2)  # which adds to its basis and its values
+    assert len(sweep.crossings()) == 2
+    np.testing.assert_allclose(copy.crossings(), sweep.crossings(), rtol=1e-7)
 
 
 def test_thresholds_and_crossings_are_those_of_the_full_model():

@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 
 import dashpot as dp
 from gallery import pole_mismatch, random_definite
-from sweep.families import TURN, column, maker, true_poles, ziegler
+from sweep.families import TURN, bar, column, maker, true_poles, ziegler
 
 GRIDS = {"ends": [0, 4], "even": np.linspace(0, 6, 25), "uneven": [0, 0.1, 1.46, 1.47, 30]}
 
@@ -128,6 +128,41 @@ def test_divergence(c, values):
         assert sweep.unstable_mode == 0
         assert sweep.poles[0, -1] == pytest.approx(np.roots([1, c, -4]).max())
         assert sweep.log_decrement[0, -1] == -np.inf
+
+
+@pytest.mark.parametrize(
+    "law", [dp.LossFactor(eta=0.05), dp.Fractional(static=1, glassy=3, time=0.01, order=0.6)]
+)
+def test_a_mode_with_a_law_keeps_its_row_as_it_diverges(law):
+    M, _, K = column(3, follows=False)(0)
+    make = maker(lambda k: (M, None, K - np.diag([0, 0, 0, 0, k, 0])), damping=law)
+    sweep = dp.sweep_modes(make, [0, 3.6], count=1)
+    assert sweep.unstable_from == pytest.approx(3, rel=2e-7)  # the stiffness of a cantilever's tip
+    assert (sweep.instability, sweep.unstable_mode) == ("divergence", 0)
+    assert sweep.poles[0, -1].real > 0
+
+
+def test_an_undamped_threshold_takes_few_solves():
+    made = []
+    sweep = dp.sweep_modes(maker(lambda P: made.append(P) or ziegler(0)(P)), [0, 3])
+    assert sweep.unstable_from == pytest.approx(7 / 2 - np.sqrt(2), rel=2e-7)
+    assert len(made) < 32
+
+
+def test_a_rigid_mode_that_grows_at_once_is_unstable_from_the_first_value():
+    def model(p):
+        return np.eye(2), None, np.array([[1, -1], [-1, 1]]) - 1e-6 * p**2 / (1 + p) * np.eye(2)
+
+    assert 0 <= dp.sweep_modes(maker(model), [0, 1]).unstable_from < 1e-6
+
+
+def test_values_may_span_many_decades():
+    M, K, *_ = bar(6)
+    mounts = np.diag(np.isin(range(14), [0, 12]) * 1.0)
+    k = np.geomspace(1e-2, 1e12, 15)
+    sweep = dp.sweep_modes(maker(lambda k: (M, None, K + k * mounts)), k, count=2)
+    np.testing.assert_allclose(sweep.omega[:, 0] ** 2, [0.02, 0.06], rtol=1e-3)  # rigid on mounts
+    np.testing.assert_allclose(sweep.omega[:, -1], [np.pi**2, 4 * np.pi**2], rtol=1e-3)
 
 
 def test_an_overdamped_mode_that_buckles_and_recovers():

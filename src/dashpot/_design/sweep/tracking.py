@@ -111,41 +111,31 @@ class Tracker:
         rivals = np.flatnonzero(np.abs(before.poles) <= _RIVALS * max(_fastest(last), self.slow))
         old, new = before.poles[rivals], spectrum.poles
         followed = np.searchsorted(rivals, last.index[is_held])
+        moves, were_one, are_one = self._moves(old, new), self._copies(old), self._copies(new)
         shapes = _Shapes(self.solver, before.vectors[:, rivals], spectrum.vectors)
-        old_copies, new_copies = self._copies(old), self._copies(new)
-        for group in _groups(new_copies):
-            shapes.align(group, self._moves(old, new[group[:1]])[:, 0])
-        likeness, moves = shapes.likeness(), self._moves(old, new)
-        losing = _LOST + 1e3 * (1 - np.eye(len(old)))
-        losing[followed] += 1e-3  # where a pair leaves one real pole, the followed half takes it
-        cost = np.hstack([1 - likeness + 4 * moves**2, losing])
-        match = best_assignment(-cost)[1]
-        match[match >= len(new)] = -1
-        pairs = _Pairs(old, new, match, likeness, old_copies)
-        if _part_in_order(match, pairs, last.rank[rivals], _rank(new)):
-            pairs = _Pairs(old, new, match, likeness, old_copies)
-
-        rank = _rank(new)
-        is_merged = (match >= 0) & (new_copies.sum(axis=1) > 1)[match]
+        for group in _groups(are_one):
+            shapes.align(group, moves[:, group[0]])
+        likeness = shapes.likeness()
+        match = _cheapest(1 - likeness + 4 * moves**2, followed)
+        pairs, rank = _Pairs(old, new, match, likeness, were_one), _rank(new)
+        if _part_in_order(match, pairs, last.rank[rivals], rank):
+            pairs = _Pairs(old, new, match, likeness, were_one)
+        # Poles that have become one keep their order, so that they can part in it.
+        is_merged = (match >= 0) & (are_one.sum(axis=1) > 1)[match]
         rank[match[is_merged]] = last.rank[rivals[is_merged]]
         index = np.full(len(last.index), -1)
         index[is_held] = successors = match[followed]
         step = Step(value, replace(spectrum, vectors=shapes.new), index, rank)
-        # A pole that came from far above, or went there, may have passed a followed one.
-        strays = np.append(old[match < 0], np.delete(new, match[match >= 0]))
-        strays = np.abs(strays[strays.imag > np.abs(strays.real)])
-        if (successors < 0).any() or (strays < _AHEAD * min(_fastest(last), _fastest(step))).any():
-            return step, 0.5
+
         is_real = (old[followed].imag == 0) & (new[successors].imag == 0)
         longest = np.where(is_real, _LONGEST_REAL_MOVE, self._longest_move)
-        alike = likeness[followed, successors]
-        for row in np.flatnonzero(alike < _SAME_SHAPE):
-            if (copies := old_copies[followed[row]]).sum() > 1:  # their shapes were any mixture
-                alike[row] = shapes.share_within(np.flatnonzero(copies), successors[row])
-        is_changed = (alike < _SAME_SHAPE) & shapes.has_size[followed]
-        if (moves[followed, successors] > longest).any() or is_changed.any():
-            return step, 0.5
-        return step, pairs.closest_pass(followed)
+        is_too_long = (
+            (successors < 0).any()
+            or (moves[followed, successors] > longest).any()
+            or _slowest_stray(old, new, match) < _AHEAD * min(_fastest(last), _fastest(step))
+            or shapes.have_changed(followed, successors, likeness, were_one)
+        )
+        return step, 0.5 if is_too_long else pairs.closest_pass(followed)
 
     def _moves(self, old: Array, new: Array) -> Array:
         sizes = np.maximum(np.maximum(np.abs(old)[:, None], np.abs(new)), self.slow or 1.0)
@@ -178,6 +168,21 @@ def _rank(poles: Array) -> Array:
     return np.asarray(poles.real + np.abs(poles.imag) + 1e-3 * poles.imag)
 
 
+def _cheapest(costs: Array, followed: Array) -> Array:
+    """Each old pole's successor among the new ones, or −1 if it has none."""
+    n_old, n_new = costs.shape
+    losing = _LOST + 1e3 * (1 - np.eye(n_old))
+    losing[followed] += 1e-3  # where a pair leaves one real pole, the followed half takes it
+    match = best_assignment(-np.hstack([costs, losing]))[1]
+    return np.where(match < n_new, match, -1)
+
+
+def _slowest_stray(old: Array, new: Array, match: Array) -> float:
+    """Of the modes that came from far above, or went there, and so may have passed others."""
+    strays = np.append(old[match < 0], np.delete(new, match[match >= 0]))
+    return float(np.abs(strays[strays.imag > np.abs(strays.real)]).min(initial=np.inf))
+
+
 def _groups(copies: Array) -> list[Array]:
     leaders = copies.argmax(axis=1)
     return [np.flatnonzero(leaders == one) for one in np.flatnonzero(np.bincount(leaders) > 1)]
@@ -190,7 +195,6 @@ class _Shapes:
         self._metric = solver.metric
         self._old, self._weighted_old = self._normalised(old)
         self.new, self._weighted_new = self._normalised(new)
-        self.has_size: Array = np.any(self._weighted_old, axis=0)
 
     def _normalised(self, vectors: Array) -> tuple[Array, Array]:
         vectors = padded(vectors, self._metric.shape[0])
@@ -215,10 +219,15 @@ class _Shapes:
             copies = group[best_assignment(np.abs(mixes.T))[1]]
             self.new[:, copies], self._weighted_new[:, copies] = span @ mixes, weighted @ mixes
 
-    def share_within(self, group: Array, new: int) -> float:
-        """How much of a new vector lies in the span of these old ones."""
-        span, weighted = self._old[:, group], self._weighted_old[:, group]
-        return float(_projected(span, weighted, self.new[:, [new]])[1][0])
+    def have_changed(self, olds: Array, news: Array, likeness: Array, were_one: Array) -> bool:
+        """Whether any of these old vectors is unlike its successor."""
+        is_unlike = (likeness[olds, news] < _SAME_SHAPE) & np.any(self._weighted_old, axis=0)[olds]
+        for old, new in zip(olds[is_unlike], news[is_unlike], strict=True):
+            # The shape of a repeated pole was any mixture of its copies'.
+            span, weighted = self._old[:, were_one[old]], self._weighted_old[:, were_one[old]]
+            if _projected(span, weighted, self.new[:, [new]])[1][0] < _SAME_SHAPE:
+                return True
+        return False
 
 
 def _projected(span: Array, weighted: Array, vectors: Array) -> tuple[Array, Array]:

@@ -84,7 +84,8 @@ class SharedBasis:
             if n_rounds == _STALE_AFTER and value != self._factored_at:
                 self._factorise(equations.pencil, value)
             spectrum, missing = self._checked(equations, reach)
-            if spectrum and not missing.size and (self._signs < 0).sum() >= self._n_buckled:
+            holds_buckled = (self._signs < 0).sum() >= self._n_buckled  # or energy is no measure
+            if spectrum and holds_buckled and not missing.size:
                 return spectrum
             size = self._space.size
             self._space.include(missing)
@@ -114,25 +115,38 @@ class SharedBasis:
         self._K = self._turn.T @ space.K @ self._turn
 
     def _checked(self, equations: Equations, reach: float) -> tuple[Spectrum | None, Array]:
-        """The poles, and the motions that the basis still lacks."""
-        pencil, beta = equations.pencil, equations.beta
+        """The poles, unless they are too rough, and the motions that the basis still lacks."""
         ritz = ritz_poles(*equations.projected(self._basis, self._K), self._shift)
         is_slow = np.abs(ritz.poles) < 1e-2 * self._shift
         ritz = ritz.with_zeros(is_slow, self._rounding(equations, ritz, is_slow))
-        scale = abs(typical_ratio(pencil.K.diagonal(), self._diagonal)) or 1.0
+        scale = abs(typical_ratio(equations.pencil.K.diagonal(), self._diagonal)) or 1.0
         top = 1.02 * ritz.top(self._count)
         if top == np.inf:  # too few modes oscillate so far, and past 2/β no more will
-            top = 2 / max(beta, 1e-3 / self._shift)
+            top = 2 / max(equations.beta, 1e-3 / self._shift)
             if (soft := self._soft_motions(equations, top, scale)).size:
                 return None, soft
         reach = max(reach, top)
         ritz = ritz.within(reach)
+        error, corrections = self._error(equations, ritz, reach, scale)
+        if corrections.size:
+            return None, corrections
+        return ritz.spectrum(self._turn, reach, error), self._soft_motions(equations, reach, scale)
+
+    def _error(
+        self, equations: Equations, ritz: RitzPoles, reach: float, scale: float
+    ) -> tuple[float, Array]:
+        """The wanted poles' largest relative error, and motions to correct any that is too large.
+
+        A pole is off by the product of its two residuals, each in the measure of K⁻¹.
+        """
         s, moduli = ritz.poles, np.abs(ritz.poles)
         right, left = times(self._basis, ritz.right), times(self._basis, ritz.left)
-        residuals = np.hstack([pencil.apply(s, right), equations.transposed_forces(s, left)])
+        residuals = np.hstack(
+            [equations.pencil.apply(s, right), equations.transposed_forces(s, left)]
+        )
         corrections = self._deflections(residuals)
         sizes = np.sqrt(np.abs(column_dots(corrections.conj(), residuals))) + _TINY
-        softening = np.abs(1 + beta * s)
+        softening = np.abs(1 + equations.beta * s)
         errors = np.prod(np.split(sizes, 2), axis=0) / (scale * np.maximum(softening, _CROWD))
 
         is_checked = (s != 0) & (softening > _CROWD)
@@ -142,11 +156,10 @@ class SharedBasis:
         is_rough = is_checked & (errors > allowed)
         # No pole need be far more exact than its matrices.
         is_rough[is_rough] = errors[is_rough] > 1e-4 * self._rounding(equations, ritz, is_rough)
-        if is_rough.any():
-            weights = np.tile(np.sqrt(is_rough * errors / allowed), 2) / sizes
-            return None, _leading(corrections * weights, residuals * weights)
         error = float((errors[is_wanted] / moduli[is_wanted]).max(initial=0.0))
-        return ritz.spectrum(self._turn, reach, error), self._soft_motions(equations, reach, scale)
+        is_used = np.tile(is_rough, 2)
+        weights = (np.tile(np.sqrt(errors / allowed), 2) / sizes)[is_used]
+        return error, _leading(corrections[:, is_used] * weights, residuals[:, is_used] * weights)
 
     def _rounding(self, equations: Equations, ritz: RitzPoles, which: Array) -> Array:
         """How far the rounding of K, or of the small problem, may move these poles."""

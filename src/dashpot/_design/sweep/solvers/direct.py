@@ -12,7 +12,8 @@ from dashpot._modes.complex import ComplexModes, complex_modes, is_swinging
 from dashpot._modes.laws import needs_laws
 from dashpot._modes.selection import Selection
 
-_WHOLE_UP_TO, _WHOLE_WITH_LAWS_UP_TO = 600, 30  # DOFs
+# The most DOFs for which every pole is found. Laws need a search, and multipliers need QZ.
+_WHOLE_UP_TO, _WHOLE_WITH_MULTIPLIERS_UP_TO, _WHOLE_WITH_LAWS_UP_TO = 600, 150, 30
 _SPARE = 6  # modes, as rivals of the followed ones
 
 
@@ -22,9 +23,12 @@ class DirectSolver:
     def __init__(self, family: Family, count: int | None) -> None:
         self._family, self._count = family, count
         self.metric = shape_metric(full_model(family.first))
-        n, has_laws = family.first.n_dofs, keeps_laws(family.first)
-        is_whole = n <= (_WHOLE_WITH_LAWS_UP_TO if has_laws else _WHOLE_UP_TO)
-        self._n_rows = None if is_whole or count is None else count + _SPARE
+        first, most, self._lowest_by = family.first, _WHOLE_UP_TO, "auto"
+        if keeps_laws(first):
+            most = _WHOLE_WITH_LAWS_UP_TO
+        elif ((first.M.diagonal() == 0) & (first.K.diagonal() == 0)).any():
+            most, self._lowest_by = _WHOLE_WITH_MULTIPLIERS_UP_TO, "sparse"
+        self._n_rows = count + _SPARE if count and first.n_dofs > most else None
         self.method = f"{'the lowest' if self._n_rows else 'all'} modes at each value"
 
     def solve(self, value: float, reach: float) -> Spectrum:
@@ -34,7 +38,7 @@ class DirectSolver:
             with collected_warnings() as messages:
                 modes, known = self._modes(system, reach)
             if messages:  # only those that concern the wanted modes are given
-                complex_modes(system, count=self._count, oscillating=True)
+                complex_modes(system, count=self._count, oscillating=True, method=self._way())
         reach = min(GUARD * max(reach, self._top(modes)), known)
         view = law_view(system)
         return spectrum_of(modes, reach, known if view.is_complete else min(known, view.band))
@@ -46,13 +50,17 @@ class DirectSolver:
     def _modes(self, system: System, reach: float) -> tuple[ComplexModes, float]:
         """The modes, and the modulus up to which they hold every pole."""
         while True:
-            modes = complex_modes(system, count=self._n_rows)
+            modes = complex_modes(system, count=self._n_rows, method=self._way())
             if self._n_rows is None or len(modes.omega) < self._n_rows:
                 return modes, np.inf
             known = float(np.abs(modes.poles[modes.pole_index[:, 0]]).max())
             if known >= max(reach, self._top(modes)):
                 return modes, known
             self._n_rows += self._n_rows // 2
+
+    def _way(self) -> str:
+        are_few = self._n_rows and 4 * self._n_rows < self._family.first.n_dofs
+        return self._lowest_by if are_few else "auto"
 
     def _top(self, modes: ComplexModes) -> float:
         """The modulus of the last wanted mode; infinite if there are fewer."""
