@@ -38,6 +38,15 @@ def _matrices(pencil: Pencil) -> list[Matrix]:
     return [pencil.M, pencil.C, pencil.K, *(term.K for term in pencil.materials)]
 
 
+def _parts(pencil: Pencil) -> Array:
+    """For each DOF, the number of the part that inertia, damping or stiffness joins it to."""
+    links = sum(abs(sparse.csr_array(matrix)) for matrix in _matrices(pencil))
+    for term in filter(None, (pencil.dampers, pencil.modal)):
+        ends = abs(sparse.csr_array(term.directions))
+        links = links + ends @ ends.T
+    return np.asarray(connected_components(links)[1])
+
+
 def _cut(pencil: Pencil, kept: Array) -> Pencil:
     """The pencil with every other DOF held."""
 
@@ -106,11 +115,12 @@ class DirectSolver:
         """One line without the DOFs that nothing joins to a load, or None if there are none.
 
         Those stay at rest even where they are singular, as a rotor's free axial motion is at 0 Hz.
+        A damper or a mass joins them at 0 Hz too, since it drags them along however slow the load.
         """
         pencil = self.pencil if omega else self.pencil.without_modal
         if pencil.is_large and pencil.modal is not None:
             return None
-        parts = connected_components(sparse.csr_array(pencil.at(1j * omega) != 0))[1]
+        parts = _parts(pencil)
         kept = np.flatnonzero(np.isin(parts, parts[loads.any(axis=1)]))
         if len(kept) == pencil.size:
             return None
