@@ -4,6 +4,7 @@ import doctest
 import inspect
 import re
 
+import matplotlib.pyplot as plt
 import pytest
 
 import dashpot as dp
@@ -46,4 +47,5 @@ def test_the_example_runs(name, tmp_path, monkeypatch):
     example = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[name]), {}, name, None, 0)
     flags = doctest.NORMALIZE_WHITESPACE | doctest.ELLIPSIS
     failed, attempted = doctest.DocTestRunner(optionflags=flags).run(example)
+    plt.close("all")
     assert attempted and not failed

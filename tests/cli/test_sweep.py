@@ -81,6 +81,15 @@ def test_g_beside_any_model(cli_json, disks):
         assert column(found, "whirl") == WHIRLS
 
 
+def test_a_list_of_entries_that_ends_before_the_last_row(cli_json, cli_error):
+    np.savez("rest.npz", M=np.eye(3), K=np.diag([1e4, 1e4, 1e6]))  # the last DOF is the twist
+    words = "sweep", "rest.npz", "--gyroscopic", "G.txt", *RANGE
+    Path("G.txt").write_text(entries := "1 2 0.5\n2 1 -0.5\n")
+    assert "row 3, column 3" in cli_error(*words)
+    Path("G.txt").write_text(entries + "3 3 0.0\n")
+    assert column(cli_json(*words), "value") == pytest.approx(CRITICAL[:2], rel=1e-6)
+
+
 def test_a_labelled_g_is_aligned_and_nodes_are_found_by_axis(cli, cli_json):
     labels, order = np.array(["7:1", "7:2", "9:1", "9:2"]), [3, 0, 2, 1]
     write_labelled("K.csv", DISKS["K"], labels)
@@ -111,6 +120,13 @@ def test_doubts_about_g_and_the_advice_that_ends_them(cli, cli_json, disks):
         assert column(cli_json(*disks, *RANGE, *mended), "whirl") == WHIRLS
     np.savez("disks.npz", **DISKS, G=G + 0.01 * np.eye(4))
     assert "not skew-symmetric" in cli(*disks, *RANGE).stderr
+
+
+def test_the_sense_of_whirl_is_checked_in_energies_too(cli):
+    words = "sweep --example rotor --parameter speed --speed-unit rpm --range 0 5000 --points 2"
+    assert cli(*words.split(), "--whirl", "x,y").stderr == ""
+    doubt = " ".join(cli(*words.split(), "--whirl", "y,x").stderr.split())
+    assert "Swap the two." in doubt and "--negate-g" not in doubt
 
 
 def test_unbalance_of_a_jeffcott_rotor(cli_json):
@@ -191,6 +207,38 @@ def test_an_equilibrium_is_followed_up_to_a_snap_and_no_further(cli_json, cli_er
         assert f"past F = {2 / 27**0.5:.5f}" in cli_error(*words, end)
 
 
+def test_a_governor_is_followed_down_to_its_fork_and_no_further(cli_json, cli_error):
+    Path("g.toml").write_text(
+        '[energies]\ncoordinates = ["x"]\nT = "x_dot^2/2 + W^2*sin(x)^2/2"\nU = "-9*cos(x)"\n'
+        f"equilibrium = {{ x = {np.arccos(9 / 25)} }}\nparameters = {{ W = 5 }}"
+    )
+    words = "sweep", "g.toml", "--parameter", "W", "--points", 3, "--range"
+    expected = [np.sqrt(W**2 - 81 / W**2) for W in (4, 7, 10)]
+    found = cli_json(*words, 4, 10)
+    assert [row["damped_omega"] for row in found["modes"]] == pytest.approx(expected)
+    assert "past W = 3:" in cli_error(*words, 0, 10)
+
+
+@pytest.mark.parametrize("crook", [0, 1e-2, 1e-5])
+def test_a_column_that_shortens_buckles_if_straight_and_bends_if_crooked(cli_json, crook):
+    Path("c.toml").write_text(
+        '[energies]\ncoordinates = ["u", "a"]\nT = "(u_dot^2 + a_dot^2)/2"\n'
+        f'U = "50*u^2 - P*u + a^2/2 + P*cos(a) - {crook}*P*a"\nparameters = {{ P = 0 }}'
+    )
+    found = cli_json("sweep", "c.toml", "--parameter", "P", "--range", 0, 1.7, "--points", 2)
+    if crook:
+        a = brentq(lambda a: a - 1.7 * (np.sin(a) + crook), 1, 3)
+        assert found["modes"][1]["damped_omega"] == pytest.approx((1 - 1.7 * np.cos(a)) ** 0.5)
+    assert found["unstable_from"] == (None if crook else pytest.approx(1))
+
+
+def test_a_wing_under_a_steady_lift_is_followed_through_divergence(cli, cli_json):
+    text = cli("example", "wing").stdout.replace("V = 20.0", "V = 0.0")
+    Path("w.toml").write_text(text.replace("V*pitch", "V*(pitch + 0.02)"))
+    found = cli_json("sweep", "w.toml", "--parameter", "V", "--range", 0, 80, "--points", 2)
+    assert found["unstable_from"] == pytest.approx(33.66289)
+
+
 def test_a_parameter_that_changes_nothing(cli):
     Path("z.toml").write_text(ZIEGLER)
     assert "not in M, C or K" in cli("sweep", "z.toml", "--parameter", "unused", *RANGE).stderr
@@ -226,6 +274,15 @@ def test_a_parameter_that_changes_nothing(cli):
 def test_mistakes(cli_error, disks, words, clue):
     np.savez("odd.npz", half=np.triu(G), mirrored=abs(G), small=TURN)
     assert clue in cli_error("sweep", *words.split(), *(() if "--range" in words else RANGE))
+
+
+def test_the_report_marks_divergence_and_shows_no_equations_that_lack_a_part(cli):
+    text = cli("example", "wing").stdout.replace("d = 0.05", "d = -0.15")
+    Path("w.toml").write_text(text + '[[damper]]\nbetween = ["h", "ground"]\nc = 5')
+    cli("sweep", "w.toml", "--parameter", "V", "--range", 0, 80, "--report", "w.html")
+    page = Path("w.html").read_text(encoding="utf-8")
+    assert "divergence of mode 1" in page and "A shaded mode grows" in page
+    assert "<math" not in page
 
 
 def test_the_report_and_the_plot(cli):

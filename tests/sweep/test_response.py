@@ -182,6 +182,39 @@ def test_an_actual_load_is_not_shown_as_a_unit_one():
         _ = response.force_transmissibility
 
 
+def test_a_damper_that_some_models_lack_acts_but_is_not_listed():
+    energies = dp.from_energies(
+        T="(x_dot^2 + y_dot^2)/2",
+        U="50*(x^2 + y^2)",
+        R="speed*x_dot^2/20 + y_dot^2",
+        coordinates=["x", "y"],
+        parameters=["speed"],
+    )
+    response = dp.sweep_response(lambda w: energies.system(speed=w), [0, 20], inputs=unbalance())
+    w = response.omega
+    x, y = UNBALANCE * w**2 * [[1], [-1j]] / (100 - w**2 + 1j * w * [w / 10, 2 + 0 * w])
+    assert response.receptance[:, 0] == pytest.approx(np.array([x, y]))
+    assert response.damper_labels == ("y-ground",)
+    assert response.damper_force[0, 0] == pytest.approx(2j * w * y)
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        {"C": [[1, -1], [-1, 1]]},
+        {"dampers": [dp.Damper(0, 1, c=1)]},
+        {"M": [[2, 1], [1, 2]]},
+    ],
+)
+def test_a_free_part_that_is_dragged_along_is_not_left_at_rest(link):
+    apart = {"M": np.eye(2), "K": np.diag([4, 0])}
+    static = {"omega": [0], "inputs": 0, "method": "direct"}
+    response = dp.frequency_response(dp.System(**apart), **static)
+    assert response.receptance.ravel() == pytest.approx([0.25, 0])
+    with pytest.raises(dp.ModelError, match="At 0 Hz"):
+        dp.frequency_response(dp.System(**apart | link), **static)
+
+
 def test_a_rotor_past_its_threshold_warns():
     dp.sweep_response(jeffcott(cross=4), [0, 190], inputs=unbalance())  # the threshold is 200
     with pytest.warns(dp.DashpotWarning, match="At value = 210: The system is unstable"):
@@ -225,10 +258,8 @@ def test_a_response_that_cannot_be_resolved_says_so(monkeypatch):
         ({"inputs": unbalance("x", "z")}, "At value = 0: There is no DOF 'z'"),
         ({"inputs": lambda speed: "x" if speed else "y"}, r"50: the forces are on \[x\]"),
         ({"outputs": {"x": 1j}}, "must be a real number"),
-        ({"make": lambda speed: jeffcott()(0).replace(dampers=[dp.Damper(int(speed > 0), c=1)])},
-         "the dampers are"),
     ],
-)  # fmt: skip
+)
 def test_bad_input(options, message):
     with pytest.raises(dp.ModelError, match=message):
         dp.sweep_response(**{"make": jeffcott(), "values": [0, 50], "inputs": "x"} | options)

@@ -25,7 +25,7 @@ class PlainHelpCommand(TyperCommand):
             flag, sign, value = word.partition("=")
             if (known := by_flag.get(flag)) is None:
                 continue
-            taken = [value] * bool(sign)
+            taken = [value] if sign else []
             taken += islice(words, 0 if known.is_flag else known.nargs - len(taken))
             said = " ".join([flag, *taken])
             if not known.multiple and given.setdefault(known.name, said) != said:

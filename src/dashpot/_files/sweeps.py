@@ -9,16 +9,17 @@ from scipy import sparse
 
 from dashpot._errors import ModelError
 from dashpot._files.loading import load_matrices
+from dashpot._files.matrices.alignment import check_sizes
 from dashpot._files.matrices.picking import gyroscopic_beside, pick_system
 from dashpot._files.matrices.reader import read_roles
 from dashpot._files.matrices.stored import StoredMatrix
 from dashpot._linalg.arrays import Matrix
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, systems_over
-from dashpot._mechanics.rotor import Rotor, checked_gyroscopic, rotor_of
+from dashpot._mechanics.rotor import checked_gyroscopic, plain_or_zero
 from dashpot._messages import argument, collected_warnings, listed, warn
 from dashpot._model.dofs import DofTable
 from dashpot._model.elements import DissipationDamper
-from dashpot._model.system import System, plain_damping
+from dashpot._model.system import System
 
 
 def over_parameter(
@@ -30,12 +31,12 @@ def over_parameter(
     """
     bare_at, own = systems_over(energies, name), energies.system()
     dampers = [one for one in system.dampers if not isinstance(one, DissipationDamper)]
-    added = _plain(system) - _plain(own)
+    added = plain_or_zero(system) - plain_or_zero(own)
 
     def make(value: float) -> System:
         bare = bare_at(value)
         return bare.replace(
-            C=_plain(bare) + added,
+            C=plain_or_zero(bare) + added,
             damping=system.damping,
             dampers=[*dampers, *bare.dampers],
             materials=system.materials,
@@ -46,11 +47,7 @@ def over_parameter(
     return make
 
 
-def _plain(system: System) -> Matrix:
-    return 0 * system.M if (C := plain_damping(system)) is None else C
-
-
-def read_rotor(
+def read_gyroscopic(
     system: System,
     *,
     model: Path | None,
@@ -58,8 +55,8 @@ def read_rotor(
     G: Path | None,
     drop_supports: bool | None,
     triangular: str | None,
-) -> Rotor | None:
-    """The system, which came from `model` or `K`, with the G of that model or else of `G`."""
+) -> Matrix | None:
+    """The file `G`, or else the G in `model`, on the DOFs of a system read from `model` or `K`."""
     stiffness = found = None
     with collected_warnings():  # they were given when the system was read
         if model is not None and (matrices := load_matrices(model)):
@@ -71,9 +68,10 @@ def read_rotor(
         found = read_roles({"G": G})["G"]
     if found is None:
         return None
+    check_sizes({"G": found, "K": StoredMatrix(system.K if stiffness is None else stiffness.array)})
     try:
         found = replace(found, array=checked_gyroscopic(found.array, triangular))
-        return rotor_of(system, _on_dofs(found, stiffness, system.dofs, bool(drop_supports)))
+        return _on_dofs(found, stiffness, system.dofs, bool(drop_supports))
     except ModelError as error:
         raise ModelError(f"{G or model}: {error}") from None
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
@@ -16,38 +15,39 @@ from dashpot._model.system import System, dof_table, plain_damping
 
 SPEED_UNITS = {"rad/s": 1.0, "rpm": np.pi / 30, "Hz": 2 * np.pi}  # each in rad/s
 _SKEW = 1e-5  # of G's largest entry: its two halves may differ in the last printed digit
-_SLIGHT_SPIN = 1e-6  # of the largest gyroscopic term among the modes
+_SLIGHT_SPIN = 1e-6  # of a pole, below which a gyroscopic term may be rounding
 _ROW_LABEL = re.compile(r"q(\d+)")
 
 Station = tuple[str, str]
 
 
-@dataclass(frozen=True)
-class Rotor:
-    """The model at rest, and G on its DOFs."""
+def over_speed(rest: System, G: Matrix) -> Callable[[float], System]:
+    """The model at any speed in rad/s."""
+    G = sparse.csr_array(G)
+    G, C = G if sparse.issparse(rest.M) else G.toarray(), plain_or_zero(rest)
+    return lambda speed: rest.replace(
+        C=C + speed * G, damping=rest.damping, dampers=rest.dampers, triangular="keep"
+    )
 
-    system: System
-    G: Matrix
 
-    def at(self, speed: float) -> System:
-        """The model at a speed in rad/s."""
-        rest, plain = self.system, plain_damping(self.system)
-        C = speed * self.G if plain is None else plain + speed * self.G
-        return rest.replace(C=C, damping=rest.damping, dampers=rest.dampers, triangular="keep")
+def plain_or_zero(system: System) -> Matrix:
+    """The system's C without its dampers and its damping model."""
+    C = plain_damping(system)
+    return 0 * system.M if C is None else C
 
-    def warn_of_reversed_spin(self, shapes: Array, whirl: Array) -> None:
-        """Spin stiffens the modes that whirl with it. `shapes` is (dof, mode)."""
-        sense = (whirl == "forward") * 1.0 - (whirl == "backward")
-        x = shapes[:, sense != 0]
-        inertia = np.abs((x.conj() * (self.system.M @ x)).sum(axis=0))
-        stiffening = -(x.conj() * (self.G @ x)).sum(axis=0).imag * sense[sense != 0]
-        rates = stiffening[inertia > 0] / inertia[inertia > 0]
-        if rates.sum() < -max(0.5 * np.abs(rates).sum(), _SLIGHT_SPIN):
-            warn(
-                "G softens the forward modes and stiffens the backward ones, so it is of a rotor "
-                f"that spins from the second DOF of {argument('whirl')} towards the first. Swap "
-                f"the two or, if your program writes C - speed G, add {argument('negate_g')}."
-            )
+
+def spins_backward(slow: System, fast: System, poles: Array, shapes: Array, whirl: Array) -> bool:
+    """Whether speed stiffens the backward modes of `fast`, whose `shapes` are (dof, mode).
+
+    Spin stiffens the modes that whirl with it, so "forward" then has the wrong sense.
+    """
+    whirls = np.isin(whirl, ["forward", "backward"])
+    x, sense = shapes[:, whirls], np.where(whirl[whirls] == "forward", 1, -1)
+    gyroscopic = plain_or_zero(fast) - plain_or_zero(slow)
+    stiffening = -(x.conj() * (gyroscopic @ x)).sum(axis=0).imag * sense
+    momentum = np.abs(poles[whirls] * (x.conj() * (fast.M @ x)).sum(axis=0))
+    shares = stiffening[momentum > 0] / momentum[momentum > 0]
+    return bool(shares.sum() < -max(0.5 * np.abs(shares).sum(), _SLIGHT_SPIN))
 
 
 def checked_gyroscopic(given: Matrix, triangular: str | None) -> Matrix:
@@ -75,19 +75,14 @@ def checked_gyroscopic(given: Matrix, triangular: str | None) -> Matrix:
     return G
 
 
-def rotor_of(system: System, G: Matrix) -> Rotor:
-    """With G stored as the system's matrices are."""
-    G = sparse.csr_array(G)
-    return Rotor(system, G if sparse.issparse(system.M) else G.toarray())
-
-
 def stations_along(system: System, x: str, y: str) -> list[Station]:
     """Each node's translations along two axes, by its node:component labels."""
     xs, ys = (
         {dof.rpartition(":")[0]: dof for dof in system.dofs if component_of(dof) == axis}
         for axis in (x, y)
     )
-    if not (found := [(dof, ys[node]) for node, dof in xs.items() if node in ys]):
+    found = [(dof, ys[node]) for node, dof in xs.items() if node in ys]
+    if not found:
         raise ModelError(
             f"No node moves along both {x} and {y}: that takes labels such as '12:1', and these "
             f"are {listed(system.dofs)}. Give {argument('whirl')} two DOFs, and the number of "

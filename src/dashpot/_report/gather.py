@@ -84,7 +84,7 @@ def gather(
     shortcut = None
     if isinstance(solved, ComplexModes) and getattr(damping, "is_classical", None) is False:
         shortcut = shortcut_verdict(system, solved, count)
-    symbolic = _symbolic(system, model)
+    symbolic = symbolic_of(system, model)
     formulas: Formulas | Missing = Missing("No formulas were asked for.")
     if with_formulas and not materials_of(system):
         formulas = attempt(lambda: _formulas(system, symbolic))
@@ -108,7 +108,8 @@ def gather(
     )
 
 
-def _symbolic(system: System, model: Path | None) -> SymbolicSystem | None:
+def symbolic_of(system: System, model: Path | None) -> SymbolicSystem | None:
+    """The [energies] of a small model's file, if they describe all of it."""
     if model is None or system.n_dofs > _FORMULAS_UP_TO or not model.is_file():
         return None
     found = attempt(lambda: load_symbolic(model))

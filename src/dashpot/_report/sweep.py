@@ -3,21 +3,23 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from dashpot import plot
 from dashpot._design.sweep.result import Crossings, ModeSweep
-from dashpot._mechanics.energies.symbolic_system import SymbolicSystem
 from dashpot._model.system import System
 from dashpot._report.blocks import MOST_ROWS, Block, Check, Facts, Grid, Report, Section, Verdict
+from dashpot._report.gather import symbolic_of
 from dashpot._report.reports import title_of
 from dashpot._report.sections.model import model_section
 from dashpot._report.sheets import Sheet, of_frequency_response
 from dashpot._report.wording import clipped, error, given, left_out, number, numbers, percent
-from dashpot._response.frequency.result import FrequencyResponse, parameter_of
+from dashpot._response.frequency.result import FrequencyResponse, swept_peaks
 from dashpot._table import shown_table
 from dashpot.plot._export import Panel
+from dashpot.plot._modes.sweep import growing_modes
 from dashpot.plot._series import motion_unit, sentence
 from dashpot.plot._text import counted
 
@@ -26,15 +28,15 @@ _DIGITS = 6  # of the parameter
 
 @dataclass(frozen=True)
 class SweepRun:
-    """`energies` are those whose parameter was varied. Without them, `system` is at rest."""
+    """What `dashpot sweep` found."""
 
-    system: System
-    energies: SymbolicSystem | None
+    system: System  # at rest if it `has_g`, and otherwise at the file's values
     modes: ModeSweep
     crossings: Mapping[float, Crossings]  # by order
-    is_speed: bool
     response: FrequencyResponse | None
     unbalance: Mapping[str, complex]  # by the first DOF of its station
+    is_speed: bool
+    has_g: bool
 
     @property
     def name(self) -> str:
@@ -56,7 +58,7 @@ def of_sweep(run: SweepRun) -> Sheet:
     return Sheet([*([panel] for panel in _panels(run)), *below], 3.7)
 
 
-def sweep_report(run: SweepRun) -> Report:
+def sweep_report(run: SweepRun, model: Path | None) -> Report:
     """The verdict on stability, then the frequencies, the damping and any response."""
     campbell, damping, locus = (Sheet([[panel]], 4.0) for panel in _panels(run))
     heading = "Critical speeds" if run.is_speed else "Frequencies"
@@ -72,14 +74,14 @@ def sweep_report(run: SweepRun) -> Report:
     if (response := run.response) is not None:
         sections.append(Section("unbalance", "Unbalance response"))
         sections[-1].add("Unbalance response", lambda: _unbalance(run, response))
-    return Report("Sweep", title_of(run.system), _verdict(run), [*sections, _model(run)])
+    return Report("Sweep", title_of(run.system), _verdict(run), [*sections, _model(run, model)])
 
 
 def _verdict(run: SweepRun) -> Verdict:
     modes, figures = run.modes, {}
-    headline, _, coverage = modes.verdict.partition(". ")
-    sentences = [coverage]
+    headline, sentences = "No instability was found in this range.", [modes.verdict]
     if modes.unstable_from is not None:
+        headline = "The model is unstable in this range."
         figures[f"Unstable from {run.name}"] = number(modes.unstable_from, _DIGITS)
         if modes.unstable_omega:
             figures["Frequency that grows"] = f"{number(modes.unstable_omega / (2 * np.pi))} Hz"
@@ -88,7 +90,7 @@ def _verdict(run: SweepRun) -> Verdict:
         sentences.append(f"The range holds {counted(len(found.values), noun)} of order {order:g}.")
         if len(found.values):
             figures[f"First {noun}, order {order:g}"] = number(found.values[0], _DIGITS)
-    return Verdict(f"{headline}.", sentences, figures, modes.unstable_from is not None)
+    return Verdict(headline, sentences, figures, modes.unstable_from is not None)
 
 
 def _crossings(run: SweepRun, order: float) -> Block:
@@ -122,17 +124,17 @@ def _modes(run: SweepRun) -> Iterator[Block | Check]:
     }
     if modes.whirl is not None:
         columns[f"Whirl at {last}"] = list(table["last_whirl"])
-    grows = [modes.unstable_from is not None and x < 0 for x in table["least_log_decrement"]]
-    note = left_out(len(modes.poles), MOST_ROWS) + " A shaded mode grows." * any(grows)
-    caption = "Each mode's damped frequency at both ends, and its least damping"
+    grows = np.isin(table["mode"], np.add(growing_modes(modes), 1)).tolist()
+    note = left_out(len(modes.poles), MOST_ROWS)
+    if any(grows):
+        note += " A shaded mode grows."
+    caption = "Each mode's damped frequency at both ends, and its least damping while it oscillates"
     yield Grid(caption, columns, [f"Whirl at {last}"], note, grows)
-    reduced = f" The poles have an estimated error of {error(modes.error_estimate)} of their size."
-    yield Check(
-        "Modes",
-        f"{sentence(modes.method)}.",
-        "The stability limit and the crossings are refined between the listed values."
-        + reduced * bool(modes.error_estimate),
-    )
+    checked = "The stability limit and the crossings are refined between the listed values."
+    if modes.error_estimate:
+        share = error(modes.error_estimate)
+        checked += f" The poles have an estimated error of {share} of their size."
+    yield Check("Modes", f"{sentence(modes.method)}.", checked)
 
 
 def _unbalance(run: SweepRun, response: FrequencyResponse) -> Iterator[Block | Check]:
@@ -147,30 +149,29 @@ def _unbalance(run: SweepRun, response: FrequencyResponse) -> Iterator[Block | C
     if run.modes.unstable_from is not None:
         caption += " Where the rotor is unstable, it never settles to this."
     yield of_frequency_response(response).picture(caption)
-    swept, sizes = parameter_of(response), np.abs(response.receptance[:MOST_ROWS, 0])
-    values, outputs = response.omega / (swept.order if swept else 1), response.outputs[:MOST_ROWS]
+    peaks = swept_peaks(response).head(MOST_ROWS).columns
     columns = {
-        "Output": list(map(clipped, outputs)),
+        "Output": list(map(clipped, peaks["output"])),
         "Amplitude": [
             f"{number(peak)} {motion_unit([output], response.length_unit)}"
-            for output, peak in zip(outputs, sizes.max(axis=1), strict=True)
+            for output, peak in zip(peaks["output"], peaks["amplitude"], strict=True)
         ],
-        f"At {run.name}": numbers(values[sizes.argmax(axis=1)]),
+        f"At {run.name}": numbers(peaks["value"]),
     }
     yield Grid("Peaks", columns, ["Output"], left_out(len(response.outputs), MOST_ROWS))
     yield Check(
         "Unbalance response",
-        f"{sentence(response.method)}, at {len(values):,} speeds that resolve each peak.",
+        f"{sentence(response.method)}, at {len(response.omega):,} speeds that resolve each peak.",
         f"The backward error is {error(response.backward_error)}.",
     )
 
 
-def _model(run: SweepRun) -> Section:
-    section = model_section(run.system, run.energies)
+def _model(run: SweepRun, model: Path | None) -> Section:
+    section = model_section(run.system, symbolic_of(run.system, model))
     first, last = map(given, run.modes.values[[0, -1]])
-    if run.energies is None:
+    if run.has_g:
         heading, words = "Model at rest", "The speed in rad/s times G is added to C"
     else:
-        heading, words = "Model at the file's values", "The other parameters keep these values"
+        heading, words = "Model at the file's values", "The other parameters keep their values"
     facts = Facts({"Sweep": f"{run.name} from {first} to {last}. {words}."})
     return replace(section, heading=heading, blocks=[facts, *section.blocks])

@@ -1,7 +1,7 @@
 """`dashpot sweep`: the modes over a rotor's speed, or over a parameter of the energies."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,7 +25,12 @@ from dashpot._cli.options.model import (
 )
 from dashpot._cli.options.presenting import PlotOption, ReportOption, save_report, writable
 from dashpot._cli.options.response import OutOption, parse_outputs
-from dashpot._cli.options.rotor import parse_speed_unit, parse_stations, parse_unbalance
+from dashpot._cli.options.rotor import (
+    check_whirl_sense,
+    parse_speed_unit,
+    parse_stations,
+    parse_unbalance,
+)
 from dashpot._cli.output import ROWS_SHOWN, JsonOption, print_json, print_text
 from dashpot._design.sweep.modes import sweep_modes
 from dashpot._design.sweep.response import sweep_response
@@ -33,14 +38,14 @@ from dashpot._design.sweep.result import Crossings, ModeSweep
 from dashpot._files.examples import example_energies
 from dashpot._files.loading import load_with_energies
 from dashpot._files.results import RESULT_SUFFIXES, Results, labelled_columns, write_results
-from dashpot._files.sweeps import over_parameter, read_rotor
+from dashpot._files.sweeps import over_parameter, read_gyroscopic
 from dashpot._linalg.arrays import Array
 from dashpot._mechanics.energies.symbolic_system import SymbolicSystem, is_in_matrices
-from dashpot._mechanics.rotor import SPEED_UNITS, unbalance_forces
+from dashpot._mechanics.rotor import SPEED_UNITS, over_speed, unbalance_forces
 from dashpot._messages import collected_warnings, listed, warn
 from dashpot._model.dofs import within_limit
 from dashpot._model.system import System
-from dashpot._response.frequency.result import FrequencyResponse
+from dashpot._response.frequency.result import FrequencyResponse, swept_peaks
 from dashpot._table import Table, shown_table, table_of
 
 _MOST_POINTS = 10_000
@@ -154,26 +159,21 @@ def sweep(
     if unbalance and not is_speed:
         fail(f"--unbalance needs a speed. If {parameter} is one, say so with --speed-unit rad/s.")
     unit = parse_speed_unit(speed_unit or "rad/s")
-    factor, name = SPEED_UNITS[unit], (parameter or "speed") + f" ({unit})" * is_speed
+    factor, name = SPEED_UNITS[unit], parameter or "speed"
+    if is_speed:
+        name, orders = f"{name} ({unit})", orders or [1.0]
 
     system = load_model(
         model, example, mass, stiffness, damping, drop_supports, triangular, k4, loss_factor
     )
-    rotor = energies = None
-    at: Callable[[float], System]
     if parameter is None:
         options: dict[str, Any] = {"drop_supports": drop_supports, "triangular": triangular}
-        rotor = read_rotor(system, model=model, K=stiffness, G=gyroscopic, **options)
-        if rotor is None:
+        G = read_gyroscopic(system, model=model, K=stiffness, G=gyroscopic, **options)
+        if G is None:
             fail(_nothing_to_vary(_energies(model, example)))
-        rotor = replace(rotor, G=-rotor.G) if negate_g else rotor
-        at = rotor.at
-    elif (energies := _energies(model, example)) is None:
-        fail("--parameter needs a model file with [energies]. For a rotor's speed, leave it out.")
+        at = over_speed(system, -G if negate_g else G)
     else:
-        at = over_parameter(system, energies, parameter)
-        if not (is_speed or is_in_matrices(energies, parameter)):
-            warn(f"{parameter} is not in M, C or K, so the modes do not change with it.")
+        at = _over_parameter(system, _energies(model, example), parameter, bool(unbalance))
     stations = parse_stations(system, whirl or [])
     amounts, wanted = parse_unbalance(unbalance or []), parse_outputs(system, outputs)
     forces = unbalance_forces(amounts, stations)
@@ -182,9 +182,9 @@ def sweep(
         return at(factor * value)
 
     modes = sweep_modes(make, values, count=count, whirl=stations or None, name=name)
-    if rotor and modes.whirl is not None and values[-1] > 0:
-        rotor.warn_of_reversed_spin(modes.shapes[:, :, -1], modes.whirl[:, -1])
-    crossings = {n: modes.crossing_table(n * factor) for n in orders or [1.0] * is_speed}
+    if is_speed:
+        check_whirl_sense(make, modes, has_g=parameter is None)
+    crossings = {order: modes.crossing_table(order * factor) for order in orders or []}
     response = None
     if unbalance:
         response = sweep_response(
@@ -195,24 +195,23 @@ def sweep(
             order=factor,
             name=name,
         )
-    found = _Found(modes, crossings, response, factor, is_speed)
 
     if out is not None:
-        write_results(out, found.results())
+        write_results(out, _mode_results(modes))
     if unbalance_out is not None and response is not None:
         write_results(unbalance_out, _response_results(response, factor))
     if plot is not None or report is not None:
         from dashpot._report.sweep import SweepRun, of_sweep, sweep_report
 
-        run = SweepRun(system, energies, modes, crossings, is_speed, response, amounts)
+        run = SweepRun(system, modes, crossings, response, amounts, is_speed, parameter is None)
         if plot is not None:
             of_sweep(run).save(plot, system.title)
         if report is not None:
-            save_report(context, report, sweep_report(run))
+            save_report(context, report, sweep_report(run, model))
     if as_json:
-        print_json({"title": system.title or None} | found.document())
+        print_json({"title": system.title or None} | _document(modes, crossings, response))
     else:
-        print_text(*map(str, found.tables()))
+        print_text(*map(str, _tables(modes, crossings, response, is_speed)))
 
 
 def _values(span: tuple[float, float], points: int) -> Array:
@@ -227,7 +226,19 @@ def _energies(model: Path | None, example: str | None) -> SymbolicSystem | None:
         if example is not None:
             return example_energies(example)
         found = None if model is None else load_with_energies(model)
-    return found and found[1]
+    return None if found is None else found[1]
+
+
+def _over_parameter(
+    system: System, energies: SymbolicSystem | None, parameter: str, is_loaded: bool
+) -> Callable[[float], System]:
+    if energies is None:
+        fail("--parameter needs a model file with [energies]. For a rotor's speed, leave it out.")
+    at = over_parameter(system, energies, parameter)
+    # An unbalance grows with the speed even where the model does not change.
+    if not (is_loaded or is_in_matrices(energies, parameter)):
+        warn(f"{parameter} is not in M, C or K, so the modes do not change with it.")
+    return at
 
 
 def _nothing_to_vary(energies: SymbolicSystem | None) -> str:
@@ -239,48 +250,38 @@ def _nothing_to_vary(energies: SymbolicSystem | None) -> str:
     )
 
 
-@dataclass(frozen=True)
-class _Found:
-    """`crossings` are by order, and a value is `factor` rad/s if it is a speed."""
+def _tables(
+    modes: ModeSweep,
+    crossings: Mapping[float, Crossings],
+    response: FrequencyResponse | None,
+    is_speed: bool,
+) -> list[Table]:
+    tables = [shown_table(modes, ROWS_SHOWN)]
+    for order, found in crossings.items():
+        table = table_of(found).head(ROWS_SHOWN)
+        title = f"Critical speeds of order {order:g}, as {modes.name}"
+        tables.append(replace(table, title=title) if is_speed else table)
+    if response is not None:
+        tables.append(swept_peaks(response).head(ROWS_SHOWN))
+    return tables
 
-    modes: ModeSweep
-    crossings: Mapping[float, Crossings]
-    response: FrequencyResponse | None
-    factor: float
-    is_speed: bool
 
-    def tables(self) -> list[Table]:
-        tables = [shown_table(self.modes, ROWS_SHOWN)]
-        for order, found in self.crossings.items():
-            table = table_of(found).head(ROWS_SHOWN)
-            title = f"Critical speeds of order {order:g}, as {self.modes.name}"
-            tables.append(replace(table, title=title) if self.is_speed else table)
-        return tables + ([self._peaks(self.response).head(ROWS_SHOWN)] if self.response else [])
+def _document(
+    modes: ModeSweep, crossings: Mapping[float, Crossings], response: FrequencyResponse | None
+) -> dict[str, Any]:
+    rows = [
+        {"order": order} | row
+        for order, found in crossings.items()
+        for row in table_of(found).records()
+    ]
+    peaks = None if response is None else swept_peaks(response).records()
+    return modes.to_dict() | {"crossings": rows, "unbalance": peaks}
 
-    def _peaks(self, response: FrequencyResponse) -> Table:
-        sizes = np.abs(response.receptance[:, 0])
-        columns = {
-            "output": response.outputs,
-            "amplitude": sizes.max(axis=1),
-            "value": response.omega[sizes.argmax(axis=1)] / self.factor,
-        }
-        note = f"Amplitudes are from zero to peak; lengths are in {response.length_unit}."
-        return Table(f"Largest unbalance response, and its {self.modes.name}", columns, [note])
 
-    def document(self) -> dict[str, Any]:
-        crossings = [
-            {"order": order} | row
-            for order, found in self.crossings.items()
-            for row in table_of(found).records()
-        ]
-        peaks = None if self.response is None else self._peaks(self.response).records()
-        return self.modes.to_dict() | {"crossings": crossings, "unbalance": peaks}
-
-    def results(self) -> Results:
-        names = ["name", "values", "poles", "frequency_hz", "damped_omega", "zeta"]
-        names += ["log_decrement", "whirl", "unstable_from", "method", "error_estimate"]
-        arrays = {name: getattr(self.modes, name) for name in names}
-        return Results(table_of(self.modes).columns, arrays)
+def _mode_results(modes: ModeSweep) -> Results:
+    names = ["name", "values", "poles", "frequency_hz", "damped_omega", "zeta"]
+    names += ["log_decrement", "whirl", "unstable_from", "method", "error_estimate"]
+    return Results(table_of(modes).columns, {name: getattr(modes, name) for name in names})
 
 
 def _response_results(response: FrequencyResponse, factor: float) -> Results:

@@ -2,10 +2,19 @@
 
 import cmath
 import math
+from collections.abc import Callable
 
 from dashpot._cli.failures import fail
 from dashpot._cli.options.response import parse_dof_values
-from dashpot._mechanics.rotor import SPEED_UNITS, Station, stations_along, stations_every
+from dashpot._design.sweep.result import ModeSweep
+from dashpot._mechanics.rotor import (
+    SPEED_UNITS,
+    Station,
+    spins_backward,
+    stations_along,
+    stations_every,
+)
+from dashpot._messages import collected_warnings, warn
 from dashpot._model.system import System, dof_table
 
 
@@ -34,6 +43,20 @@ def parse_stations(system: System, texts: list[str]) -> list[Station]:
                     f"number of rows of a node, as q1,q2,6. It cannot take {text!r}."
                 )
     return list(dict.fromkeys(stations))
+
+
+def check_whirl_sense(make: Callable[[float], System], modes: ModeSweep, has_g: bool) -> None:
+    """Warn if the rotor turns from Y towards X, which reverses each whirl and the unbalance."""
+    if modes.whirl is None:
+        return
+    with collected_warnings():  # the sweep has given them
+        slow, fast = make(modes.values[0]), make(modes.values[-1])
+    if spins_backward(slow, fast, modes.poles[:, -1], modes.shapes[:, :, -1], modes.whirl[:, -1]):
+        other_way = " or, if your program writes C - speed G, add --negate-g" if has_g else ""
+        warn(
+            "Speed softens the forward modes and stiffens the backward ones, so this rotor spins "
+            f"from the second DOF of --whirl towards the first. Swap the two{other_way}."
+        )
 
 
 def parse_unbalance(texts: list[str]) -> dict[str, complex]:

@@ -15,6 +15,7 @@ from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.threads import threads_for_analysis
 from dashpot._messages import argument, collected_warnings, listed, recorded_warnings, warn
 from dashpot._model.dofs import GROUND, InputsLike, Labels, OutputsLike, within_limit
+from dashpot._model.excitation import Excitation
 from dashpot._model.materials.tables import require_tables_cover
 from dashpot._model.outputs import as_outputs, resolve_outputs
 from dashpot._model.reduced_system import full_model, law_view
@@ -23,7 +24,7 @@ from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import DEFAULT_COUNT
 from dashpot._progress import progress
 from dashpot._response.frequency.grid import warn_of_growth, without_tables
-from dashpot._response.frequency.phases import harmonic_inputs, is_idle
+from dashpot._response.frequency.phases import Phases, harmonic_inputs, is_idle
 from dashpot._response.frequency.result import FrequencyResponse, Parameter
 from dashpot._response.frequency.solve import respond_at
 from dashpot._response.frequency.sweep import require_sweep_fits
@@ -86,8 +87,8 @@ def sweep_response(
     family = Family(make, values, name, "sweep_response")
     if family.values[0] < 0:
         raise ModelError(
-            f"{argument('values')} must be 0 or more, since they give the load's frequency, but "
-            f"the first is {family.values[0]:g}."
+            f"{argument('values')} must start at 0 or more, not {family.values[0]:g}, since the "
+            "load's frequency is a multiple of the value."
         )
     within_limit(order * family.values[-1], "The load's frequency")
     with threads_for_analysis(family.first.n_dofs):
@@ -137,20 +138,7 @@ class _Lines:
 
     def _solve(self, value: float) -> FrequencyResponse:
         system, omega = self._family.system(value), np.array([self._order * value])
-        full, forces = full_model(system), self._forces(value)
-        # An unbalance is no force at rest. A unit one stands in, to check the names of its DOFs.
-        is_loaded = np.array([not (callable(self._inputs) and is_idle(one)) for one in forces])
-        stand_ins = [
-            one if loaded else dict.fromkeys(one, 1.0)
-            for one, loaded in zip(forces, is_loaded, strict=True)
-        ]
-        excitation, phases = harmonic_inputs(full, stand_ins)
-        if not is_loaded.all():
-            factors = np.eye(len(forces)) if phases.factors is None else phases.factors
-            loads = excitation.loads.scaled(1.0 * factors[is_loaded].any(axis=0))
-            excitation = replace(excitation, loads=loads)
-        if callable(self._inputs):
-            phases = replace(phases, labels=_places(full, forces, phases.labels))
+        excitation, phases = self._loads(full_model(system), self._forces(value))
         if value and value in self._family.values:
             require_tables_cover(system, omega[0], omega[0])
         with recorded_warnings() as doubts:
@@ -159,16 +147,27 @@ class _Lines:
             self._doubts[value] = doubts
         return line
 
+    def _loads(self, system: System, forces: list[Any]) -> tuple[Excitation, Phases]:
+        if not callable(self._inputs):
+            return harmonic_inputs(system, forces)
+        # An unbalance is no force at rest. A unit one stands in, to check the names of its DOFs.
+        stand_ins = [dict.fromkeys(one, 1.0) if is_idle(one) else one for one in forces]
+        excitation, phases = harmonic_inputs(system, stand_ins)
+        acts = np.array([not is_idle(one) for one in forces])
+        if not acts.all():
+            is_used = acts if phases.factors is None else phases.factors[acts].any(axis=0)
+            excitation = replace(excitation, loads=excitation.loads.scaled(is_used.astype(float)))
+        return excitation, replace(phases, labels=_places(system, forces, phases.labels))
+
     def _forces(self, value: float) -> list[Any]:
         inputs = self._inputs
         if callable(inputs):
             try:
                 inputs = inputs(value)
+            except DashpotError:
+                raise
             except Exception as error:
-                kind = f"inputs failed with {type(error).__name__}: "
-                raise ModelError(
-                    kind * (not isinstance(error, DashpotError)) + str(error)
-                ) from error
+                raise ModelError(f"inputs failed with {type(error).__name__}: {error}") from error
         forces = as_outputs(inputs)
         if not forces or any(x is None or (isinstance(x, str) and x == GROUND) for x in forces):
             raise ModelError(
@@ -181,16 +180,12 @@ class _Lines:
         first, start = next(iter(self._solved.values()), line), self._family.values[0]
         n_rows = len(line.outputs) + len(line.damper_labels)
         require_sweep_fits(len(self._family.dofs), len(line.inputs), n_rows, n_values)
-        for what, now, then in (
-            ("forces are on", line.inputs, first.inputs),
-            ("dampers are", line.damper_labels, first.damper_labels),
-        ):
-            if now != then:
-                raise ModelError(
-                    f"the {what} [{listed(now)}], and at {self._family.place(start)} "
-                    f"[{listed(then)}]. Give the same ones at every value, with a size of 0 where "
-                    "one does not act."
-                )
+        if line.inputs != first.inputs:
+            raise ModelError(
+                f"the forces are on [{listed(line.inputs)}], and at {self._family.place(start)} "
+                f"[{listed(first.inputs)}]. Give the same ones at every value, with a size of 0 "
+                "where one does not act."
+            )
 
     def warn_of_doubts(self) -> None:
         """The family drops the warnings of an added value, but here it may be a peak's."""
@@ -202,17 +197,30 @@ class _Lines:
         """The lines as one result."""
         lines = [self._solved[value] for value in values.tolist()]
         wanted = slice(self._n_outputs)
+        damper_labels, damper_force = _damper_forces(lines)
         return replace(
             lines[0],
             omega=read_only(self._order * values),
             receptance=read_only(np.dstack([line.receptance[wanted] for line in lines])),
             outputs=lines[0].outputs[wanted],
-            damper_force=read_only(np.dstack([line.damper_force for line in lines])),
+            damper_labels=damper_labels,
+            damper_force=read_only(damper_force),
             method=lines[-1].method,
             backward_error=max(line.backward_error for line in lines),
             error_estimate=max(line.error_estimate for line in lines),
             _parameter=parameter,
         )
+
+
+def _damper_forces(lines: list[FrequencyResponse]) -> tuple[tuple[str, ...], Array]:
+    """Of the dampers that every model has. Energies give none where its coefficient is 0."""
+    rows = [{label: row for row, label in enumerate(line.damper_labels)} for line in lines]
+    labels = Labels(label for label in rows[0] if all(label in row_of for row_of in rows))
+    forces = [
+        line.damper_force[[row_of[label] for label in labels]]
+        for line, row_of in zip(lines, rows, strict=True)
+    ]
+    return labels, np.dstack(forces)
 
 
 def _places(system: System, forces: list[Any], labels: tuple[str, ...]) -> tuple[str, ...]:

@@ -20,7 +20,7 @@ def aligned(picked: Mapping[str, StoredMatrix]) -> tuple[dict[str, Array], Label
 
     Any role but M, C, K and K4 is the stiffness of a material.
     """
-    _check_sizes(picked)
+    check_sizes(picked)
     labelled = {
         role: labels
         for role in (*"KMC", *picked)
@@ -58,7 +58,7 @@ def expanded(matrix: StoredMatrix, dofs: Labels) -> Array:
     return result if sparse.issparse(matrix.array) else result.toarray()
 
 
-def _check_sizes(picked: Mapping[str, StoredMatrix]) -> None:
+def check_sizes(picked: Mapping[str, StoredMatrix]) -> None:
     """Refuse a short list of entries: empty last rows and a file cut short look the same."""
     largest = max(picked, key=lambda role: picked[role].shape[0])
     size = picked[largest].shape[0]

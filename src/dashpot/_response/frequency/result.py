@@ -30,13 +30,13 @@ class Parameter:
 
     def notes(self, omega: Array) -> list[str]:
         """What to know when reading the table of peaks."""
-        motion = "Receptance and accelerance are the displacement and acceleration under the load."
-        checked = f"only at {self.name} = {omega[-1] / self.order:.6g}"
-        along = (
-            f"Columns that end in _at give the {self.name} at the peak. Stability was "
-            f"{f'checked {checked}' if self.is_stability_checked else 'not checked'}."
-        )
-        return [motion, along] if self.is_actual_load else [along]
+        notes = [f"Columns that end in _at give the {self.name} at the peak."]
+        if self.is_actual_load:
+            notes.append("Receptance and accelerance are the motion under the load as it is.")
+        if self.is_stability_checked:
+            last = omega[-1] / self.order
+            return [*notes, f"Stability was checked only at {self.name} = {last:.6g}."]
+        return [*notes, "Stability was not checked."]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -156,6 +156,18 @@ def shows_force_transmissibility(response: FrequencyResponse) -> bool:
 def parameter_of(response: FrequencyResponse) -> Parameter | None:
     """What the response was followed along, if `sweep_response` made it."""
     return response._parameter
+
+
+def swept_peaks(response: FrequencyResponse) -> Table:
+    """Each output's largest amplitude along a sweep with one load, and the value there."""
+    peaks = response._table().columns
+    columns = {
+        "output": peaks["output"],
+        "amplitude": peaks["receptance"],
+        "value": peaks["receptance_at"],
+    }
+    note = "Amplitudes are from zero to peak, in the model's units."
+    return Table("Largest unbalance response, and the speed there", columns, [note])
 
 
 def transfer_names(response: FrequencyResponse) -> tuple[str, ...]:

@@ -138,15 +138,22 @@ def stability(sweep: ModeSweep, ax: Axes | None = None, *, quantity: str = "log_
 def shown_curves(sweep: ModeSweep, wanted: Iterable[int] = ()) -> tuple[dict[int, Curve], str]:
     """By row: the lowest modes, the `wanted` ones and those that grow. Then a note on the rest."""
     curves = curves_of(sweep)
-    rows = {*range(_MOST_MODES), *wanted, sweep.unstable_mode}
-    kept = {
-        row: curve
-        for row, curve in enumerate(curves)
-        if row in rows or (sweep.unstable_from is not None and (_growth(curve) > 0).any())
-    }
+    rows = {*range(_MOST_MODES), *wanted, *growing_modes(sweep)}
+    kept = {row: curve for row, curve in enumerate(curves) if row in rows}
     if sweep.unstable_mode is not None:
         kept[sweep.unstable_mode] = _through_onset(curves[sweep.unstable_mode], sweep)
     return kept, _left_out(len(kept), len(curves))
+
+
+def growing_modes(sweep: ModeSweep) -> list[int]:
+    """The rows of the modes that flutter or diverge at some value."""
+    if sweep.unstable_from is None:
+        return []
+    return [
+        row
+        for row, curve in enumerate(curves_of(sweep))
+        if row == sweep.unstable_mode or (_growth(curve) > 0).any()
+    ]
 
 
 def _through_onset(curve: Curve, sweep: ModeSweep) -> Curve:
