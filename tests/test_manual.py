@@ -55,7 +55,7 @@ def user_folder(tmp_path, monkeypatch):
     fluid = dp.Damper("floor1", c=1e6, exponent=0.5, brace_stiffness=2e8)
     dp.save(bare.replace(dampers=[fluid]), "retrofit.toml")
     Path("oscillator.toml").write_text(OSCILLATOR)
-    run_as_a_shell_would("dashpot example wing > section.toml")
+    run_as_a_shell_would("example wing > section.toml")
     for name in "MCK":
         scipy.io.mmwrite(f"{name}.mtx", getattr(tower, name))
     scipy.io.savemat("wing.mat", {"Mr": tower.M, "Kr": tower.K})

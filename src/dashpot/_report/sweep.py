@@ -81,7 +81,7 @@ def _verdict(run: SweepRun) -> Verdict:
     modes, figures = run.modes, {}
     headline, sentences = "No instability was found in this range.", [modes.verdict]
     if modes.unstable_from is not None:
-        headline = "The model is unstable in this range."
+        headline = "An instability was found in this range."
         figures[f"Unstable from {run.name}"] = number(modes.unstable_from, _DIGITS)
         if modes.unstable_omega:
             figures["Frequency that grows"] = f"{number(modes.unstable_omega / (2 * np.pi))} Hz"
