@@ -50,6 +50,18 @@ def test_the_slow_nutation_of_a_free_rotor_does_not_seem_to_grow():
     assert sweep.unstable_from is None
 
 
+def test_a_small_orbit_that_turns_the_other_way_makes_the_whirl_mixed():
+    make, x = maker(rotor(30, ky=0.7), precision=1e-16), np.arange(0, 62, 2)
+    sweep = dp.sweep_modes(make, [500, 1000, 1500], count=6, whirl=np.c_[x, 62 + x].tolist())
+    for speed, poles, whirl in zip(sweep.values, sweep.poles.T, sweep.whirl.T, strict=True):
+        modes = dp.complex_modes(make(speed))
+        shapes = modes.vectors[:, np.abs(modes.poles - poles[:, None]).argmin(axis=1)]
+        areas = (shapes[x] * shapes[62 + x].conj()).imag
+        is_mixed = (areas > 0).any(axis=0) & (areas < 0).any(axis=0)
+        np.testing.assert_array_equal(whirl == "mixed", is_mixed)
+    assert (sweep.whirl == "mixed").any()
+
+
 def test_a_free_beam_under_thrust_flutters_at_beals_load():
     n = 60
     M, K, *_ = bar(n)

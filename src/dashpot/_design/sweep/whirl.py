@@ -30,11 +30,12 @@ class Orbits:
         noise = np.maximum(_EXACT, 10 * np.sqrt(errors))
         x, y = shapes[self.x], shapes[self.y]
         areas = 2 * (x * y.conj()).imag
-        least = noise * (squared_modulus(x) + squared_modulus(y)).max(axis=0)
+        radii = np.hypot(np.abs(x), np.abs(y))
+        blur = noise * radii.max(axis=0)  # of each orbit's outline
         # Torsion leaves only noise at the stations. Their own mass may be nil, so any will do.
         heaviest = self.masses[np.append(self.x, self.y)].max()
-        moves = least * heaviest > noise**3 * (self.masses @ squared_modulus(shapes))
-        forward, backward = ((sign * areas > least).any(axis=0) & moves for sign in (1, -1))
+        moves = blur**2 * heaviest > noise**4 * (self.masses @ squared_modulus(shapes))
+        forward, backward = ((sign * areas > blur * radii).any(axis=0) & moves for sign in (1, -1))
         return np.asarray(_DIRECTIONS[forward + 2 * backward])
 
 
