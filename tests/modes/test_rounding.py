@@ -1,5 +1,6 @@
 """What a printed K leaves in doubt reaches every result, and an exact K is left in peace."""
 
+import warnings
 from itertools import product
 
 import numpy as np
@@ -8,8 +9,9 @@ from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
 import dashpot as dp
-from gallery import beam
+from gallery import beam, pole_mismatch
 from realistic.models import frame
+from sweep.families import rotor, true_poles
 
 
 def mast(n_elements=1100, length=11.0, EI=2.5914e7):
@@ -103,3 +105,20 @@ def test_a_beam_printed_with_five_digits_warns(tmp_path):
     np.savetxt(tmp_path / "K.csv", K, fmt="%.4e", delimiter=",")
     with pytest.warns(dp.DashpotWarning, match="5 digits"):
         dp.real_modes(dp.read_system(M=tmp_path / "M.csv", K=tmp_path / "K.csv"), count=2)
+
+
+@pytest.mark.parametrize("n_elements", [4, 8])
+@pytest.mark.parametrize("speed", [40, 250])
+def test_a_printed_rotor_that_is_free_along_its_axis_is_no_mechanism(speed, n_elements):
+    lateral = rotor(n_elements, ky=0.6, seal=300.0)(speed)
+    strokes = np.diff(np.eye(n_elements + 1), axis=0)
+    axial = [np.diag(1 + np.arange(n_elements + 1) % 3 * 10 / 7), 0 * strokes.T @ strokes]
+    axial.append(strokes.T @ np.diag(3e9 / (3 + np.arange(n_elements))) @ strokes)
+    printed = np.vectorize(lambda x: float(f"{x:.5e}"))
+    M, C, K = (printed(sparse.block_diag(x).toarray()) for x in zip(lateral, axial, strict=True))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Rounding K to 5e-06")
+        poles = dp.complex_modes(dp.System(M=M, C=C, K=K, precision=5e-6)).poles
+    assert np.count_nonzero(poles == 0) == 2
+    true = true_poles(M, C, K, 300)
+    assert pole_mismatch(poles, true[(np.abs(true) > 50) & (np.abs(true) < 5e3)]) < 1e-8

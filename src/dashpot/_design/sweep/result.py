@@ -169,8 +169,8 @@ class ModeSweep(_Poles, Tabular, Store):
             raise AccuracyError(f"A crossing could not be refined: {reason}.") from None
         if not self._is_every_mode and (value := followed.first_unlisted(order)) is not None:
             warn(
-                f"By {self.name} = {value:.6g}, the line damped_omega = {order:g} × {self.name} "
-                "has reached modes that were not followed, so crossings of higher ones may be "
+                f"By {self.name} = {value:.6g}, the line to be crossed is at {_hz(order * value)}. "
+                "It has reached modes that were not followed, so crossings of higher ones may be "
                 f"missing. Raise {argument('count')}."
             )
         curve = followed.curve([point for _, point in found])
@@ -202,7 +202,10 @@ class ModeSweep(_Poles, Tabular, Store):
         if self.whirl is not None:
             columns["last_whirl"] = self.whirl[:, -1]
         title = f"Modes as {self.name} goes from {self.values[0]:.7g} to {self.values[-1]:.7g}"
-        return Table(title, columns, self._notes()).head(most)
+        notes = self._notes()
+        if not all(np.isfinite(one).all() for one in decrements):
+            notes.insert(0, "The least damping is of the values at which a mode oscillates.")
+        return Table(title, columns, notes).head(most)
 
     def _notes(self) -> list[str]:
         error = f"; error estimate {self.error_estimate:.1e}" if self.error_estimate else ""

@@ -1,5 +1,7 @@
 """Count the zero and infinite poles by rank decisions, which rounding cannot smear."""
 
+from contextlib import suppress
+
 import numpy as np
 import scipy.linalg
 
@@ -34,6 +36,15 @@ def zero_root_steps(coefficients: list[Array], level: float) -> list[int]:
     The first is the nullity of P0; their sum is the multiplicity of the root at zero. `level` is
     the relative rounding of the entries.
     """
+    # Coarse rounding can blur a rigid motion's inertia away, and then the steps never end. So the
+    # later ones are judged more strictly before the pencil is called singular.
+    for strictness in (1.0, 1e-1, 1e-2):
+        with suppress(SingularPencilError):
+            return _steps(coefficients, level, strictness)
+    raise SingularPencilError
+
+
+def _steps(coefficients: list[Array], level: float, strictness: float) -> list[int]:
     terms = np.array(coefficients)
     sizes = np.abs(terms)
     n = terms.shape[1]
@@ -44,7 +55,8 @@ def zero_root_steps(coefficients: list[Array], level: float) -> list[int]:
         rows, columns = equilibrate(sizes[0])
         scaled = (terms[0] * rows[:, None] * columns)[filled]
         left, singular, _ = np.linalg.svd(scaled, full_matrices=False)
-        is_null = singular <= level * max(1.0, singular.max(initial=0.0))
+        noise = level * (strictness if steps else 1.0)
+        is_null = singular <= noise * max(1.0, singular.max(initial=0.0))
         is_null[np.count_nonzero(scaled.any(axis=0)) :] = True  # empty columns are beyond doubt
         null = left[:, is_null].T
         if not len(null) + len(empty):

@@ -33,7 +33,7 @@ class Equations:
 
     @cached_property
     def _has_symmetric_stiffness(self) -> bool:
-        return is_symmetric(self.pencil.K, self.pencil.precision)
+        return not self.added_stiffness.size or is_symmetric(self.pencil.K, self.pencil.precision)
 
     def projected(self, basis: Array, first_K: Array) -> tuple[Array, Array, Array]:
         """Only K's change is projected, so a stiff link's rounding is the same at every value."""
