@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import scipy.io
@@ -133,6 +134,7 @@ def test_the_python_and_the_commands_of_a_page_run(page, user_folder):
         if "import openseespy" in block:
             opensees_or_skip()
         exec(compile(block, f"{page.name}, block {number}", "exec"), namespace)
+    plt.close("all")
     for line in commands("".join(blocks(page, "(?!python).*"))):
         run_as_a_shell_would(line)
 

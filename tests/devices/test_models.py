@@ -79,8 +79,10 @@ def test_bad_input_is_named(make, message):
 def test_linear_analyses_refuse_it_and_point_to_linearize(name, tmp_path):
     more = {"compare": [BARE], "write_matrices": [tmp_path / "a.mat"], "optimize_dampers": [[0]]}
     options = {"budget": 1, "objective": "energy"} if name == "optimize_dampers" else {}
+    options |= {"inputs": 0} if name == "sweep_response" else {}
+    model = [lambda _: EVERY_KIND, [0, 1]] if name.startswith("sweep") else [EVERY_KIND]
     with pytest.raises(dp.ModelError, match=f"{name} is linear.*floor1-ground.*linearize"):
-        getattr(dp, name)(EVERY_KIND, *more.get(name, []), **options)
+        getattr(dp, name)(*model, *more.get(name, []), **options)
 
 
 def test_undamped_modes_leave_out_dampers_of_any_law():

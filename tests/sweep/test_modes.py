@@ -101,6 +101,16 @@ def test_a_mode_that_rushes_past_from_far_above_still_veers():
     )
 
 
+@pytest.mark.parametrize("n_values", [2, 41])
+def test_a_diverged_mode_veers_from_one_that_shoots_past_it(n_values):
+    def model(p):
+        return np.eye(2), np.diag([0.1, 10]), [[1 - 4 * p, 0.02], [0.02, 300 * (0.31 - p)]]
+
+    sweep = dp.sweep_modes(maker(model), np.linspace(0, 1, n_values), count=1)
+    # Coupled real poles never cross, so the first to grow stays the fastest.
+    assert sweep.poles[0, -1] == pytest.approx(true_poles(*model(1), 1.234).real.max())
+
+
 def test_a_hump_mode_is_found_between_two_stable_values():
     def hump(p):
         return 1, (p - 0.537) ** 2 - 1e-6, 4

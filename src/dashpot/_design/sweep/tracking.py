@@ -178,9 +178,12 @@ def _cheapest(costs: Array, followed: Array) -> Array:
 
 
 def _slowest_stray(old: Array, new: Array, match: Array) -> float:
-    """Of the modes that came from far above, or went there, and so may have passed others."""
+    """Of the poles that moved too far to be matched, and so may have passed others.
+
+    Relaxations are left out, since they come and go with the size of a basis.
+    """
     strays = np.append(old[match < 0], np.delete(new, match[match >= 0]))
-    return float(np.abs(strays[strays.imag > np.abs(strays.real)]).min(initial=np.inf))
+    return float(np.abs(strays[strays.imag > -strays.real]).min(initial=np.inf))
 
 
 def _groups(copies: Array) -> list[Array]:
