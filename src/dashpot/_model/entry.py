@@ -9,7 +9,7 @@ from dashpot._linalg.threads import threads_for_analysis, threads_for_search
 from dashpot._messages import warn, warns_once
 from dashpot._model.devices.scope import has_nonlinear_devices, require_scope
 from dashpot._model.reduced_system import law_view
-from dashpot._model.system import analysis, require_system
+from dashpot._model.system import System, analysis, require_system
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
@@ -28,9 +28,14 @@ def public_analysis(function: Callable[_P, _R]) -> Callable[_P, _R]:
         stepping = threads_for_search(system.n_dofs) if has_nonlinear_devices(system) else None
         with warns_once(), threads_for_analysis(system.n_dofs), stepping or nullcontext():
             result = function(*arguments, **options)
-            view = law_view(system)
-            warn(*view.warnings)
-            analysis(view.system).warn_of_rounding()
+            warn_of_model(system)
             return result
 
     return run
+
+
+def warn_of_model(system: System) -> None:
+    """The doubts that hold for any result: those of its reduction, and of the rounding of K."""
+    view = law_view(system)
+    warn(*view.warnings)
+    analysis(view.system).warn_of_rounding()

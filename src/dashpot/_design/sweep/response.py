@@ -15,11 +15,12 @@ from dashpot._linalg.arrays import Array, read_only
 from dashpot._linalg.threads import threads_for_analysis
 from dashpot._messages import argument, collected_warnings, listed, recorded_warnings, warn
 from dashpot._model.dofs import GROUND, InputsLike, Labels, OutputsLike, within_limit
+from dashpot._model.entry import warn_of_model
 from dashpot._model.excitation import Excitation
 from dashpot._model.materials.tables import require_tables_cover
 from dashpot._model.outputs import as_outputs, resolve_outputs
 from dashpot._model.reduced_system import full_model, law_view
-from dashpot._model.system import System, analysis, dof_table
+from dashpot._model.system import System, dof_table
 from dashpot._modes.complex import complex_modes
 from dashpot._modes.selection import DEFAULT_COUNT
 from dashpot._progress import progress
@@ -240,13 +241,11 @@ def _check_last_model(family: Family) -> bool:
     """The checks that need modes, made once. It tells whether the stability could be judged."""
     with family.at(last := float(family.values[-1])):
         system = family.system(last)
-        view = law_view(system)
-        warn(*view.warnings)
-        analysis(view.system).warn_of_rounding()
+        warn_of_model(system)
         with suppress(AccuracyError, ModelError):  # the response itself needs no poles
             with collected_warnings():
                 count = DEFAULT_COUNT if system.n_dofs > _ALL_POLES_UP_TO else None
-                poles = complex_modes(without_tables(view.system), count=count).poles
+                poles = complex_modes(without_tables(law_view(system).system), count=count).poles
             warn_of_growth(poles)
             return True
     return False
