@@ -70,11 +70,11 @@ def parse_outputs(system: System, texts: list[str] | None) -> list[Output] | Non
     return [parse_output(system, text) for text in texts] if texts else None
 
 
-def parse_inputs(system: System, texts: list[str], flag: str = "--input") -> list[Input]:
+def parse_inputs(system: System, texts: list[str]) -> list[Input]:
     """Harmonic forces: each written like an output, or as DOF=WEIGHT,... with complex weights."""
     has_equals = any("=" in label for label in system.dofs)
     return [
-        _dof_values(text.split(","), flag, _complex_number)
+        _dof_values(text.split(","), "--input", _complex_number)
         if "=" in text and not (has_equals and _names_dofs(system, text))
         else parse_output(system, text)
         for text in texts
@@ -157,12 +157,12 @@ def parse_influence(
         return text
     if "=" in text:
         return parse_dof_values(text.split(","), flag)
-    return [_number(word, flag) for word in text.split(",")]
+    return [real_number(word, flag) for word in text.split(",")]
 
 
 def parse_dof_values(texts: list[str], flag: str) -> dict[str, float]:
     """Label -> number, from options of the form DOF=VALUE."""
-    return _dof_values(texts, flag, _number)
+    return _dof_values(texts, flag, real_number)
 
 
 def _dof_values(texts: list[str], flag: str, read: Callable[[str, str], _N]) -> dict[str, _N]:
@@ -179,7 +179,7 @@ def _dof_values(texts: list[str], flag: str, read: Callable[[str, str], _N]) -> 
 
 def _complex_number(word: str, flag: str) -> complex:
     if not word.endswith(("i", "j")):
-        return _number(word, flag)
+        return real_number(word, flag)
     try:
         number = complex(word[:-1].replace(" ", "") + "j")
     except ValueError:
@@ -187,7 +187,8 @@ def _complex_number(word: str, flag: str) -> complex:
     return complex(within_limit(number.real, flag), within_limit(number.imag, flag))
 
 
-def _number(word: str, flag: str) -> float:
+def real_number(word: str, flag: str) -> float:
+    """One number within the text of an option."""
     try:
         number = finite_number(parse_number(word), flag)
     except ValueError:

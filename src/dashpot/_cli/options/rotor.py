@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 
 from dashpot._cli.failures import fail
-from dashpot._cli.options.response import parse_dof_values
+from dashpot._cli.options.response import real_number
 from dashpot._design.sweep.result import ModeSweep
 from dashpot._mechanics.rotor import (
     SPEED_UNITS,
@@ -67,8 +67,8 @@ def parse_unbalance(texts: list[str]) -> dict[str, complex]:
         if not dof.strip():
             fail(f"--unbalance takes DOF=AMOUNT or DOF=AMOUNT@DEGREES, not {text!r}.")
         size, at, angle = value.partition("@")
-        words = [f"size={size}", f"angle={angle if at else 0}"]
-        amount, degrees = parse_dof_values(words, "--unbalance").values()
+        amount = real_number(size.strip(), "--unbalance")
+        degrees = real_number(angle.strip(), "--unbalance") if at else 0.0
         if not amount:
             fail(f"--unbalance {text} is no unbalance. Give mass times eccentricity, above 0.")
         label = dof.strip()
