@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -114,19 +113,16 @@ def _swept(family: Family, solver: Solver, count: int | None, orbits: Orbits | N
     curve, shape = followed.curve(followed.at(family.values)), (-1, len(family.values))
     spectra = tracker.solved.values()
     checked = min(one.checked for one in spectra)
-    stability: dict[str, Any] = {
-        "unstable_from": onset and onset.value,
-        "instability": onset and ("flutter" if onset.omega else "divergence"),
-        "unstable_omega": onset and onset.omega,
-        "unstable_mode": onset and onset.row,
-    }
     return ModeSweep(
         values=family.values,
         poles=curve.poles.reshape(shape),
         omega=curve.omega.reshape(shape),
         zeta=curve.zeta.reshape(shape),
         whirl=None if curve.whirl is None else curve.whirl.reshape(shape),
-        **stability,
+        unstable_from=onset.value if onset else None,
+        instability=onset.kind if onset else None,
+        unstable_omega=onset.omega if onset else None,
+        unstable_mode=onset.row if onset else None,
         checked_omega=checked,
         name=family.name,
         dofs=family.dofs,

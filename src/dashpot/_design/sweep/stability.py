@@ -24,6 +24,11 @@ class Onset:
     omega: float
     row: int | None
 
+    @property
+    def kind(self) -> str:
+        """Whether the pole that grows oscillates, or passes through zero."""
+        return "flutter" if self.omega else "divergence"
+
 
 def first_instability(tracker: Tracker, branches: list[Branch]) -> Onset | None:
     """None if no pole grows at any value, solved so far or added by the search."""

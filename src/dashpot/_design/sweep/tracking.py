@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dashpot._design.sweep.solvers.spectrum import REPEATED, Solver, Spectrum
-from dashpot._linalg.arrays import Array, padded, squared_modulus, times
+from dashpot._linalg.arrays import Array, column_dots, padded, squared_modulus, times
 from dashpot._modes.pairing import best_assignment
 
 _SAME_SHAPE = 0.95  # MAC over one step
@@ -202,7 +202,7 @@ class _Shapes:
     def _normalised(self, vectors: Array) -> tuple[Array, Array]:
         vectors = padded(vectors, self._metric.shape[0])
         weighted = times(self._metric, vectors)
-        sizes = np.sqrt(np.abs(np.einsum("ij,ij->j", vectors.conj(), weighted)))
+        sizes = np.sqrt(np.abs(column_dots(vectors.conj(), weighted)))
         sizes[sizes == 0] = 1.0
         return vectors / sizes, weighted / sizes
 
@@ -237,7 +237,7 @@ def _projected(span: Array, weighted: Array, vectors: Array) -> tuple[Array, Arr
     """Each unit vector's coordinates in a span, and the share of it that they hold."""
     overlaps = weighted.conj().T @ vectors
     mixes = np.linalg.lstsq(weighted.conj().T @ span, overlaps, rcond=1e-6)[0]
-    return mixes, np.einsum("ij,ij->j", overlaps.conj(), mixes).real
+    return mixes, column_dots(overlaps.conj(), mixes).real
 
 
 class _Pairs:
